@@ -1,28 +1,9 @@
-import { dynamoSince } from "../catalog/dynamo.ts";
-import { atLeast } from "./versions.ts";
-import type { Gate } from "../release/contract.ts";
+import { gateOf } from "./gate.ts";
 import { digest } from "./names.ts";
 import { workloadsOf } from "./pods/member.ts";
 import type { GraphPlan, GraphShape, StackShape, UpdateEffect } from "./types.ts";
 
 const inferenceRoutes = ["/v1/chat/completions", "/v1/completions", "/v1/responses", "/v1/embeddings", "/v1/models"];
-
-function gateOf(graph: GraphShape): Gate | undefined {
-  const { engine, settings, servedName } = graph;
-  if (settings.gate) return { kind: "route", ...settings.gate };
-  if (!servedName) return undefined;
-  return {
-    kind: "model",
-    model: servedName,
-    adapters: engine.simulated ? [] : Object.keys(settings.lora),
-    picture: graph.multimodal && !engine.simulated,
-    countsWorkers: engine.dynamo && engine.name !== "custom",
-    kvTransfer:
-      engine.name === "vllm" &&
-      graph.disaggregated &&
-      atLeast(graph.dynamo?.version ?? "", dynamoSince.transferCounter),
-  };
-}
 
 /** Turns a graph into pods. Whatever changes a pod makes a new generation, so nothing ever changes in place. */
 export function planGeneration(stack: StackShape, graph: GraphShape, update: UpdateEffect): GraphPlan {

@@ -1,7 +1,7 @@
 import type { Accelerator, AcceleratorName } from "../catalog/accelerators.ts";
 import type { DynamoProfile } from "../catalog/dynamo.ts";
 import type { Plugin } from "../catalog/plugins.ts";
-import type { Gate } from "../release/contract.ts";
+import type { Gate } from "../release/gate-spec.ts";
 import type { Finding } from "../spec/finding.ts";
 import type { GraphSettings } from "../spec/schema/graph.ts";
 import type { PoolSettings } from "../spec/schema/pool.ts";

@@ -1,8 +1,9 @@
 // Healthy pods prove nothing, so a generation is asked real questions until every worker has had its share.
 import { type Clock, type Pod, Verdict } from "./cluster.ts";
-import { type Gate, httpPort } from "./contract.ts";
+import { httpPort } from "./contract.ts";
 import { type Counters, readCounters } from "./counters.ts";
 import { nameOf } from "./diagnosis.ts";
+import type { Gate } from "./gate-spec.ts";
 import { type Endpoint, questionsFor } from "./questions.ts";
 
 export interface Examiner {

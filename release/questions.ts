@@ -1,6 +1,6 @@
 // The real requests that prove a graph.
 import { randomUUID } from "node:crypto";
-import type { Gate } from "./contract.ts";
+import type { Gate } from "./gate-spec.ts";
 
 export interface Endpoint {
   url: string;

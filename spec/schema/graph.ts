@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { topologyPattern } from "../topology.ts";
-import { componentSchema, containerSettings, engineSettings, roleSchema } from "./role.ts";
+import { containerSettings } from "./container.ts";
+import { gateSettings } from "./gate.ts";
+import { componentSchema, engineSettings, roleSchema } from "./role.ts";
 import * as v from "./values.ts";
 
 export const engineNames = ["vllm", "vllm-serve", "vllm-swap", "sglang", "qaic", "mocker", "custom"] as const;
@@ -18,10 +20,6 @@ const topology = z
 const model = v.matching(
   /^(\w[\w.-]*(\/[\w.-]+)?|(\/(?!\.\.?(\/|$))[^/\p{Cc}]+)+\/?)$/u,
   "Write a Hugging Face id, as in Qwen/Qwen3-0.6B, or an absolute path under one of the graph's mounts.",
-);
-const route = v.matching(
-  /^(\/[\w.-]+)+$/,
-  "Write a path of letters, digits, dots, dashes and underscores, as in /hello.",
 );
 const alias = v.matching(/^\w[\w.-]*$/, "Use letters, digits, dots, dashes and underscores.");
 
@@ -96,14 +94,7 @@ export const graphSchema = z.strictObject({
     .record(v.shortName(16), componentSchema)
     .default({})
     .describe("For `custom`: your own programs. One named `frontend` gets the requests, on port 8000."),
-  gate: z
-    .strictObject({
-      path: route.describe("The route to ask, which the proxy also exposes."),
-      body: v.text.optional().describe("JSON to POST. Default: a GET."),
-      expect: v.text.optional().describe("Text that the answer must hold."),
-    })
-    .optional()
-    .describe("For `custom` without a model: the request that proves a release."),
+  ...gateSettings,
   frontend: z
     .strictObject({ replicas: v.count(1, 99).default(1).describe("How many frontends."), ...containerSettings })
     .prefault({})
