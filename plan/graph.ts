@@ -8,6 +8,7 @@ import { seconds } from "../spec/schema/values.ts";
 import { parseTopology } from "../spec/topology.ts";
 import type { Engine } from "./engines/engine.ts";
 import { engines } from "./engines/index.ts";
+import { cardsOf, layoutOf } from "./engines/layout.ts";
 import { describeModel, fitRole } from "./fit/index.ts";
 import { mirrored, sortedEntries } from "./names.ts";
 import { anyNode } from "./pools.ts";
@@ -82,7 +83,7 @@ function planRole(stack: StackShape, path: string, graph: GraphSettings, engine:
     secretEnv: { ...common.secretEnv, ...own.secretEnv },
   };
   const pathOf: RolePlan["pathOf"] = (key, item) => `${holds(own[key], item) ? source.path : path}.${key}`;
-  const cards = own.cards ?? settings.tensorParallel ?? 1;
+  const cards = own.cards ?? cardsOf(layoutOf(settings));
   const needsCards = engine.simulated ? stack.pools.length > 0 : cards > 0;
   const pool =
     cards === 0 && !settings.pool ? anyNode(stack) : poolFor(stack, settings.pool, pathOf("pool"), needsCards);
@@ -175,7 +176,7 @@ export function shapeGraph(
       drainSeconds: seconds(settings.drainTimeout),
       parked: roles.some(({ pool }) => pool.nodeCount === 0),
     };
-    return { ...graph, roles: roles.map((role) => ({ ...role, memory: fitRole(graph, role) })) };
+    return { ...graph, roles: roles.map((role) => ({ ...role, ...fitRole(graph, role) })) };
   } catch (error) {
     if (!(error instanceof Unplannable)) throw error;
     findings.push(...missing, ...error.findings);

@@ -6,6 +6,6 @@ export const custom: Engine = {
   dynamo: true,
   families: ["gaudi", "xpu", "qaic", "cpu"],
   roles: [],
-  features: ["components", "gate", "multimodal"],
+  features: ["components", "multimodal"],
   launch: (_, role) => ({ command: role.settings.command ?? [], args: [] }),
 };

@@ -48,7 +48,8 @@ export interface Engine {
 export const optionalFeatures = [
   ...["tensorParallel", "maxModelLen", "maxNumSeqs", "memoryUtilization", "dtype", "quantization", "kvCacheDtype"],
   ...["prefixCaching", "blockSize", "warmup", "calibrationFile", "kvOffloadGiB", "ngramSpeculation", "nodesPerWorker"],
-  ...["multimodal", "toolCallParser", "reasoningParser", "lora", "loraRank", "swapModels", "components", "gate"],
+  ...["pipelineParallel", "dataParallel", "expertParallel"],
+  ...["multimodal", "toolCallParser", "reasoningParser", "lora", "loraRank", "swapModels", "components"],
 ] as const satisfies readonly (keyof GraphSettings)[];
 export type Feature = (typeof optionalFeatures)[number];
 

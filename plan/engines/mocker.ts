@@ -9,7 +9,7 @@ export const mocker: Engine = {
   simulated: true,
   families: ["gaudi", "xpu", "qaic", "cpu"],
   roles: ["prefill", "decode", "worker"],
-  features: featuresBut("nodesPerWorker", "swapModels", "components", "gate"),
+  features: featuresBut("nodesPerWorker", "swapModels", "components"),
   defaultImage: () => images.mocker,
   launch: (graph, role) =>
     asDynamoWorker(graph, {

@@ -4,6 +4,7 @@ import { digest } from "../names.ts";
 import { cacheFolder } from "../pods/models.ts";
 import type { GraphShape, RolePlan } from "../types.ts";
 import { type Launch, option, toggle } from "./engine.ts";
+import { layoutOf } from "./layout.ts";
 
 const recipeCacheMegabytes = 8192;
 
@@ -24,10 +25,14 @@ export function vllmArgs(graph: GraphShape, role: RolePlan): string[] {
   const { lora, loraRank, model } = graph.settings;
   const adapters = Object.keys(lora).length;
   const ngram = settings.ngramSpeculation;
+  const { pipeline, data } = layoutOf(settings);
   return [
     ...option("--served-model-name", graph.servedName === model ? undefined : graph.servedName),
     ...option("--revision", graph.revision),
     ...option("--tensor-parallel-size", settings.tensorParallel ?? 1),
+    ...option("--pipeline-parallel-size", pipeline > 1 ? pipeline : undefined),
+    ...option("--data-parallel-size", data > 1 ? data : undefined),
+    ...toggle("--enable-expert-parallel", settings.expertParallel),
     // The platform chooses a hybrid model's block size, to match its state.
     ...option("--block-size", graph.model?.hybrid ? settings.blockSize : blockSizeOf(role)),
     ...option("--max-model-len", settings.maxModelLen),
@@ -63,6 +68,7 @@ export function vllmEnv(graph: GraphShape, role: RolePlan): Required<Pick<Launch
   const tunables = { ...families[family].tunables, VLLM_ENGINE_READY_TIMEOUT_S: String(graph.startupSeconds) };
   if (family !== "gaudi") return { env, tunables };
   const { warmup = true, calibrationFile, ngramSpeculation, tensorParallel = 1, dtype, quantization } = role.settings;
+  const { data } = layoutOf(role.settings);
   // Recipes go stale with any of these, so each combination has a folder of its own.
   const recipes = digest([
     role.image,
@@ -71,6 +77,7 @@ export function vllmEnv(graph: GraphShape, role: RolePlan): Required<Pick<Launch
     tensorParallel,
     dtype,
     quantization,
+    ...(data > 1 || role.settings.expertParallel ? [data, role.settings.expertParallel] : []),
   ]);
   return {
     env: {

@@ -32,7 +32,7 @@ export const vllmServe: Engine = {
   dynamo: false,
   families: ["gaudi", "xpu", "cpu"],
   roles: ["worker"],
-  features: featuresBut("swapModels", "components", "gate"),
+  features: featuresBut("swapModels", "components"),
   defaultImage: (family) => vllmImages[family],
   launch(graph, role) {
     const adapters = sortedEntries(graph.settings.lora).map(([name, path]) => `${name}=${path}`);

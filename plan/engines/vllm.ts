@@ -7,7 +7,15 @@ import { asDynamoWorker, profileOfGraph, roleArgs, workerMigrationArgs } from ".
 import { type Engine, featuresBut, option, python, pythonProbe, toggle } from "./engine.ts";
 import { offloadConnector, vllmArgs, vllmEnv } from "./vllm-options.ts";
 
-const kvEvents = { publisher: "zmq", topic: "kv-events", endpoint: "tcp://*:20080", enable_kv_cache_events: true };
+/** Each data-parallel rank listens at these ports plus its number. NIXL's is vLLM's default. */
+export const rankPorts = { nixl: 5600, events: 20080 };
+
+const kvEvents = {
+  publisher: "zmq",
+  topic: "kv-events",
+  endpoint: `tcp://*:${rankPorts.events}`,
+  enable_kv_cache_events: true,
+};
 
 // Dynamo loads adapters only on request, and forgets them with the process. A start-up probe runs after every
 // restart, and keeps the pod unready until it passes.
@@ -55,7 +63,7 @@ export const vllm: Engine = {
   dynamo: true,
   families: ["gaudi", "xpu", "cpu"],
   roles: ["encode", "prefill", "decode", "worker"],
-  features: featuresBut("swapModels", "components", "gate"),
+  features: featuresBut("swapModels", "components"),
   launch(graph, role) {
     const { model, router, toolCallParser, reasoningParser, lora } = graph.settings;
     const { env, tunables } = vllmEnv(graph, role);

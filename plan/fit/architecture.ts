@@ -23,6 +23,15 @@ export interface Architecture {
   surplus: boolean;
 }
 
+export const hasRoutedExperts = ({ layers }: Architecture): boolean =>
+  layers.flat().some(({ weights }) => weights.some(({ experts }) => experts));
+
+/** Whether vLLM needs its hybrid cache manager: for recurrent states, or for attention within a window. */
+export function hasSeveralCaches({ layers }: Architecture): boolean {
+  const blocks = layers.flat();
+  return blocks.some(({ state }) => state) || blocks.some(({ cache }) => cache?.window);
+}
+
 const ropeOf = ({ values }: Config) => {
   const rope = treeAt(values, "rope_scaling", "rope_parameters") ?? {};
   return readConfig(treeAt(rope, "full_attention") ?? rope);
@@ -68,8 +77,9 @@ export function readArchitecture(model: Tree): Architecture {
   return {
     layers,
     ends: [
-      { part: "kept", count: vocabulary * hidden + encoderWeights(model, hidden) },
-      { part: "head", count: tied ? 0 : vocabulary * hidden },
+      { part: "kept", count: vocabulary * hidden, onlyAt: tied ? ["first", "last"] : ["first"] },
+      { part: "kept", count: encoderWeights(model, hidden) },
+      { part: "head", count: tied ? 0 : vocabulary * hidden, onlyAt: ["last"] },
       { part: "kept", count: (2 * layers.length + 1) * hidden, shards: 1 },
     ],
     rotations: type.unrotated ? 0 : rotationsOf(config, positions),

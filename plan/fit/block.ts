@@ -6,8 +6,10 @@ export interface Weights {
   count: number;
   /** The most cards that can share them; further cards hold copies. Absent where any number can. */
   shards?: number;
-  /** For experts: the share that one token uses, and the sides of their matrices. */
-  experts?: { active: number; hidden: number; width: number };
+  /** For experts: the share that one token uses, the sides of their matrices, and how many there are. */
+  experts?: { active: number; hidden: number; width: number; total: number };
+  /** The stages of a pipeline that hold what belongs to no layer. Absent where all do. */
+  onlyAt?: ("first" | "last")[];
 }
 
 /** One block of a layer: attention, a recurrent mixer or a feed-forward network. */

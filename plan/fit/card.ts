@@ -1,5 +1,6 @@
 // What a card has left for the KV cache, once it holds the weights.
 import type { RoleSettings } from "../../spec/schema/role.ts";
+import { cardsOf, layoutOf } from "../engines/layout.ts";
 import type { Architecture } from "./architecture.ts";
 import { GiB } from "./block.ts";
 
@@ -50,7 +51,7 @@ export function kvGiBOn(card: Card, weightsGiB: number, architecture: Architectu
   const utilization = utilizationOf(settings);
   if (card.gaudi)
     return (card.memoryGiB - weightsGiB - gaudiProfileGiB) * utilization * (1 - gaudiGraphShare(settings));
-  const collectives = (settings.tensorParallel ?? 1) > 1 ? batchOf(card).collectivesGiB : 0;
+  const collectives = cardsOf(layoutOf(settings)) > 1 ? batchOf(card).collectivesGiB : 0;
   return (
     card.memoryGiB * utilization -
     weightsGiB -

@@ -38,7 +38,7 @@ export function mixtureOfExperts(config: Config, type: ModelType): Block {
       {
         part: "experts",
         count: experts * matricesOf(type) * (latent ?? hidden) * width,
-        experts: { active: chosen / experts, hidden, width },
+        experts: { active: chosen / experts, hidden, width, total: experts },
       },
       { part: "shared", count: matricesOf(type) * hidden * sharedWidth },
       { part: "kept", count: hidden * (experts + 2 * (latent ?? 0)), shards: 1 },

@@ -1,10 +1,13 @@
 import type { RoleSettings } from "../../spec/schema/role.ts";
+import { layoutOf } from "../engines/layout.ts";
 import type { GraphShape, PoolPlan, RolePlan } from "../types.ts";
+import type { Architecture } from "./architecture.ts";
 import { GiB } from "./block.ts";
 import { batchOf, type Card, kvGiBOn } from "./card.ts";
 import { type KvCache, kvCacheOf } from "./kv-cache.ts";
 import type { Model } from "./model.ts";
 import { readQuantization } from "./quantization.ts";
+import { stagesOf } from "./stages.ts";
 import { type Storage, weightBytes } from "./weights.ts";
 
 export { describeModel, type Model } from "./model.ts";
@@ -35,8 +38,11 @@ function storageOf(model: Model, card: Card, settings: RoleSettings): Storage {
   const quantization = stored ? model.quantization : readQuantization({ quant_method: settings.quantization });
   // vllm-gaudi unpacks MXFP4 while it loads, unless it is told not to (vllm_gaudi/models/gptoss_mxfp4.py).
   const unpacked = card.gaudi && quantization?.method === "mxfp4" && settings.env?.HPU_MXFP4_NATIVE !== "1";
+  const { tensor, data, wholeExperts } = layoutOf(settings);
   return {
-    cards: settings.tensorParallel ?? 1,
+    cards: tensor,
+    expertCards: tensor * data,
+    wholeExperts,
     numberBytes: settings.dtype === "float32" ? 4 : 2,
     quantization: unpacked ? undefined : quantization,
     padded: !card.gaudi,
@@ -51,30 +57,40 @@ function longestIn(cache: KvCache, bytes: number, most: number): number {
   return fitting;
 }
 
-export function fitModel(model: Model, card: Card, settings: RoleSettings): Fit | undefined {
-  const { architecture } = model;
-  if (!architecture) return undefined;
+function fitStage(stage: Architecture, model: Model, card: Card, settings: RoleSettings): Fit {
   const storage = storageOf(model, card, settings);
-  const weightsGiB =
-    (model.correction * weightBytes(architecture, storage) + architecture.rotations * storage.numberBytes) / GiB;
-  const kvGiB = Math.max(0, kvGiBOn(card, weightsGiB, architecture, settings));
-  const cache = kvCacheOf(architecture, {
+  const weightsGiB = (model.correction * weightBytes(stage, storage) + stage.rotations * storage.numberBytes) / GiB;
+  const kvGiB = Math.max(0, kvGiBOn(card, weightsGiB, stage, settings));
+  const cache = kvCacheOf(stage, {
     cards: storage.cards,
     valueBytes: /^(fp8|int8)/.test(settings.kvCacheDtype ?? "") ? 1 : storage.numberBytes,
     // vllm-gaudi gives every layer a whole cache, with a window or without.
     freesBehind: card.gaudi ? undefined : batchOf(card).tokens,
   });
-  const length = settings.maxModelLen ?? architecture.length;
+  const length = settings.maxModelLen ?? stage.length;
   const kvTokens = cache.tokenBytes > 0 ? Math.floor((kvGiB * GiB) / cache.tokenBytes) : 0;
   return { weightsGiB, kvGiB, kvTokens, longest: longestIn(cache, kvGiB * GiB, length), length, cache, storage };
 }
 
+/** Of a pipeline's stages, the weights are those of the heaviest, and the cache is that of the tightest. */
+export function fitModel(model: Model, card: Card, settings: RoleSettings): Fit | undefined {
+  if (!model.architecture) return undefined;
+  const stages = stagesOf(model.architecture, settings).map((stage) => fitStage(stage, model, card, settings));
+  const tokensOf = ({ cache, kvTokens }: Fit) => (cache.tokenBytes > 0 ? kvTokens : Number.MAX_VALUE);
+  const [tightest] = stages.toSorted((a, b) => a.longest - b.longest || tokensOf(a) - tokensOf(b));
+  return tightest && { ...tightest, weightsGiB: Math.max(...stages.map(({ weightsGiB }) => weightsGiB)) };
+}
+
 /** Nothing where the model or the card is not known, or where the user's own program decides what it loads. */
-export function fitRole({ model, engine }: GraphShape, role: RolePlan): MemoryFit | undefined {
+export function fitRole({ model, engine }: GraphShape, role: RolePlan): Pick<RolePlan, "memory" | "reservedFor"> {
   const card = cardOf(role.pool);
-  const fit = model && card && engine.name !== "custom" ? fitModel(model, card, role.settings) : undefined;
-  if (!fit) return undefined;
-  const { weightsGiB, kvGiB, kvTokens } = fit;
-  // An encoder keeps no cache. Dynamo loads the whole model for it, except Qwen's.
-  return role.name === "encode" ? { weightsGiB, kvGiB: 0, kvTokens: 0 } : { weightsGiB, kvGiB, kvTokens };
+  if (!model || !card || engine.name === "custom") return {};
+  const memoryWith = (settings: RoleSettings) => {
+    const fit = fitModel(model, card, settings);
+    // An encoder keeps no cache. Dynamo loads the whole model for it, except Qwen's.
+    const caches = Number(role.name !== "encode");
+    return fit && { weightsGiB: fit.weightsGiB, kvGiB: caches * fit.kvGiB, kvTokens: caches * fit.kvTokens };
+  };
+  const args = role.settings.args?.filter((arg) => /^--enforce[-_]eager$/.test(arg));
+  return { memory: memoryWith(role.settings), reservedFor: memoryWith({ ...role.settings, args }) };
 }

@@ -5,6 +5,9 @@ import type { Quantization } from "./quantization.ts";
 /** How weights lie on a card. */
 export interface Storage {
   cards: number;
+  /** The cards that share the routed experts, where those are more: the tensor-parallel ones of every data rank. */
+  expertCards?: number;
+  wholeExperts?: boolean;
   /** Bytes for a number that is not quantized. */
   numberBytes: number;
   quantization?: Quantization;
@@ -15,11 +18,12 @@ export interface Storage {
 export const roundUp = (value: number, step: number): number => Math.ceil(value / step) * step;
 
 function bytesOnCard({ part, count, shards = Infinity, experts }: Weights, storage: Storage, layer?: number): number {
-  const { cards, numberBytes, quantization, padded } = storage;
-  const share = count / Math.min(cards, shards);
+  const { cards, expertCards = cards, wholeExperts, numberBytes, quantization, padded } = storage;
+  const ways = !experts ? cards : wholeExperts ? experts.total / Math.ceil(experts.total / expertCards) : expertCards;
+  const share = count / Math.min(ways, shards);
   if (!quantization?.covers(part, layer)) return share * numberBytes;
   if (!padded || !experts || quantization.method !== "mxfp4") return share * quantization.bytes;
-  const [hidden, width] = [experts.hidden, experts.width / cards];
+  const [hidden, width] = [experts.hidden, experts.width / (wholeExperts ? 1 : expertCards)];
   return (share * quantization.bytes * roundUp(hidden, 256) * roundUp(width, 128)) / (hidden * width);
 }
 

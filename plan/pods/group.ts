@@ -5,7 +5,7 @@ import { groupServiceName } from "../names.ts";
 import type { GraphShape, StackShape, Workload } from "../types.ts";
 import { literal } from "./env.ts";
 
-const groupPort = 29400;
+export const groupPort = 29400;
 
 // vLLM's ranks cannot rejoin each other. Each holds a connection to the leader for as long as its engine runs, and
 // exits when one closes, so the kubelet restarts them all.

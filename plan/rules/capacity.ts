@@ -1,4 +1,5 @@
 import { cardsPerPod, demandOn, fits, podRoles } from "../capacity.ts";
+import { cardsOf, fewestNodes, layoutOf, sizeSettings, spreadsOver, widestSetting } from "../engines/layout.ts";
 import type { Plan, PoolPlan } from "../types.ts";
 import { error, graphRule, plural, poolRule, warning } from "./rule.ts";
 
@@ -35,19 +36,24 @@ export const capacityRules = [
   }),
   graphRule("node-capacity", "One worker needs more cards than one node has.", function* (graph) {
     for (const role of podRoles(graph)) {
-      const { pool, cardsPerReplica, nodesPerReplica, pathOf } = role;
-      const ranks = role.settings.tensorParallel ?? 1;
-      if (ranks % nodesPerReplica !== 0) {
+      const { pool, nodesPerReplica, pathOf } = role;
+      const layout = layoutOf(role.settings);
+      const sizes = sizeSettings.filter((key) => role.settings[key] !== undefined);
+      const product = sizes.map((key) => `${key} ${role.settings[key]}`).join(" × ") || "tensorParallel 1";
+      if (!spreadsOver(layout, nodesPerReplica)) {
+        const remedy =
+          cardsOf(layout) % nodesPerReplica === 0
+            ? "Make nodesPerWorker divide dataParallel, or be a multiple of it."
+            : "Make it a multiple of nodesPerWorker.";
         yield error(
           pathOf("nodesPerWorker"),
-          `tensorParallel ${ranks} cannot be split evenly over ${nodesPerReplica} nodes. Make it a multiple of nodesPerWorker.`,
+          `${product} cannot be split evenly over ${nodesPerReplica} nodes. ${remedy}`,
         );
       } else if (cardsPerPod(role) > pool.cardsPerNode) {
-        const spread = graph.engine.features.includes("nodesPerWorker")
-          ? `, set nodesPerWorker: ${Math.ceil(cardsPerReplica / pool.cardsPerNode)}`
-          : "";
+        const nodes = graph.engine.features.includes("nodesPerWorker") && fewestNodes(layout, pool.cardsPerNode);
+        const spread = nodes ? `, set nodesPerWorker: ${nodes}` : "";
         yield error(
-          pathOf(graph.engine.name === "custom" ? "cards" : "tensorParallel"),
+          pathOf(graph.engine.name === "custom" ? "cards" : widestSetting(role.settings)),
           `One pod needs ${cardsPerPod(role)} cards, and a node of pool ${pool.name} has ${pool.cardsPerNode}. Lower this${spread}, or correct the pool's cardsPerNode.`,
         );
       }

@@ -5,12 +5,14 @@ import { optionalFeatures } from "../engines/engine.ts";
 import { engines } from "../engines/index.ts";
 import { membersOf } from "../pods/member.ts";
 import { atLeast, minorOf, versionInTag } from "../versions.ts";
+import { parallelRules } from "./parallel.ts";
 import { error, firm, graphRule, roleRule, warning } from "./rule.ts";
 
 const isSet = (value: unknown) => value !== undefined && !(isTree(value) && Object.keys(value).length === 0);
 const newest = Object.keys(dynamoReleases).at(-1) ?? "";
 
 export const engineRules = [
+  ...parallelRules,
   firm(
     graphRule(
       "engine-topology",
@@ -42,7 +44,7 @@ export const engineRules = [
     for (const key of optionalFeatures.filter((each) => !engine.features.includes(each))) {
       const role = roles.find((each) => isSet(each.settings[key as keyof typeof each.settings]));
       const value = role ? role.settings[key as keyof typeof role.settings] : settings[key];
-      if (!isSet(value) || (value === 1 && (key === "tensorParallel" || key === "nodesPerWorker"))) continue;
+      if (!isSet(value) || (/Parallel$|^nodesPerWorker$/.test(key) && (value === 1 || value === false))) continue;
       const takers = Object.values(engines).filter((each) => !each.simulated && each.features.includes(key));
       yield error(
         role?.pathOf(key as keyof typeof role.settings) ?? `${path}.${key}`,

@@ -1,4 +1,5 @@
 import { grouped } from "../describe.ts";
+import { cardsOf, layoutOf } from "../engines/layout.ts";
 import { GiB } from "../fit/block.ts";
 import { type Card, utilizationOf } from "../fit/card.ts";
 import { cardOf, describeModel, type Fit, fitModel, type Model } from "../fit/index.ts";
@@ -34,7 +35,7 @@ const loadRule = (id: string, about: string, check: (load: Load) => Iterable<Pro
 const gib = (value: number) => value.toFixed(1);
 
 function advice({ model, card, role: { settings, pool, nodesPerReplica }, graph: { engine } }: Load): string {
-  const nodesFor = ({ tensorParallel = 1 }: Change) => Math.ceil(tensorParallel / pool.cardsPerNode);
+  const nodesFor = (change: Change) => Math.ceil(cardsOf(layoutOf({ ...settings, ...change })) / pool.cardsPerNode);
   const changes = remedies(model, card, settings)
     .filter((change) => engine.features.filter((key) => key in change).length === Object.keys(change).length)
     .sort((a, b) => Number(nodesFor(a) > nodesPerReplica) - Number(nodesFor(b) > nodesPerReplica));
@@ -59,7 +60,7 @@ function misfit(load: Load, { weightsGiB, kvGiB, length, longest, cache, storage
   const at = (key: "tensorParallel" | "maxModelLen") =>
     model === graph.model && graph.engine.features.includes(key) ? role.pathOf(key) : load.path;
   if (longest === 0) {
-    const each = storage.cards > 1 ? ` on each of ${storage.cards} cards` : "";
+    const each = role.cardsPerReplica > 1 ? ` on each of ${role.cardsPerReplica} cards` : "";
     const tight =
       weightsGiB < card.memoryGiB
         ? `, which leaves no KV cache at memoryUtilization ${utilizationOf(role.settings)}`

@@ -2,11 +2,27 @@ import { z } from "zod";
 import { workerSettings } from "./container.ts";
 import * as v from "./values.ts";
 
+export const mostNodesPerWorker = 32;
+
 /** Set on the graph for every role, or under one role. */
 export const engineSettings = {
   ...workerSettings,
-  tensorParallel: v.count(1, 256).optional().describe("Cards that share one copy of the model. Default: 1."),
-  nodesPerWorker: v.count(1, 32).optional().describe("Nodes that one worker's cards are spread over. Default: 1."),
+  tensorParallel: v.count(1, 256).optional().describe("Cards that split each layer of the model. Default: 1."),
+  pipelineParallel: v
+    .count(1, 64)
+    .optional()
+    .describe("Stages that each hold a run of the layers, on `tensorParallel` cards each. Default: 1."),
+  dataParallel: v
+    .count(1, 256)
+    .optional()
+    .describe("Ranks of one worker that take requests of their own and share the experts. Default: 1."),
+  expertParallel: v.flag
+    .optional()
+    .describe("Give each card some experts whole, instead of a slice of every one. Default: false."),
+  nodesPerWorker: v
+    .count(1, mostNodesPerWorker)
+    .optional()
+    .describe("Nodes that one worker's cards are spread over. Default: 1."),
   maxModelLen: v.count(1).optional().describe("The longest prompt plus answer, in tokens. Default: the model's own."),
   maxNumSeqs: v.count(1).optional().describe("Requests that one worker runs at once."),
   memoryUtilization: v

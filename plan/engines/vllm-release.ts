@@ -1,0 +1,23 @@
+import { dynamoReleases } from "../../catalog/dynamo.ts";
+import type { GraphShape, RolePlan } from "../types.ts";
+import { minorOf, versionInTag } from "../versions.ts";
+
+/** The vLLM in a role's image, as far as the image's name tells. */
+export interface VllmRelease {
+  version?: string;
+  /** It is vLLM as released. A fork, or an image of unknown origin, may do what the release cannot. */
+  stock: boolean;
+}
+
+/** Nothing for an engine that runs no vLLM of the usual kind. */
+export function vllmOf({ engine, dynamo }: GraphShape, { image }: RolePlan): VllmRelease | undefined {
+  if (!engine.name.startsWith("vllm")) return undefined;
+  const fork = image.includes("llm-scaler");
+  if (dynamo) {
+    const version = dynamoReleases[minorOf(dynamo.version)];
+    return { version, stock: version !== undefined && !fork };
+  }
+  const inPath = /\/vllm-(0\.\d+\.\d+)/.exec(image)?.[1];
+  const version = inPath ?? /^0\..*/.exec(versionInTag(image) ?? "")?.[0];
+  return { version, stock: version !== undefined && !fork && (inPath !== undefined || /\bvllm-openai/.test(image)) };
+}
