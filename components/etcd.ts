@@ -8,6 +8,7 @@ import { type Folder, mountsOf, reserve, restrictedPod, scrapeAnnotations, scrat
 import { etcdClientSecret, etcdPorts } from "../plan/pods/discovery.ts";
 import { envList } from "../plan/pods/env.ts";
 import type { Plan } from "../plan/types.ts";
+import { etcdHasVolumes } from "../spec/schema/stack.ts";
 import { credentials } from "./certificates.ts";
 import { scraping } from "./guards.ts";
 import { componentLabels, metadata, placeIn } from "./place.ts";
@@ -34,8 +35,7 @@ function podOf(plan: Plan): PodTemplate {
   return restrictedPod(plan, {
     labels: { ...componentLabels("etcd"), [memberLabel]: name },
     annotations: scrapeAnnotations(etcdPorts.metrics),
-    // A member that loses its data cannot rejoin, so three get a claim each instead.
-    folders: settings.etcd.members > 1 ? [tls] : [tls, data],
+    folders: etcdHasVolumes(settings.etcd) ? [tls] : [tls, data],
     main: {
       image: mirrored(images.etcd, settings.registry.mirror),
       command: ["/usr/local/bin/etcd"],
@@ -100,7 +100,7 @@ export class Etcd extends pulumi.ComponentResource {
       clientPort: etcdPorts.client,
       peerPort: etcdPorts.peer,
       observers: scraping(settings.monitoring, [etcdPorts.metrics]),
-      claims: members > 1 ? [claim] : undefined,
+      claims: etcdHasVolumes(settings.etcd) ? [claim] : undefined,
       needs: [secret(etcdName, memberHosts(etcdName, plan.namespace, members))],
     });
     this.registerOutputs();

@@ -1,4 +1,5 @@
 import { eksVersions } from "../../catalog/eks.ts";
+import { etcdHasVolumes } from "../../spec/schema/stack.ts";
 import { gibibytes } from "../../spec/schema/values.ts";
 import type { StackShape } from "../types.ts";
 import { createdVpc, isEks, kubernetesVersion, onPremises } from "./cluster.ts";
@@ -23,7 +24,7 @@ export function eksBillables(stack: StackShape): EksBillables | undefined {
   const { cluster, etcd, discovery } = stack.settings;
   const groups = nodeGroupsOf(stack);
   const gateways = createdVpc(cluster.eks) ? 1 : 0;
-  const etcdVolumes = discovery === "etcd" && etcd.members > 1 && !onPremises(stack.settings) ? etcd.members : 0;
+  const etcdVolumes = discovery === "etcd" && etcdHasVolumes(etcd) && !onPremises(stack.settings) ? etcd.members : 0;
   return {
     region: cluster.eks.region,
     controlPlane: { extendedSupport: eksVersions[kubernetesVersion(cluster.eks)] === "extended" },

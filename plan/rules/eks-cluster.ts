@@ -1,4 +1,5 @@
 import { eksVersions } from "../../catalog/eks.ts";
+import { etcdHasVolumes } from "../../spec/schema/stack.ts";
 import { canonical, contains, prefixOf } from "../eks/cidr.ts";
 import { kubernetesVersion, onPremises, supportNodeCount } from "../eks/cluster.ts";
 import { clash, rangesOf } from "../eks/ranges.ts";
@@ -89,12 +90,12 @@ export const eksClusterRules = [
         "A shared cache needs ReadWriteMany, which the cluster's gp3 class is not. Name a class that is, or use cache.hostPath.",
       );
     }
-    if (etcd.members === 1 || plan.settings.discovery !== "etcd") return;
+    if (!etcdHasVolumes(etcd) || plan.settings.discovery !== "etcd") return;
     if (onPremises(plan.settings)) {
       if (!etcd.storageClass)
         yield error(
-          "etcd.members",
-          "Three members need a volume each, and EBS does not reach hybrid nodes. Set etcd.storageClass to a class that does, or discovery: kubernetes.",
+          etcd.members > 1 ? "etcd.members" : "etcd.volume",
+          "Each etcd member needs a volume, and EBS does not reach hybrid nodes. Set etcd.storageClass to a class that does, or discovery: kubernetes.",
         );
     } else if (supportNodeCount(plan.settings) < etcd.members) {
       yield warning(

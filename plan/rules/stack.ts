@@ -1,4 +1,5 @@
 import { liveServiceName } from "../../release/contract.ts";
+import { etcdHasVolumes } from "../../spec/schema/stack.ts";
 import { publicServiceName } from "../names.ts";
 import { error, firm, graphRule, stackRule, warning } from "./rule.ts";
 
@@ -45,10 +46,10 @@ export const stackRules = [
     }),
   ),
   stackRule("lone-etcd", "A protected stack depends on a single etcd.", function* ({ settings, needs }) {
-    if (settings.protect && needs.etcd && settings.etcd.members === 1) {
+    if (settings.protect && needs.etcd && !etcdHasVolumes(settings.etcd)) {
       yield warning(
         "etcd.members",
-        "Losing a lone etcd restarts every worker, and each loads its model again. Set etcd.members: 3, or discovery: kubernetes.",
+        "Losing a lone etcd restarts every worker, and each loads its model again. Set etcd.members: 3, etcd.volume: true, or discovery: kubernetes.",
       );
     }
   }),

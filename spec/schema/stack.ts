@@ -71,6 +71,9 @@ export const stackSchema = z.strictObject({
   etcd: z
     .strictObject({
       members: oneOrThree.describe("1 or 3. Three members need a volume each."),
+      volume: v.flag
+        .optional()
+        .describe("Give a lone member a volume, so that it returns with its data and no worker restarts."),
       size: v.size.default("2Gi").describe("Each member's volume."),
       storageClass,
     })
@@ -129,6 +132,9 @@ export const stackSchema = z.strictObject({
 
 /** Settings after validation, with their defaults. */
 export type Settings = z.output<typeof stackSchema>;
+
+/** A member that loses its data cannot rejoin the others, so three always have volumes. */
+export const etcdHasVolumes = ({ members, volume }: Settings["etcd"]): boolean => members > 1 || volume === true;
 
 type Optional<T> = T extends readonly unknown[] ? T : T extends object ? { [Key in keyof T]?: Optional<T[Key]> } : T;
 
