@@ -4,17 +4,17 @@ import type { GraphPlan, Plan } from "../../plan/types.ts";
 import { httpPort } from "../../release/contract.ts";
 import { componentLabels, metadata, noWait, type Place } from "../place.ts";
 import { largestRequest, longestPause, proxyPorts } from "./nginx.ts";
+import { proxyLabels } from "./selectors.ts";
 
 type Expose = NonNullable<GraphPlan["settings"]["expose"]>;
 
 /** The Service that clients inside the cluster use, for as long as the graph exists. */
 export function createPublicService(place: Place, plan: Plan, { name }: GraphPlan): k8s.core.v1.Service {
-  const selector = componentLabels("proxy", name);
   return new k8s.core.v1.Service(
     place.name,
     {
-      metadata: metadata(place, name, selector, noWait),
-      spec: { selector, ports: [{ name: "http", port: httpPort, targetPort: proxyPorts.http }] },
+      metadata: metadata(place, name, componentLabels("proxy", name), noWait),
+      spec: { selector: proxyLabels(name), ports: [{ name: "http", port: httpPort, targetPort: proxyPorts.http }] },
     },
     { ...place.options, protect: plan.settings.protect },
   );
@@ -27,7 +27,6 @@ function createLoadBalancer(
   { tlsSecret, className, sourceRanges, annotations }: Expose,
   protect: boolean,
 ): void {
-  const selector = componentLabels("proxy", graph);
   const port = tlsSecret
     ? { name: "https", port: 443, targetPort: proxyPorts.https }
     : { name: "http", port: 80, targetPort: proxyPorts.http };
@@ -35,13 +34,13 @@ function createLoadBalancer(
     `${place.name}.public`,
     {
       // Not `skipAwait`, under which a destroy would not wait for the cloud to remove the load balancer.
-      metadata: metadata(place, publicServiceName(graph), selector, {
+      metadata: metadata(place, publicServiceName(graph), componentLabels("proxy", graph), {
         "pulumi.com/waitFor": "jsonpath={.spec.clusterIP}",
         ...annotations,
       }),
       spec: {
         type: "LoadBalancer",
-        selector,
+        selector: proxyLabels(graph),
         ports: [port],
         loadBalancerClass: className,
         loadBalancerSourceRanges: sourceRanges,

@@ -2,18 +2,16 @@ import type * as pulumi from "@pulumi/pulumi";
 import type { GraphPlan, Plan } from "../../plan/types.ts";
 import { httpPort, label, systemPort } from "../../release/contract.ts";
 import { admitOnly, evictOneAtATime, podsWith, scraping } from "../guards.ts";
-import { componentLabels, type Place } from "../place.ts";
+import type { Place } from "../place.ts";
 import { proxyPorts } from "./nginx.ts";
+import { memberPods, proxyLabels, releasePods } from "./selectors.ts";
 
 /** Everybody may reach the proxy, and the proxy the entry port. Dynamo's own ports are random, and stay in the graph. */
 export function createPolicies(place: Place, plan: Plan, { name, gate }: GraphPlan): pulumi.Resource[] {
-  const proxy = componentLabels("proxy", name);
-  const insiders = {
-    matchLabels: { [label.graph]: name },
-    matchExpressions: [{ key: label.component, operator: "NotIn", values: ["proxy"] }],
-  };
-  const policy = admitOnly(place, `${name}.members`, insiders, [
-    { from: [{ podSelector: insiders }] },
+  const proxy = proxyLabels(name);
+  const members = memberPods(name);
+  const policy = admitOnly(place, `${name}.members`, members, [
+    { from: [{ podSelector: members }, { podSelector: releasePods(name) }] },
     { from: [podsWith(proxy)], ports: [httpPort] },
     ...scraping(plan.settings.monitoring, [httpPort, systemPort]),
   ]);
@@ -30,7 +28,7 @@ export function createBudgets(place: Place, plan: Plan, graph: GraphPlan): void 
   const { name, settings } = graph;
   const elsewhere = plan.support.nodeCount > 1;
   if (graph.gate && elsewhere && settings.proxy.replicas > 1)
-    evictOneAtATime(place, `${name}.proxy`, componentLabels("proxy", name));
+    evictOneAtATime(place, `${name}.proxy`, proxyLabels(name));
   for (const { role, replicas, cards, kind } of graph.workloads) {
     const spare = cards ? cards.pool.cards - (plan.cardsUsed.get(cards.pool.name) ?? 0) : 0;
     // Other stacks may hold a borrowed pool's spare cards.

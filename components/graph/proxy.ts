@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
@@ -11,6 +12,7 @@ import type { GraphPlan, Plan } from "../../plan/types.ts";
 import { liveServiceName } from "../../release/contract.ts";
 import { after, componentLabels, metadata, type Place } from "../place.ts";
 import { keyMap, nginxConfig, proxyFolders, proxyPorts } from "./nginx.ts";
+import { proxyLabels } from "./selectors.ts";
 
 export type ApiKeys = Record<string, pulumi.Output<string>>;
 
@@ -59,7 +61,7 @@ export function createProxy(
   const labels = componentLabels("proxy", name);
   const health = { httpGet: { path: "/", port: proxyPorts.health }, timeoutSeconds: 3 };
   const pod = restrictedPod(plan, {
-    labels,
+    labels: proxyLabels(name),
     folders: [
       config.folder,
       scratch("tmp", "/tmp"),
@@ -91,11 +93,31 @@ export function createProxy(
         strategy: { rollingUpdate: { maxUnavailable: 0, maxSurge: "100%" } },
         selector: { matchLabels: labels },
         template: {
-          metadata: { labels, annotations: { ...config.annotations, "tandem/keys": keysDigest } },
+          metadata: { labels: pod.metadata.labels, annotations: { ...config.annotations, "tandem/keys": keysDigest } },
           spec: patchPod(pod, settings.proxy.pod).spec,
         },
       },
     },
     after(place, secret, live),
   );
+}
+
+// Long enough to allow for a cluster whose clock differs from this machine's.
+const recentMs = 60_000;
+
+/**
+ * The place for what selects the proxy's pods, which must wait until pods with earlier labels take no more requests.
+ * Pulumi ends a rollout when those begin to stop, and they serve for the routing delay after that.
+ */
+export function afterProxy(place: Place, proxy: k8s.apps.v1.Deployment | undefined): Place {
+  if (!proxy) return place;
+  const settled = pulumi
+    .all([proxy.metadata.generation, proxy.status.conditions])
+    .apply(async ([version, conditions]) => {
+      const rolledAt = Date.parse(conditions?.find(({ type }) => type === "Progressing")?.lastUpdateTime ?? "");
+      if (!pulumi.runtime.isDryRun() && version > 1 && Date.now() - rolledAt < recentMs)
+        await sleep((routingDelaySeconds + 2) * 1000);
+      return proxy;
+    });
+  return { ...place, options: after(place, settled) };
 }

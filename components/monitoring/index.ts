@@ -4,6 +4,7 @@ import { pluginNamespace } from "../../plan/names.ts";
 import type { Plan } from "../../plan/types.ts";
 import { label } from "../../release/contract.ts";
 import { metadata, type Place } from "../place.ts";
+import { memberLabel } from "../quorum.ts";
 import { alertsFor } from "./alerts.ts";
 import { dashboardFor } from "./dashboard.ts";
 
@@ -17,8 +18,12 @@ interface Relabeling {
   replacement?: string;
 }
 
-/** Keeps the pods that have metrics, and gives their series the labels that the dashboard and alerts use. */
+// A graph's pods, etcd and NATS, and the plugins. They share no label that a stranger's pod would lack.
+const ownLabels = [label.generation, memberLabel, label.pool];
+
+/** Keeps the stack's pods that have metrics, and gives their series the labels that the dashboard and alerts use. */
 const relabelingsFor = (stack: string): Relabeling[] => [
+  { action: "keep", sourceLabels: ownLabels.map((key) => meta("labelpresent", key)), regex: ".*true.*" },
   {
     action: "keep",
     sourceLabels: [meta("annotation", "prometheus.io/scrape"), "__meta_kubernetes_pod_container_port_name"],

@@ -39,6 +39,16 @@ export const stackRules = [
       }
     }),
   ),
+  graphRule("shared-host", "Two graphs are exposed under one host.", function* ({ name, path, settings }, { graphs }) {
+    const host = settings.expose?.host;
+    const first = host && graphs.find((graph) => graph.settings.expose?.host === host)?.name;
+    if (first && first !== name) {
+      yield error(
+        `${path}.expose.host`,
+        `Graph ${first} has the host ${host} too, and only one of them would get its requests. Give each graph a host of its own.`,
+      );
+    }
+  }),
   firm(
     stackRule("protected-ttl", "A stack is both protected and meant to expire.", function* ({ settings }) {
       if (settings.protect && settings.ttl)
