@@ -6,7 +6,7 @@ import { pasteCommand } from "./graph/command.ts";
 import { createExposure, createPublicService } from "./graph/expose.ts";
 import { createGeneration } from "./graph/generation.ts";
 import { createBudgets, createPolicies } from "./graph/guards.ts";
-import { type ApiKeys, createApiKeys, createProxy } from "./graph/proxy.ts";
+import { afterProxy, type ApiKeys, createApiKeys, createProxy } from "./graph/proxy.ts";
 import { createReleaseJob } from "./graph/release-job.ts";
 import { after, metadata, noWait, type Place, placeIn } from "./place.ts";
 
@@ -36,6 +36,17 @@ export interface GraphOutputs {
   command?: string;
 }
 
+// No selector: the release Job points it at the generation that has passed the gate.
+const createLiveService = (place: Place, { name }: GraphPlan) =>
+  new k8s.core.v1.Service(
+    `${place.name}.live`,
+    {
+      metadata: metadata(place, liveServiceName(name), { [label.graph]: name }, noWait),
+      spec: { ports: [{ name: "http", port: httpPort }] },
+    },
+    place.options,
+  );
+
 /** One model's workers, frontend and proxy, released by a Job that moves traffic only to what has answered. */
 export class ServingGraph extends pulumi.ComponentResource {
   readonly outputs: pulumi.Output<GraphOutputs>;
@@ -53,11 +64,22 @@ export class ServingGraph extends pulumi.ComponentResource {
     const url = `http://${graph.name}.${namespace}.svc:${httpPort}`;
     // A parked graph keeps its address and keys, so that its clients need no change when it returns.
     this.apiKeys = graph.gate ? createApiKeys(place, graph) : {};
-    const service = graph.gate ? [createPublicService(place, plan, graph)] : [];
-    const publicUrl = createExposure(place, plan, graph);
-    const job = graph.parked
-      ? undefined
-      : createReleaseJob(place, plan, graph, url, [...service, ...this.createParts(place, plan, graph, workersNeed)]);
+    const live = graph.parked ? undefined : createLiveService(place, graph);
+    const proxy = live && graph.gate && createProxy(place, plan, graph, this.apiKeys, live);
+    const front = afterProxy(place, proxy);
+    const service = graph.gate ? [createPublicService(front, plan, graph)] : [];
+    const publicUrl = createExposure(front, plan, graph);
+    let job: k8s.batch.v1.Job | undefined;
+    if (live) {
+      const policies = createPolicies(front, plan, graph);
+      createBudgets(place, plan, graph);
+      const generation = createGeneration(
+        { ...place, options: after(place, ...policies, ...workersNeed) },
+        plan,
+        graph,
+      );
+      job = createReleaseJob(place, plan, graph, url, [live, ...service, ...generation]);
+    }
 
     this.outputs = pulumi.all([job?.status.succeeded, context]).apply(([succeeded, contextName]) => ({
       ...(graph.gate && { url, publicUrl, service: graph.name }),
@@ -68,24 +90,5 @@ export class ServingGraph extends pulumi.ComponentResource {
       command: pasteCommand(graph, namespace, contextName),
     }));
     this.registerOutputs({ outputs: this.outputs });
-  }
-
-  private createParts(place: Place, plan: Plan, graph: GraphPlan, workersNeed: pulumi.Resource[]): pulumi.Resource[] {
-    const policies = createPolicies(place, plan, graph);
-    createBudgets(place, plan, graph);
-    const live = new k8s.core.v1.Service(
-      `${place.name}.live`,
-      // No selector: the release Job points it at the generation that has passed the gate.
-      {
-        metadata: metadata(place, liveServiceName(graph.name), { [label.graph]: graph.name }, noWait),
-        spec: { ports: [{ name: "http", port: httpPort }] },
-      },
-      place.options,
-    );
-    return [
-      live,
-      ...(graph.gate ? [createProxy(place, plan, graph, this.apiKeys, live)] : []),
-      ...createGeneration({ ...place, options: after(place, ...policies, ...workersNeed) }, plan, graph),
-    ];
   }
 }
