@@ -1,5 +1,5 @@
 // The flags of Dynamo's programs, as settings. A flag that no setting stands for stays an argument.
-import { flagOf } from "../../plan/rules/overrides.ts";
+import { flagOf } from "../../plan/flags/owned.ts";
 import { isTree, type Tree } from "../../spec/merge.ts";
 import { parseModelConfig } from "../../spec/models.ts";
 import { graphSchema } from "../../spec/schema/graph.ts";

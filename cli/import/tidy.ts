@@ -1,6 +1,6 @@
 // Makes a graph short: without what Tandem writes by itself, and with what its roles share said once.
 import { isDeepStrictEqual } from "node:util";
-import { structuralFlags } from "../../plan/rules/overrides.ts";
+import { structuralFlags } from "../../plan/flags/owned.ts";
 import type { GraphPlan, Plan } from "../../plan/types.ts";
 import { atLeast } from "../../plan/versions.ts";
 import { isTree, type Tree } from "../../spec/merge.ts";

@@ -1,75 +1,11 @@
-// What a stack's own `args`, `env` and `pod` may not contradict.
+// What a stack's own `env` and `pod` may not contradict.
 import { isTree, type Tree } from "../../spec/merge.ts";
 import { isSecretName } from "../../spec/secrets.ts";
-import { fixedEnv, type Member, membersOf, pathsOf } from "../pods/member.ts";
-import type { GraphPlan, Plan, RolePlan } from "../types.ts";
-import { error, firm, graphRule, type Problem, type Rule, warning } from "./rule.ts";
-
-/** Flags that decide the shape of a graph, with the setting that owns each. */
-export const structuralFlags: Readonly<Record<string, string>> = {
-  "--model": "model",
-  "--model-path": "model",
-  "--model-name": "servedName",
-  "--served-model-name": "servedName",
-  "--revision": "revision",
-  "--tensor-parallel-size": "tensorParallel",
-  "--tp": "tensorParallel",
-  "--tp-size": "tensorParallel",
-  "--pipeline-parallel-size": "tensorParallel",
-  "--data-parallel-size": "topology",
-  "--nnodes": "nodesPerWorker",
-  "--node-rank": "nodesPerWorker",
-  "--master-addr": "nodesPerWorker",
-  "--headless": "nodesPerWorker",
-  "--disaggregation-mode": "topology",
-  "--is-prefill-worker": "topology",
-  "--is-decode-worker": "topology",
-  "--connector": "kvTransfer",
-  "--kv-transfer-config": "kvTransfer",
-  "--kv-events-config": "router",
-  "--router-mode": "router",
-  "--block-size": "blockSize",
-  "--page-size": "blockSize",
-  "--kv-cache-block-size": "blockSize",
-  "--migration-limit": "migrationLimit",
-  "--discovery-backend": "discovery",
-  "--store-kv": "discovery",
-  "--endpoint": "namespace",
-  "--namespace": "namespace",
-  "--namespace-prefix": "namespace",
-  "--request-plane": "dynamo",
-  "--event-plane": "dynamo",
-  "--api-key": "apiKeys",
-};
-
-/** Flags that the planner has to see in order to size a model. */
-export const sizingFlags: Readonly<Record<string, string>> = {
-  "--max-model-len": "maxModelLen",
-  "--max-num-seqs": "maxNumSeqs",
-  "--gpu-memory-utilization": "memoryUtilization",
-  "--dtype": "dtype",
-  "--quantization": "quantization",
-  "--kv-cache-dtype": "kvCacheDtype",
-  "--enable-prefix-caching": "prefixCaching",
-};
-
-const shortFlags: Record<string, string> = {
-  "-tp": "--tensor-parallel-size",
-  "-pp": "--pipeline-parallel-size",
-  "-dp": "--data-parallel-size",
-  "-q": "--quantization",
-};
-const known = Object.keys({ ...structuralFlags, ...sizingFlags });
-
-/** A flag's one name: vLLM also takes underscores, `=value`, `.key`, a `no-` form, short forms and abbreviations. */
-export function flagOf(arg: string): string | undefined {
-  const typed = /^--?[a-z][\w-]*/i
-    .exec(arg)?.[0]
-    .replaceAll("_", "-")
-    .replace(/^--no-/, "--");
-  if (!typed || known.includes(typed)) return typed;
-  return shortFlags[typed] ?? (typed.length > 12 ? known.find((flag) => flag.startsWith(typed)) : undefined) ?? typed;
-}
+import { fixedEnv, membersOf, pathsOf } from "../pods/member.ts";
+import { argRules } from "./args.ts";
+import { memberRule } from "./member-rule.ts";
+import { pluginRule } from "./plugins.ts";
+import { error, firm, graphRule, type Problem, warning } from "./rule.ts";
 
 const allocator = "the device plugin gives each pod its cards";
 /** Variables that a stack may never set, with the reason or the setting to use. */
@@ -97,22 +33,6 @@ const envOwners: Record<string, string> = {
   HF_ENDPOINT: "huggingFace.mirror",
 };
 
-type MemberCheck = (member: Member, pathOf: RolePlan["pathOf"], graph: GraphPlan, plan: Plan) => Iterable<Problem>;
-
-const memberRule = (id: string, about: string, check: MemberCheck): Rule =>
-  graphRule(id, about, (graph, plan) =>
-    membersOf(graph).flatMap((member) => [...check(member, pathsOf(member, graph), graph, plan)]),
-  );
-
-const flagsOf = (args: readonly string[] = []) =>
-  args.flatMap((arg) => {
-    const flag = flagOf(arg);
-    return flag ? [{ arg, flag }] : [];
-  });
-const ownsCommand = ({ settings }: Member) => settings.command !== undefined;
-const removedFlags = ({ role }: Member, { dynamo, engine }: GraphPlan) =>
-  role && engine.name === "vllm" ? (dynamo?.profile.removedFlags ?? []) : [];
-
 function* patchProblems(pod: Tree = {}, path: string): Iterable<Problem> {
   for (const wrapper of ["spec", "metadata", "template"].filter((key) => key in pod)) {
     yield error(
@@ -135,51 +55,8 @@ function* patchProblems(pod: Tree = {}, path: string): Iterable<Problem> {
 }
 
 export const overrideRules = [
-  memberRule(
-    "removed-flag",
-    "`args` holds a flag that stops this Dynamo release at start.",
-    function* (member, pathOf, graph) {
-      const removed = removedFlags(member, graph);
-      for (const { arg, flag } of flagsOf(member.settings.args).filter((each) => removed.includes(each.flag))) {
-        yield error(
-          pathOf("args", arg),
-          `Dynamo ${graph.dynamo?.version} stops at start on ${flag}. Remove it: Tandem writes the flags for each role.`,
-        );
-      }
-    },
-  ),
-  memberRule("managed-arg", "`args` holds a flag that a setting owns.", function* (member, pathOf, graph) {
-    const written = flagsOf(member.launch.args).map(({ flag }) => flag);
-    const args = ownsCommand(member) ? [] : (member.settings.args ?? []);
-    if (/--(http-)?host[= ](localhost|127\.|::1)/.test(args.join(" "))) {
-      yield error(pathOf("args"), "No other pod could reach a server that listens on loopback. Remove the host flag.");
-    }
-    for (const { arg, flag } of flagsOf(args)) {
-      const setting = structuralFlags[flag] ?? sizingFlags[flag];
-      if (removedFlags(member, graph).includes(flag)) continue;
-      if (written.includes(flag) || flag in structuralFlags) {
-        yield error(
-          pathOf("args", arg),
-          `Tandem decides ${flag}, and this would contradict it. Remove it${setting ? `, and use the setting ${setting}` : ""}.`,
-        );
-      } else if (setting && !graph.engine.simulated)
-        yield warning(pathOf("args", arg), `The plan cannot see ${flag} in args. Use the setting ${setting}.`);
-    }
-  }),
-  memberRule(
-    "joined-arg",
-    "One item of `args` holds a flag and its value, which no shell will split.",
-    function* (member, pathOf) {
-      for (const arg of ownsCommand(member) ? [] : (member.settings.args ?? [])) {
-        const flag = /^--[\w.-]+(?=\s)/.exec(arg)?.[0];
-        if (flag)
-          yield error(
-            pathOf("args", arg),
-            `No shell splits arguments, so ${flag} would arrive joined to what follows it. Make each an item of the list.`,
-          );
-      }
-    },
-  ),
+  ...argRules,
+  pluginRule,
   memberRule(
     "managed-env",
     "`env` contradicts a variable that Tandem sets or reserves.",

@@ -14,17 +14,30 @@ const neverImported = [
   ...["tilelang", "tokenspeed-mla"],
 ];
 
-/** A virtual environment with the official wheels of a Dynamo release and of the vLLM that it pins. */
-export async function parserEnvironment(dynamo: string): Promise<string> {
+export function pinnedVllm(dynamo: string): string {
   const vllm = dynamoReleases[dynamo.split(".", 2).join(".")];
   if (!vllm) throw new SandboxError(`The catalog does not know which vLLM goes with Dynamo ${dynamo}.`);
+  return vllm;
+}
+
+/** A virtual environment with the official wheels of a Dynamo release and of the vLLM that it pins. */
+export async function parserEnvironment(dynamo: string): Promise<string> {
   // The release that CI checks has its dependencies locked. Others take the newest that fit.
   const lock = join(import.meta.dirname, `../python/parser-${dynamo}.txt`);
   const locked = existsSync(lock);
   return pythonEnvironment(`parser-${dynamo}`, {
     base: await condaPrefix("parser-torch", torch),
-    requirements: `ai-dynamo==${dynamo}\nvllm==${vllm}\n${locked ? readFileSync(lock, "utf8") : ""}`,
+    requirements: `ai-dynamo==${dynamo}\nvllm==${pinnedVllm(dynamo)}\n${locked ? readFileSync(lock, "utf8") : ""}`,
     exact: locked,
+    without: [...fromConda, ...neverImported],
+  });
+}
+
+/** A virtual environment with the official wheel of a vLLM release that no Dynamo pins. */
+export async function vllmEnvironment(vllm: string): Promise<string> {
+  return pythonEnvironment(`parser-vllm-${vllm}`, {
+    base: await condaPrefix("parser-torch", torch),
+    requirements: `vllm==${vllm}\n`,
     without: [...fromConda, ...neverImported],
   });
 }

@@ -11,19 +11,24 @@ export interface CommandLine {
 
 export type Verdict = { accepted: true } | { accepted: false; refusal: string };
 
-/** Asks the real parsers of a Dynamo release, and of its vLLM, about each command line. The import is the slow part. */
+/** Runs one of this folder's scripts on a list of questions. The import is the slow part. */
+export async function askPython<Answer>(environment: string, script: string, questions: unknown[]): Promise<Answer[]> {
+  // Parsing needs no network, so it gets none where we may take it away.
+  const offline = process.getuid?.() === 0 ? ["unshare", "--net"] : [];
+  const output = await run([...offline, join(environment, "bin/python3"), join(import.meta.dirname, script)], {
+    input: JSON.stringify(questions),
+    // Without an address, Dynamo dials out to learn its own. Without bytecode, each import compiles vLLM again.
+    env: { VLLM_NIXL_SIDE_CHANNEL_HOST: "127.0.0.1", VLLM_NO_USAGE_STATS: "1", PYTHONDONTWRITEBYTECODE: "" },
+  });
+  return JSON.parse(output) as Answer[];
+}
+
+/** Asks the real parsers of a Dynamo release, and of its vLLM, about each command line. */
 export async function parseCommandLines(
   lines: CommandLine[],
   dynamo: string = workerImagePins.dynamo,
 ): Promise<Verdict[]> {
-  const python = join(await parserEnvironment(dynamo), "bin/python3");
-  // Parsing needs no network, so it gets none where we may take it away.
-  const offline = process.getuid?.() === 0 ? ["unshare", "--net"] : [];
-  const output = await run([...offline, python, join(import.meta.dirname, "parse.py")], {
-    input: JSON.stringify(lines.map(({ command, env }) => ({ command, env }))),
-    // Without an address, Dynamo dials out to learn its own.
-    env: { VLLM_NIXL_SIDE_CHANNEL_HOST: "127.0.0.1", VLLM_NO_USAGE_STATS: "1" },
-  });
-  const refusals = JSON.parse(output) as (string | null)[];
+  const questions = lines.map(({ command, env }) => ({ command, env }));
+  const refusals = await askPython<string | null>(await parserEnvironment(dynamo), "parse.py", questions);
   return refusals.map((refusal) => (refusal === null ? { accepted: true } : { accepted: false, refusal }));
 }

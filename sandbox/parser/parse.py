@@ -1,65 +1,26 @@
-"""Runs command lines through Dynamo's and vLLM's own parsers, and starts nothing.
+"""Runs command lines through Dynamo's and vLLM's own parsers.
 
 Reads a JSON list of {command, env}. Writes a JSON list with null for each that is accepted, or else the refusal.
 """
 
 import contextlib
-import importlib
 import io
-import json
 import logging
 import os
 import sys
 from unittest import mock
 
-# The libraries print to standard output, also from native code.
-results = os.fdopen(os.dup(1), "w")
-os.dup2(2, 1)
-
-PARSERS = {"dynamo.vllm": "dynamo.vllm.args", "dynamo.frontend": "dynamo.frontend.main", "dynamo.mocker": "dynamo.mocker.args"}
+from programs import answer_each, parser_for
 
 
-def use_cpu_platform():
-    """The wheel is built for CUDA and finds no device here. Dynamo's frontend gets round that in the same way."""
-    import vllm.platforms
-    from vllm.platforms.cpu import CpuPlatform
-
-    vllm.platforms.current_platform = CpuPlatform()
-
-
-def vllm_parser():
-    from vllm.engine.arg_utils import AsyncEngineArgs
-    from vllm.entrypoints.cli.serve import FlexibleArgumentParser, ServeSubcommand
-
-    def parse():
-        serve = ServeSubcommand()
-        parser = FlexibleArgumentParser()
-        serve.subparser_init(parser.add_subparsers(dest="subparser", required=True))
-        args = parser.parse_args()
-        serve.validate(args)
-        AsyncEngineArgs.from_cli_args(args)
-
-    return parse
-
-
-def parser_for(command):
-    """Returns a function that parses sys.argv, and that sys.argv. A failure here is ours, and no refusal."""
-    match command:
-        case ["vllm", "serve", *_]:
-            return vllm_parser(), command
-        case ["python3", "-m", module, *args] if module in PARSERS:
-            return importlib.import_module(PARSERS[module]).parse_args, [module, *args]
-    sys.exit(f"There is no parser for {command}")
-
-
-def refusal(command, env):
-    parse, argv = parser_for(command)
+def refusal(line):
+    parse, argv = parser_for(line["command"])
     said = io.StringIO()
     errors = logging.StreamHandler(said)
     errors.setLevel(logging.ERROR)
     logging.root.addHandler(errors)
     try:
-        with mock.patch.dict(os.environ, env), mock.patch.object(sys, "argv", argv), contextlib.redirect_stderr(said):
+        with mock.patch.dict(os.environ, line["env"]), mock.patch.object(sys, "argv", argv), contextlib.redirect_stderr(said):
             parse()
     except SystemExit:
         return said.getvalue().split("error: ")[-1].strip()
@@ -70,6 +31,4 @@ def refusal(command, env):
     return None
 
 
-use_cpu_platform()
-with results:
-    json.dump([refusal(**line) for line in json.load(sys.stdin)], results)
+answer_each(refusal)

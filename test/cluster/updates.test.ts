@@ -105,6 +105,7 @@ test("on a full pool, a release that crashes fails with its last lines and gives
   await withoutLoss(t, chat, async () => {
     // The budget is long, so it is not what ends the wait.
     const output = await stack.failedUp({
+      allow: ["unknown-flag"],
       pools: pools(4),
       ...graphs({ topology: "2P2D", startupTimeout: "2h", decode: { args: ["--no-such-flag"] } }),
     });

@@ -70,14 +70,14 @@ test("KV routing gets events from the workers that take prompts, with one block 
 
 test("a role's settings lie over the graph's", () => {
   const graph = {
-    ...{ maxModelLen: 4096, maxNumSeqs: 8, memoryUtilization: 0.8, args: ["--a"], env: { A: "1", B: "1" } },
-    decode: { tensorParallel: 2, maxNumSeqs: 64, args: ["--b"], env: { B: "2", UCX_TLS: "rc" } },
+    ...{ maxModelLen: 4096, maxNumSeqs: 8, memoryUtilization: 0.8, args: ["--enforce-eager"], env: { A: "1", B: "1" } },
+    decode: { tensorParallel: 2, maxNumSeqs: 64, args: ["--seed=1"], env: { B: "2", UCX_TLS: "rc" } },
   };
   const [prefill, decode] = [podOf({ graph }, "prefill"), podOf({ graph })];
   const shared = { "--max-model-len": "4096", "--gpu-memory-utilization": "0.8" };
   assertFlags(prefill, { ...shared, "--tensor-parallel-size": "1", "--max-num-seqs": "8" });
   assertFlags(decode, { ...shared, "--tensor-parallel-size": "2", "--max-num-seqs": "64" });
-  assert.deepEqual(decode.argv.slice(-2), ["--a", "--b"]);
+  assert.deepEqual(decode.argv.slice(-2), ["--enforce-eager", "--seed=1"]);
   assertHas(decode.env, { A: "1", B: "2", UCX_TLS: "rc" });
   assert.deepEqual(
     [prefill, decode].map(({ main }) => main.resources?.limits?.["habana.ai/gaudi"]),

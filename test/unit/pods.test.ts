@@ -166,7 +166,7 @@ test("any text in args and env reaches the process as typed", () => {
   const piece = fc.constantFrom("$", "$$", "(", ")", "HOME", "$(HOME)", "${HOME}", "'", '"', "\\", "\n", " ", "é", "`");
   fc.assert(
     fc.property(fc.string({ unit: piece }), (text) => {
-      const { argv, env } = podOf({ graph: { args: [text], env: { TEXT: text } } });
+      const { argv, env } = podOf({ graph: { args: ["--download-dir", text], env: { TEXT: text } } });
       assert.deepEqual([argv.at(-1), env.TEXT], [text, text]);
     }),
     { seed: 1 },

@@ -26,6 +26,7 @@ const cipher = "v1:ciphertext";
 const settings = settingsWith({
   graph: { args: texts, env, secretEnv: { STORE_KEY: "store" } },
   stack: {
+    allow: ["unknown-flag"],
     huggingFace: { token: "hub" },
     registry: { credentials: "pull" },
     secrets: { hub: { secure: cipher }, store: { secure: cipher }, pull: { secure: cipher } },

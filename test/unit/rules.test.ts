@@ -199,7 +199,7 @@ test("settings that only resemble a mistake have no finding", () => {
     {},
     { graph: { topology: "8P8D" } },
     { graph: { env: { VLLM_SKIP_WARMUP: "false", UCX_TLS: "rc", MAX_TOKENS: "5" } } },
-    { graph: { args: ["--max-num-batched-tokens", "512", "--chat-template", "a --b c", "--model-impl=vllm"] } },
+    { graph: { args: ["--max-num-batched-tokens", "512", "--download-dir", "a --b c", "--model-impl=vllm"] } },
     { graph: { router: "kv", decode: { prefixCaching: false } } },
     { graph: { router: "kv", prefixCaching: false, frontend: { args: ["--no-router-kv-events"] } } },
     { graph: { decode: { image: "example.com/other:1.4.0" } } },

@@ -1,0 +1,725 @@
+// Written by scripts/flag-tables.ts from the parsers in the makers' wheels. Do not edit it.
+// `engine` and `server` go by vLLM's release, and the others by Dynamo's. A server and a worker also take the engine's flags.
+// A row is a flag's names; how many values it takes; their kind; and the only values, or JSON keys, that it takes.
+// `@first..last` limits a word to those releases. plan/flags/table.ts reads the rows.
+
+// prettier-ignore
+export const flagTables = {
+  engine: {
+    releases: ["0.24.0", "0.26.0", "0.27.1", "0.28.0", "0.31.0"],
+    flexible: `
+--additional-config 1 text
+--aggregate-engine-logging
+--all2all-backend 1 text allgather_reducescatter deepep_high_throughput deepep_low_latency deepep_v2 flashinfer_all2allv flashinfer_nvlink_one_sided flashinfer_nvlink_two_sided moonep@0.31.0.. mori_high_throughput mori_low_latency naive nixl_ep pplx
+--[no-]allow-deprecated-quantization
+--allowed-local-media-path 1 text
+--allowed-media-domains + text?
+--[no-]async-scheduling
+--attention-backend 1 text?
+--attention-config,-ac 1 json backend backend_per_kind@0.26.0.. disable_flashinfer_q_quantization flash_attn_max_num_splits_for_cuda_graph flash_attn_version flex_attn_block_m flex_attn_block_n flex_attn_kv_block_size flex_attn_q_block_size hisparse_config@0.31.0.. indexer_kv_dtype indexer_sparse_logits@0.31.0.. minimax_m3_msa_decode_backend@0.27.1.. mla_prefill_backend sparse_mla_force_mqa@0.26.0.. tq_max_kv_splits_for_cuda_graph use_fp4_indexer_cache@..0.28.0 use_non_causal use_prefill_decode_attention@..0.28.0 use_prefill_query_quantization use_trtllm_attention
+--aux-output-config@0.31.0.. 1 json enable_return_routed_experts max_bytes
+--block-size 1 integer
+--[no-]calculate-kv-scales@..0.27.1
+--code-revision 1 text?
+--collect-detailed-traces + text? None all all,model@..0.28.0 all,worker@..0.28.0 model model,all@..0.28.0 model,worker@..0.28.0 worker worker,all@..0.28.0 worker,model@..0.28.0
+--compilation-config,-cc 1 json _attention_ops backend cache_dir compilation_time compile_cache_save_format compile_mm_encoder compile_ranges_endpoints compile_sizes cudagraph_capture_sizes cudagraph_copy_inputs cudagraph_mm_encoder cudagraph_mode cudagraph_num_of_warmups cudagraph_specialize_lora custom_ops debug_dump_path disabled_custom_ops dynamic_shapes_config enabled_custom_ops encoder_compilation_time encoder_cudagraph_max_frames_per_batch encoder_cudagraph_max_vision_items_per_batch encoder_cudagraph_token_budgets fast_moe_cold_start inductor_compile_config inductor_passes ir_enable_torch_wrap local_cache_dir max_cudagraph_capture_size mode pass_config splitting_ops static_all_moe_layers static_forward_context traced_files use_inductor_graph_partition
+--config-format 1 text
+--convert 1 text auto classify embed none
+--cp-kv-cache-interleave-size 1 integer
+--cpu-distributed-timeout-seconds 1 integer?
+--cpu-offload-gb 1 number
+--cpu-offload-params + text
+--cudagraph-capture-sizes + integer
+--[no-]cudagraph-metrics
+--data-parallel-address,-dpa 1 text
+--data-parallel-backend,-dpb 1 text
+--[no-]data-parallel-external-lb,-dpe
+--[no-]data-parallel-hybrid-lb,-dph
+--data-parallel-multi-port-external-lb,-dpm
+--data-parallel-rank,-dpn 1 integer
+--data-parallel-rpc-port,-dpp 1 integer
+--data-parallel-size,-dp 1 integer
+--data-parallel-size-local,-dpl 1 integer
+--data-parallel-start-rank,-dpr 1 integer
+--dbo-decode-token-threshold 1 integer
+--dbo-prefill-token-threshold 1 integer
+--dcp-comm-backend@..0.28.0 1 text a2a ag_rs
+--dcp-comm-backend@0.31.0.. 1 text? None a2a ag_rs
+--dcp-kv-cache-interleave-size 1 integer
+--[no-]dcp-q-replicate@0.31.0..
+--decode-context-parallel-size,-dcp 1 integer
+--default-mm-loras 1 json?
+--device-ids 1 text
+--diffusion-config,-dc 1 json?
+--[no-]disable-cascade-attn
+--[no-]disable-chunked-mm-input
+--[no-]disable-custom-all-reduce
+--[no-]disable-hybrid-kv-cache-manager
+--disable-log-stats
+--[no-]disable-nccl-for-dp-synchronization
+--[no-]disable-sliding-window
+--distributed-executor-backend 1 text?
+--distributed-timeout-seconds 1 integer?
+--download-dir 1 text?
+--dp-sync-interval@0.31.0.. 1 integer
+--dtype 1 text auto bfloat16 float float16 float32 half
+--ec-manager-config@0.28.0.. 1 json encoder_cache_manager_cls manager_config
+--ec-transfer-config 1 json? ec_buffer_device ec_buffer_size ec_connector ec_connector_extra_config ec_connector_module_path ec_ip ec_parallel_size ec_port ec_rank ec_role engine_id
+--elastic-ep-max-dp-size@0.31.0.. 1 integer
+--[no-]enable-batch-sharded-sampling@0.31.0..
+--[no-]enable-bf16x3-router-gemm@0.26.0..0.28.0
+--[no-]enable-chunked-prefill
+--[no-]enable-cumem-allocator
+--[no-]enable-dbo
+--[no-]enable-elastic-ep
+--[no-]enable-ep-weight-filter
+--[no-]enable-eplb
+--[no-]enable-expert-parallel,-ep
+--[no-]enable-fault-tolerance@0.27.1..
+--[no-]enable-flashinfer-autotune
+--[no-]enable-layerwise-nvtx-tracing
+--[no-]enable-log-requests
+--[no-]enable-logging-iteration-details
+--[no-]enable-lora
+--[no-]enable-mamba-cache-stochastic-rounding
+--[no-]enable-mamba-shared-prefix-checkpoint@0.31.0..
+--[no-]enable-mfu-metrics
+--[no-]enable-mixed-moe-lora-format
+--[no-]enable-mm-embeds
+--[no-]enable-moe-shared-loras@0.26.0..
+--[no-]enable-nccl-comm-suspend@0.31.0..
+--[no-]enable-prefix-caching
+--[no-]enable-prompt-embeds
+--[no-]enable-return-routed-experts
+--[no-]enable-sleep-mode
+--[no-]enable-tower-connector-lora
+--[no-]enable-trace-replay@0.31.0..
+--[no-]enforce-eager
+--engram-config@0.31.0.. 1 json? cpu_offload dp_shared_memory embedding_across_dp use_thp
+--eplb-config 1 json communicator log_balancedness log_balancedness_interval num_redundant_experts policy step_interval use_async window_size
+--expert-placement-strategy 1 text linear round_robin
+--[no-]fail-on-environ-validation
+--fault-tolerance-config@0.27.1.. 1 json engine_recovery_timeout_sec
+--[no-]fully-sharded-loras
+--gdn-prefill-backend 1 text cutedsl flashinfer triton
+--generation-config 1 text
+--gpu-memory-utilization@..0.28.0 1 number
+--gpu-memory-utilization,--device-memory-utilization@0.31.0.. 1 number
+--hf-config-path 1 text?
+--hf-overrides 1 text
+--hf-token ? text
+--ignore-patterns + text
+--[no-]interleave-mm-strings
+--io-processor-plugin 1 text?
+--ir-op-priority 1 json fused_add_rms_norm gelu_and_mul_sparse@0.31.0.. rms_norm
+--jit-monitor-mode@0.26.0.. 1 text error warn
+--[no-]jit-monitor-verbose
+--kda-decode-backend@0.31.0.. 1 text auto flashinfer native triton
+--kda-prefill-backend@0.27.1.. 1 text auto flashinfer@0.31.0.. flashkda fused@0.31.0.. triton
+--kernel-config 1 json enable_bf16x3_router_gemm@0.26.0..0.28.0 enable_cutedsl_warmup@0.26.0.. enable_flashinfer_autotune enable_jit_warmup@0.27.1.. ir_op_priority linear_backend linear_backend_per_quant@0.31.0.. moe_backend sparse_indexer_topk_backend@0.31.0..
+--kv-cache-dtype 1 text auto bfloat16 float16 fp8 fp8_ds_mla fp8_e4m3 fp8_e5m2 fp8_inc fp8_per_token_head int4_per_token_head@0.26.0.. int8_per_token_head nvfp4 nvfp4_4over6@0.28.0.. nvfp4_ds_mla@0.31.0.. turboquant_3bit_nc turboquant_4bit_nc turboquant_k3v4_nc turboquant_k8v4
+--kv-cache-dtype-skip-layers + text
+--kv-cache-memory-bytes 1 size?
+--[no-]kv-cache-metrics
+--kv-cache-metrics-sample 1 number
+--kv-events-config 1 json? buffer_steps enable_kv_cache_events endpoint hwm max_queue_size publisher replay_endpoint topic
+--kv-offloading-backend 1 text lmcache native
+--kv-offloading-size 1 number?
+--[no-]kv-sharing-fast-prefill
+--kv-transfer-config 1 json? enable_permute_local_kv engine_id kv_buffer_device kv_buffer_size kv_connector kv_connector_extra_config kv_connector_module_path kv_ip kv_load_failure_policy kv_parallel_size kv_port kv_rank kv_role
+--[no-]language-model-only
+--limit-mm-per-prompt 1 json
+--linear-backend 1 text
+--load-format 1 text
+--log-config-file@0.31.0.. 1 text
+--log-level@0.31.0.. 1 text CRITICAL DEBUG ERROR INFO NOTSET WARNING
+--logging-config@0.31.0.. 1 json configure_logging log_level pylogging_config_file
+--logits-processors + text?
+--logprobs-mode 1 text processed_logits processed_logprobs raw_logits raw_logprobs
+--long-prefill-token-threshold 1 integer
+--[no-]long-prefill-token-threshold-adaptive@0.31.0..
+--lora-dtype 1 text auto bfloat16 float16
+--lora-target-modules + text?
+--mamba-backend 1 text
+--mamba-block-size 1 integer?
+--mamba-cache-dtype 1 text auto bfloat16 float16 float32
+--mamba-cache-mode 1 text align all none
+--mamba-cache-philox-rounds 1 integer
+--mamba-ssm-cache-dtype 1 text auto bfloat16 float16 float32
+--mamba-ssu-algorithm@0.27.1.. 1 text? None auto horizontal simple vertical
+--master-addr 1 text
+--master-port 1 integer
+--max-cpu-loras 1 integer?
+--max-cudagraph-capture-size 1 integer
+--max-logprobs 1 integer
+--max-long-partial-prefills@..0.26.0 1 integer
+--max-lora-cls-labels@0.31.0.. 1 integer?
+--max-lora-rank 1 integer 1 128 16 256 32 320 512 64 8
+--max-loras 1 integer
+--max-model-len 1 length
+--max-num-active-seqs@0.31.0.. 1 integer?
+--max-num-batched-tokens 1 size
+--max-num-partial-prefills@..0.26.0 1 integer
+--max-num-queued-reqs@0.31.0.. 1 integer?
+--max-num-queued-tokens@0.31.0.. 1 size?
+--max-num-scheduled-tokens@0.26.0.. 1 size?
+--max-num-seqs 1 integer
+--max-parallel-loading-workers 1 integer?
+--media-io-kwargs 1 json
+--[no-]mm-device-do-normalize@0.28.0..
+--mm-encoder-attn-backend 1 text?
+--mm-encoder-attn-dtype 1 text? None fp8
+--mm-encoder-fp8-scale-path 1 text?
+--mm-encoder-fp8-scale-save-margin 1 number
+--mm-encoder-fp8-scale-save-path 1 text?
+--[no-]mm-encoder-only
+--mm-encoder-tp-mode 1 text data weights
+--mm-hasher-algorithm@0.27.1.. 1 text blake3 sha256 sha512
+--mm-ipc-gpu-memory-gb@0.26.0.. 1 number
+--mm-processor-cache-gb 1 number
+--mm-processor-cache-type 1 text lru shm
+--mm-processor-device@0.28.0..0.28.0 1 text
+--mm-processor-device@0.31.0.. 1 text auto cpu
+--mm-processor-kwargs 1 json?
+--mm-shm-cache-max-object-size-mb 1 integer
+--mm-tensor-ipc 1 text direct_rpc torch_shm
+--model 1 text
+--model-class-overrides@0.26.0.. 1 json
+--model-impl 1 text
+--model-loader-extra-config 1 text
+--moe-backend 1 text
+--nnodes,-n 1 integer
+--node-rank,-r 1 integer
+--num-gpu-blocks-override 1 integer?
+--[no-]numa-bind
+--numa-bind-cpus + text?
+--numa-bind-nodes + integer?
+--offload-backend 1 text auto prefetch uva
+--offload-group-size 1 integer
+--offload-num-in-group 1 integer
+--offload-params + text
+--offload-prefetch-step 1 integer
+--optimization-level 1 text
+--otlp-traces-endpoint 1 text?
+--override-attention-dtype@..0.27.1 1 text?
+--override-generation-config 1 json
+--per-request-spec-decode-metrics@0.31.0.. 1 text detailed none summary
+--performance-mode 1 text balanced interactivity throughput
+--pipeline-parallel-size,-pp 1 integer
+--pooler-config@..0.24.0 1 json? dimensions enable_chunked_processing logit_mean logit_sigma max_embed_len pooling_type returned_token_ids seq_pooling_type step_tag_id task tok_pooling_type use_activation
+--pooler-config@0.26.0.. 1 json?
+--prefill-context-parallel-size,-pcp 1 integer
+--prefill-schedule-interval 1 integer
+--prefix-cache-retention-interval@0.31.0.. 1 integer?
+--prefix-caching-hash-algo 1 text sha256 sha256_cbor xxhash xxhash_cbor
+--prefix-match-unit@0.26.0.. 1 integer?
+--profiler-config 1 json active_iterations capture_torch_profiler@0.26.0.. delay_iterations detailed_trace_annotation@0.26.0.. ignore_frontend max_iterations profiler proton_backend@0.28.0.. proton_context@0.28.0.. proton_data@0.28.0.. proton_graph_attribution@0.31.0.. proton_hook@0.28.0.. proton_mode@0.28.0.. proton_output_format@0.28.0.. proton_profiler_dir@0.28.0.. torch_profiler_activities@0.31.0.. torch_profiler_dir torch_profiler_dump_cuda_time_total torch_profiler_record_shapes torch_profiler_use_gzip torch_profiler_with_flops torch_profiler_with_memory torch_profiler_with_stack wait_iterations warmup_iterations
+--pt-load-map-location 1 text
+--quantization,-q 1 text?
+--quantization-config 1 json? ignore linear moe targets@0.31.0..
+--[no-]ray-workers-use-nsight
+--reasoning-config 1 json? _enabled _natural_reasoning_end_token_ids@0.28.0.. _reasoning_end_token_ids _reasoning_start_token_ids reasoning_end_str reasoning_parser reasoning_start_str
+--reasoning-parser 1 text
+--reasoning-parser-plugin 1 text
+--renderer-num-workers 1 integer
+--replayssm-buffer-len@0.27.1.. 1 integer
+--[no-]return-sampling-mask@0.28.0..
+--revision 1 text?
+--runner 1 text auto draft generate pooling
+--safetensors-load-strategy 1 text? None eager lazy prefetch torchao
+--safetensors-prefetch-block-size 1 size
+--safetensors-prefetch-num-threads 1 integer
+--scheduler-cls 1 text?
+--[no-]scheduler-reserve-full-isl
+--scheduling-policy 1 text fcfs priority
+--seed 1 integer
+--served-model-name + text?
+--show-hidden-metrics-for-version 1 text?
+--shutdown-timeout 1 integer
+--[no-]skip-mm-profiling
+--[no-]skip-tokenizer-init
+--sleep-preserve-parameter-names@0.31.0.. + text
+--sparse-indexer-topk-backend@0.31.0.. 1 text
+--spec-method 1 text? None bailing_hybrid_mtp@0.26.0.. bailing_hybrid_v3_mtp@0.28.0.. custom_class deepseek_mtp dflash dots3_note_mtp@0.28.0.. draft_model dspark@0.26.0.. eagle eagle3 ernie_mtp exaone4_5_mtp exaone_moe_mtp extract_hidden_states gemma4_mtp glm4_moe_lite_mtp glm4_moe_mtp glm5_next_mtp@0.31.0.. glm_ocr_mtp hy_v3_mtp hy_v4_mtp@0.31.0.. inkling_mtp@0.26.0.. kimi_k3_mtp@0.27.1.. longcat_flash_mtp medusa mimo_mtp mimo_v2_mtp minimax_m3_mtp mlp_speculator mtp nemotron_h_mtp ngram ngram_gpu pangu_ultra_moe_mtp qwen3_5_mtp qwen3_next_mtp qwen4_exp_mtp@0.31.0.. step3p5_mtp suffix
+--spec-model 1 text?
+--spec-tokens 1 integer
+--[no-]specialize-active-lora
+--speculative-config,-sc 1 json?
+--stream-interval 1 integer
+--structured-outputs-config 1 json backend disable_additional_properties disable_any_whitespace enable_in_reasoning reasoning_parser reasoning_parser_plugin
+--[no-]swa-bounded-replay@0.31.0..
+--tensor-parallel-size,-tp 1 integer
+--tokenizer 1 text
+--tokenizer-mode 1 text
+--tokenizer-revision 1 text?
+--[no-]trust-remote-code
+--ubatch-size 1 integer
+--[no-]use-fp64-gumbel
+--[no-]use-replayssm@0.27.1..
+--[no-]use-tqdm-on-load
+--video-pruning-method@0.27.1.. 1 text evs vidcom2
+--video-pruning-rate 1 number?
+--watermark 1 number
+--watermark-config@0.31.0.. 1 json?
+--weight-transfer-config 1 json? backend
+--worker-cls 1 text
+--worker-extension-cls 1 text
+`,
+  },
+  server: {
+    releases: ["0.24.0", "0.26.0", "0.27.1", "0.28.0", "0.31.0"],
+    flexible: `
+--[no-]allow-credentials
+--allowed-headers 1 json
+--allowed-methods 1 json
+--allowed-origins 1 json
+--anthropic-disabled-thinking-effort@0.31.0.. 1 text auto high low max medium none xhigh
+--api-key + text?
+--api-server-count,-asc 1 integer
+--chat-template 1 text?
+--chat-template-content-format 1 text auto openai string
+--cohere-format@0.27.1.. 1 text
+--[no-]cohere-is-reasoning-model@0.27.1..
+--config 1 text
+--data-parallel-supervisor-port 1 integer
+--default-chat-template-kwargs 1 json
+--disable-access-log-for-endpoints 1 text?
+--[no-]disable-fastapi-docs
+--[no-]disable-uvicorn-access-log
+--dp-supervisor-probe-failure-threshold 1 integer
+--dp-supervisor-probe-interval-s 1 number
+--dp-supervisor-probe-timeout-s 1 number
+--[no-]enable-auto-tool-choice
+--[no-]enable-flash-late-interaction
+--[no-]enable-force-include-usage
+--[no-]enable-log-deltas
+--[no-]enable-log-outputs
+--[no-]enable-offline-docs
+--[no-]enable-per-request-metrics@0.26.0..
+--[no-]enable-prompt-tokens-details
+--[no-]enable-request-id-headers
+--[no-]enable-scale-out@0.31.0..
+--[no-]enable-server-load-tracking
+--[no-]enable-ssl-refresh
+--[no-]enable-tokenizer-info-endpoint
+--[no-]exclude-tools-when-tool-choice-none
+--fingerprint-mode 1 text custom full hash none
+--fingerprint-value 1 text?
+--grpc
+--h11-max-header-count 1 integer
+--h11-max-incomplete-event-size 1 integer
+--headless
+--host 1 text?
+--log-config-file@..0.28.0 1 text?
+--[no-]log-error-stack
+--lora-modules + text?
+--max-log-len 1 integer?
+--middleware 1 text
+--port 1 integer
+--response-role 1 text
+--[no-]return-tokens-as-token-ids
+--root-path 1 text?
+--sse-keep-alive-interval@0.31.0.. 1 integer
+--ssl-ca-certs 1 text?
+--ssl-cert-reqs 1 integer
+--ssl-certfile 1 text?
+--ssl-ciphers 1 text?
+--ssl-keyfile 1 text?
+--[no-]tokens-only
+--tool-call-parser 1 text?
+--tool-parser-plugin 1 text
+--tool-server 1 text?
+--tool-strict-level@0.31.0.. 1 text auto function parameter
+--[no-]trust-request-chat-template
+--[no-]trust-request-mm-kwargs@0.31.0..
+--uds 1 text?
+--uvicorn-log-level 1 text critical debug error info trace warning
+-h,--help 0 exit
+`,
+  },
+  worker: {
+    releases: ["1.4.2", "1.5.1", "1.6.1"],
+    exact: `
+--[no-]benchmark-collect-imbalanced@1.5.1..
+--benchmark-decode-batch-granularity 1 integer
+--benchmark-decode-length-granularity 1 integer
+--[no-]benchmark-hybrid-live-state@1.6.1..
+--benchmark-max-batch-size@1.6.1.. 1 integer
+--benchmark-mode 1 text agg decode prefill
+--benchmark-output-path 1 text
+--benchmark-points-file 1 text
+--benchmark-prefill-batch-granularity 1 integer
+--benchmark-prefill-granularity 1 integer
+--benchmark-prefill-kv-read-granularity 1 integer
+--[no-]benchmark-randomize-kda-state@1.6.1..
+--benchmark-timeout 1 integer
+--benchmark-warmup-iterations 1 integer
+--[no-]classify-worker
+--connector * text
+--custom-encoder-class 1 text
+--custom-jinja-template 1 text
+--decode-max-batch-size-samples 1 integer
+--decode-max-kv-read-token-samples 1 integer
+--disaggregation-mode 1 text agg decode encode pd prefill
+--discovery-backend 1 text etcd file kubernetes mem
+--dump-config-to 1 text
+--dyn-default-thinking-mode 1 text disabled enabled
+--[no-]dyn-enable-structural-tag
+--dyn-reasoning-parser 1 text basic deepseek-v4 deepseek_r1 deepseek_v3 deepseek_v3_1 deepseek_v3_2 deepseek_v4 deepseek_v41@1.6.1.. deepseekv4 gemma-4 gemma4 glm45 glm47@1.6.1.. gpt_oss granite inkling kimi kimi-k3 kimi_k2@1.6.1.. kimi_k25 kimi_k3 minimax-m3 minimax_append_think minimax_m2 minimax_m3 mistral muse@1.5.1.. muse_glimmer@1.5.1.. nemotron3 nemotron_deci nemotron_nano nemotron_v3 qwen3 qwen3_coder@1.6.1.. step3
+--dyn-structural-tag@1.6.1.. ? text
+--dyn-structural-tag-schema 1 text auto strict
+--dyn-structural-tag-scope 1 text always auto
+--dyn-tool-call-parser 1 text deepseek-v4 deepseek_v3 deepseek_v3_1 deepseek_v3_2 deepseek_v4 deepseek_v41@1.6.1.. deepseekv4 default gemma-4 gemma4 glm45@1.6.1.. glm47 harmony hermes inkling jamba kimi-k3 kimi_k2 kimi_k25@1.6.1.. kimi_k3 llama3_json minimax-m3 minimax-m3-nom minimax_m2 minimax_m3 minimax_m3_nom mistral muse@1.5.1.. muse_glimmer@1.5.1.. nemotron_deci nemotron_nano phi4 pythonic qwen25 qwen3@1.6.1.. qwen3_coder
+--[no-]embedding-frontend-tokenization@1.5.1..
+--embedding-transfer-mode 1 text local nixl-read nixl-write
+--[no-]embedding-worker
+--embedding-worker-processes@1.5.1.. 1 integer
+--[no-]enable-multimodal
+--[no-]enable-rl
+--endpoint 1 text
+--endpoint-types,--dyn-endpoint-types 1 text
+--engine-request-limit 1 integer
+--event-plane 1 text nats zmq
+--[no-]exclude-tools-when-tool-choice-none
+--[no-]fpm-trace
+--[no-]frontend-decoding
+--[no-]gms-shadow-mode
+--[no-]headless
+--health-check-payload 1 text
+--kv-state-endpoint 1 text
+--media-output-fs-url 1 text
+--media-output-http-url 1 text
+--mm-prompt-template 1 text
+--model-express-url 1 text
+--multimodal-embedding-cache-capacity-gb 1 number
+--[no-]multimodal-embedding-cache-publisher
+--namespace 1 text
+--nats-tls-ca-cert-path@1.5.1.. 1 text
+--nats-tls-client-cert-path@1.5.1.. 1 text
+--nats-tls-client-key-path@1.5.1.. 1 text
+--[no-]nats-tls-insecure@1.5.1..
+--output-modalities * text
+--prefill-max-kv-read-token-samples 1 integer
+--prefill-max-new-token-samples 1 integer
+--prefix-max-batch-size-samples 1 integer
+--[no-]realtime@1.5.1..
+--request-plane 1 text nats tcp
+--response-plane@1.6.1.. 1 text quic tcp
+--[no-]route-to-encoder
+--tcp-tls-ca-cert-path@1.5.1.. 1 text
+--tcp-tls-cert-path@1.5.1.. 1 text
+--tcp-tls-client-ca-cert-path@1.5.1.. 1 text
+--tcp-tls-client-cert-path@1.5.1.. 1 text
+--tcp-tls-client-key-path@1.5.1.. 1 text
+--tcp-tls-handshake-timeout@1.5.1.. 1 integer
+--[no-]tcp-tls-insecure@1.5.1..
+--tcp-tls-key-path@1.5.1.. 1 text
+--tcp-tls-server-name@1.5.1.. 1 text
+--[no-]use-vllm-tokenizer
+--version 0 exit
+-h,--help 0 exit
+`,
+    abbreviating: `
+--active-decode-blocks-threshold@1.5.1.. 1 text
+--active-prefill-tokens-threshold@1.5.1.. 1 text
+--active-prefill-tokens-threshold-frac@1.5.1.. 1 text
+--[no-]enable-session-prefix-index@1.6.1..
+--[no-]load-aware@1.5.1..
+--router-approximate-cache-policy@1.5.1.. 1 text lru ttl
+--[no-]router-assume-kv-reuse,--[no-]assume-kv-reuse@1.5.1..
+--[no-]router-conditional-disagg@1.5.1..
+--router-conditional-disagg-config@1.5.1.. 1 text
+--router-decode-active-request-weight@1.5.1.. 1 number
+--router-decode-policy@1.5.1.. 1 text
+--router-disk-cache-hit-weight@1.5.1.. 1 number
+--router-event-threads@1.5.1.. 1 integer
+--router-host-cache-hit-weight@1.5.1.. 1 number
+--[no-]router-kv-events,--[no-]kv-events@1.5.1..
+--router-kv-overlap-score-credit@1.5.1.. 1 number
+--router-kv-overlap-score-credit-decay@1.5.1.. 1 number
+--router-kv-overlap-score-weight,--kv-overlap-score-weight@1.5.1.. 1 number
+--router-mode@1.5.1.. 1 text device-aware-weighted direct kv least-loaded power-of-two random round-robin
+--router-policy-config@1.5.1.. 1 text
+--router-predicted-ttl-secs@1.5.1.. 1 number
+--router-prefill-load-model@1.5.1..1.5.1 1 text aic none
+--router-prefill-load-model@1.6.1.. 1 text
+--router-prefill-load-scale@1.5.1.. 1 number
+--router-prefill-policy@1.5.1.. 1 text
+--router-queue-policy@1.5.1.. 1 text fcfs wspt
+--router-queue-threshold@1.5.1.. 1 text
+--[no-]router-replica-sync@1.5.1..
+--router-session-affinity-mode@1.5.1.. 1 text hard soft
+--router-session-affinity-ttl-secs@1.5.1.. 1 integer
+--router-temperature@1.5.1.. 1 number
+--[no-]router-track-active-blocks,--[no-]track-active-blocks@1.5.1..
+--[no-]router-track-output-blocks,--[no-]track-output-blocks@1.5.1..
+--[no-]router-track-prefill-tokens@1.5.1..
+--router-tracking-hash@1.5.1.. 1 text keyed-xxh3-v1 public-xxh3-v1
+--router-tracking-key-file@1.5.1.. 1 text
+--router-tracking-key-id@1.5.1.. 1 text
+--router-ttl-secs@1.5.1.. 1 number
+--shared-cache-multiplier@1.5.1.. 1 number
+--shared-cache-type@1.5.1.. 1 text hicache none
+--[no-]use-remote-indexer@1.5.1..
+`,
+  },
+  frontend: {
+    releases: ["1.4.2", "1.5.1", "1.6.1"],
+    abbreviating: `
+--active-decode-blocks-threshold 1 text
+--active-prefill-tokens-threshold 1 text
+--active-prefill-tokens-threshold-frac 1 text
+--admission-control 1 text none token-capacity
+--aic-attention-dp-size@..1.5.1 1 integer
+--aic-backend@..1.5.1 1 text
+--aic-backend-version@..1.5.1 1 text
+--aic-model-path@..1.5.1 1 text
+--aic-moe-ep-size@..1.5.1 1 integer
+--aic-moe-tp-size@..1.5.1 1 integer
+--aic-mtp-seed@..1.5.1 1 integer
+--aic-nextn@..1.5.1 1 integer
+--aic-nextn-accept-rates@..1.5.1 1 text
+--aic-system@..1.5.1 1 text
+--aic-tp-size@..1.5.1 1 integer
+--ais-attention-dp-size,--aic-attention-dp-size@1.6.1.. 1 integer
+--ais-backend,--aic-backend@1.6.1.. 1 text
+--ais-backend-version,--aic-backend-version@1.6.1.. 1 text
+--ais-model-path,--aic-model-path@1.6.1.. 1 text
+--ais-moe-ep-size,--aic-moe-ep-size@1.6.1.. 1 integer
+--ais-moe-tp-size,--aic-moe-tp-size@1.6.1.. 1 integer
+--ais-mtp-seed,--aic-mtp-seed@1.6.1.. 1 integer
+--ais-nextn,--aic-nextn@1.6.1.. 1 integer
+--ais-nextn-accept-rates,--aic-nextn-accept-rates@1.6.1.. 1 text
+--ais-perf-config@1.6.1.. 1 text
+--ais-system,--aic-system@1.6.1.. 1 text
+--ais-tp-size,--aic-tp-size@1.6.1.. 1 integer
+--discovery-backend 1 text etcd file kubernetes mem
+--dump-config-to 1 text
+--dyn-chat-processor 1 text dynamo sglang vllm
+--[no-]dyn-debug-perf
+--dyn-preprocess-workers 1 integer
+--[no-]enable-anthropic-api
+--[no-]enable-session-prefix-index@1.6.1..
+--[no-]enable-streaming-reasoning-dispatch
+--[no-]enable-streaming-tool-dispatch
+--[no-]enforce-disagg
+--event-plane 1 text nats zmq
+--[no-]exclude-tools-when-tool-choice-none
+--frontend-route-extension 1 text
+--grpc-metrics-port 1 integer
+--http-host 1 text
+--http-port 1 integer
+--[no-]kserve-grpc-server
+--kv-cache-block-size 1 integer
+--[no-]load-aware
+--metrics-prefix 1 text
+--migration-limit 1 integer
+--migration-max-seq-len 1 integer
+--model-name 1 text
+--model-path 1 text
+--namespace 1 text
+--namespace-prefix 1 text
+--nats-tls-ca-cert-path@1.5.1.. 1 text
+--nats-tls-client-cert-path@1.5.1.. 1 text
+--nats-tls-client-key-path@1.5.1.. 1 text
+--[no-]nats-tls-insecure@1.5.1..
+--reasoning-field-name@1.5.1.. 1 text reasoning reasoning_content
+--request-plane 1 text nats tcp
+--response-plane@1.6.1.. 1 text quic tcp
+--router-approximate-cache-policy@1.5.1.. 1 text lru ttl
+--[no-]router-assume-kv-reuse,--[no-]assume-kv-reuse
+--[no-]router-conditional-disagg@1.5.1..
+--router-conditional-disagg-config@1.5.1.. 1 text
+--router-decode-active-request-weight 1 number
+--router-decode-policy@1.5.1.. 1 text
+--router-disk-cache-hit-weight 1 number
+--router-event-threads 1 integer
+--router-host-cache-hit-weight 1 number
+--[no-]router-kv-events,--[no-]kv-events
+--router-kv-overlap-score-credit 1 number
+--router-kv-overlap-score-credit-decay 1 number
+--router-kv-overlap-score-weight,--kv-overlap-score-weight 1 number
+--router-min-initial-workers 1 integer
+--router-mode 1 text device-aware-weighted direct kv least-loaded power-of-two random round-robin
+--router-policy-config 1 text
+--router-predicted-ttl-secs 1 number
+--router-prefill-load-model@..1.5.1 1 text aic none
+--router-prefill-load-model@1.6.1.. 1 text
+--router-prefill-load-scale 1 number
+--router-prefill-policy@1.5.1.. 1 text
+--router-queue-policy 1 text fcfs wspt
+--router-queue-threshold 1 text
+--[no-]router-replica-sync
+--router-session-affinity-mode@1.5.1.. 1 text hard soft
+--router-session-affinity-ttl-secs 1 integer
+--router-temperature 1 number
+--[no-]router-track-active-blocks,--[no-]track-active-blocks
+--[no-]router-track-output-blocks,--[no-]track-output-blocks
+--[no-]router-track-prefill-tokens
+--router-tracking-hash 1 text keyed-xxh3-v1 public-xxh3-v1
+--router-tracking-key-file 1 text
+--router-tracking-key-id 1 text
+--router-ttl-secs 1 number
+--[no-]serve-indexer
+--shared-cache-multiplier 1 number
+--shared-cache-type 1 text hicache none
+--[no-]strip-anthropic-preamble
+--tcp-tls-ca-cert-path@1.5.1.. 1 text
+--tcp-tls-cert-path@1.5.1.. 1 text
+--tcp-tls-client-ca-cert-path@1.5.1.. 1 text
+--tcp-tls-client-cert-path@1.5.1.. 1 text
+--tcp-tls-client-key-path@1.5.1.. 1 text
+--tcp-tls-key-path@1.5.1.. 1 text
+--tls-cert-path 1 text
+--tls-client-ca-cert-path@1.6.1.. 1 text
+--tls-key-path 1 text
+--tokenizer 1 text basetenkenizer@1.5.1.. default fastokens
+--[no-]tokenizer-fallback@1.5.1..
+--[no-]trust-remote-code
+--[no-]use-remote-indexer
+--version 0 exit
+-h,--help 0 exit
+-i,--[no-]interactive
+`,
+  },
+  mocker: {
+    releases: ["1.4.2", "1.5.1", "1.6.1"],
+    abbreviating: `
+--active-decode-blocks-threshold@1.5.1.. 1 text
+--active-prefill-tokens-threshold@1.5.1.. 1 text
+--active-prefill-tokens-threshold-frac@1.5.1.. 1 text
+--aic-attention-dp-size@..1.5.1 1 integer
+--aic-backend@..1.5.1 1 text sglang trtllm vllm
+--aic-backend-version@..1.5.1 1 text
+--aic-moe-ep-size@..1.5.1 1 integer
+--aic-moe-tp-size@..1.5.1 1 integer
+--aic-mtp-seed@..1.5.1 1 integer
+--aic-nextn@..1.5.1 1 integer
+--aic-nextn-accept-rates@..1.5.1 1 text
+--aic-perf-model@..1.5.1
+--aic-system@..1.5.1 1 text
+--aic-tp-size@..1.5.1 1 integer
+--ais-attention-dp-size,--aic-attention-dp-size@1.6.1.. 1 integer
+--ais-backend,--aic-backend@1.6.1.. 1 text
+--ais-backend-version,--aic-backend-version@1.6.1.. 1 text
+--ais-moe-ep-size,--aic-moe-ep-size@1.6.1.. 1 integer
+--ais-moe-tp-size,--aic-moe-tp-size@1.6.1.. 1 integer
+--ais-mtp-seed,--aic-mtp-seed@1.6.1.. 1 integer
+--ais-nextn,--aic-nextn@1.6.1.. 1 integer
+--ais-nextn-accept-rates,--aic-nextn-accept-rates@1.6.1.. 1 text
+--ais-perf-config@1.6.1.. 1 text
+--ais-perf-model,--aic-perf-model@1.6.1..
+--ais-system,--aic-system@1.6.1.. 1 text
+--ais-tp-size,--aic-tp-size@1.6.1.. 1 integer
+--bandwidth-g1-to-g2-gbps@..1.4.2 1 text
+--bandwidth-g2-to-g1-gbps@..1.4.2 1 text
+--bandwidth-g2-to-g3-gbps@..1.4.2 1 text
+--bandwidth-g2-to-g4-gbps@..1.4.2 1 text
+--bandwidth-g3-to-g2-gbps@..1.4.2 1 text
+--bandwidth-g4-to-g2-gbps@..1.4.2 1 text
+--block-size 1 integer
+--bootstrap-ports 1 text
+--data-parallel-size 1 integer
+--decode-speedup-ratio 1 number
+--disaggregation-mode 1 text agg decode prefill
+--discovery-backend 1 text etcd file kubernetes mem
+--enable-chunked-prefill
+--enable-g4-storage@..1.4.2
+--enable-prefix-caching
+--[no-]enable-session-prefix-index@1.6.1..
+--endpoint 1 text
+--engine-type@..1.5.1 1 text sglang trtllm vllm
+--engine-type@1.6.1.. 1 text
+--event-plane 1 text nats zmq
+--extra-engine-args 1 text
+--free-gpu-memory-fraction 1 number
+--g1-backend@..1.4.2 1 text kvbm native
+--gpu-memory-utilization 1 number
+--host-offload-d2h-bandwidth-gbps@1.6.1.. 1 number
+--host-offload-h2d-bandwidth-gbps@1.6.1.. 1 number
+--is-decode-worker
+--is-prefill-worker
+--kv-bytes-per-token 1 integer
+--kv-cache-dtype 1 text auto bfloat16 fp8 fp8_ds_mla fp8_e4m3 fp8_e5m2 fp8_inc
+--kv-transfer-bandwidth 1 number
+--kv-transfer-timing-mode@..1.5.1 1 text destination_missing full_prompt
+--kv-transfer-timing-mode@1.6.1.. 1 text
+--[no-]load-aware@1.5.1..
+--max-model-len@..1.5.1 1 text
+--max-model-len@1.6.1.. 1 integer
+--max-num-batched-tokens 1 integer
+--max-num-seqs 1 integer
+--mem-fraction-static 1 number
+--model-name 1 text
+--model-path 1 text
+--no-enable-chunked-prefill
+--no-enable-prefix-caching
+--num-g2-blocks@..1.4.2 1 text
+--num-g3-blocks@..1.4.2 1 text
+--num-gpu-blocks-override 1 integer
+--num-host-blocks@1.6.1.. 1 integer
+--num-workers 1 integer
+--offload-batch-size@..1.4.2 1 text
+--planner-profile-data 1 text
+--preemption-mode@..1.5.1 1 text fifo lifo
+--preemption-mode@1.6.1.. 1 text
+--reasoning 1 text
+--request-plane 1 text nats tcp
+--response-plane@1.6.1.. 1 text quic tcp
+--response-replay-trace-path 1 text
+--router-approximate-cache-policy@1.5.1.. 1 text lru ttl
+--[no-]router-assume-kv-reuse,--[no-]assume-kv-reuse@1.5.1..
+--[no-]router-conditional-disagg@1.5.1..
+--router-conditional-disagg-config@1.5.1.. 1 text
+--router-decode-active-request-weight@1.5.1.. 1 number
+--router-decode-policy@1.5.1.. 1 text
+--router-disk-cache-hit-weight@1.5.1.. 1 number
+--router-event-threads@1.5.1.. 1 integer
+--router-host-cache-hit-weight@1.5.1.. 1 number
+--[no-]router-kv-events,--[no-]kv-events@1.5.1..
+--router-kv-overlap-score-credit@1.5.1.. 1 number
+--router-kv-overlap-score-credit-decay@1.5.1.. 1 number
+--router-kv-overlap-score-weight,--kv-overlap-score-weight@1.5.1.. 1 number
+--router-mode@1.5.1.. 1 text device-aware-weighted direct kv least-loaded power-of-two random round-robin
+--router-policy-config@1.5.1.. 1 text
+--router-predicted-ttl-secs@1.5.1.. 1 number
+--router-prefill-load-model@1.5.1..1.5.1 1 text aic none
+--router-prefill-load-model@1.6.1.. 1 text
+--router-prefill-load-scale@1.5.1.. 1 number
+--router-prefill-policy@1.5.1.. 1 text
+--router-queue-policy@1.5.1.. 1 text fcfs wspt
+--router-queue-threshold@1.5.1.. 1 text
+--[no-]router-replica-sync@1.5.1..
+--router-session-affinity-mode@1.5.1.. 1 text hard soft
+--router-session-affinity-ttl-secs@1.5.1.. 1 integer
+--router-temperature@1.5.1.. 1 number
+--[no-]router-track-active-blocks,--[no-]track-active-blocks@1.5.1..
+--[no-]router-track-output-blocks,--[no-]track-output-blocks@1.5.1..
+--[no-]router-track-prefill-tokens@1.5.1..
+--router-tracking-hash@1.5.1.. 1 text keyed-xxh3-v1 public-xxh3-v1
+--router-tracking-key-file@1.5.1.. 1 text
+--router-tracking-key-id@1.5.1.. 1 text
+--router-ttl-secs@1.5.1.. 1 number
+--sglang-chunked-prefill-size 1 integer
+--sglang-clip-max-new-tokens 1 integer
+--sglang-generate@1.6.1..
+--sglang-max-prefill-tokens 1 integer
+--sglang-page-size 1 integer
+--sglang-schedule-conservativeness 1 number
+--sglang-schedule-policy@..1.5.1 1 text fcfs fifo lpm
+--sglang-schedule-policy@1.6.1.. 1 text
+--shared-cache-multiplier@1.5.1.. 1 number
+--shared-cache-type@1.5.1.. 1 text hicache none
+--speedup-ratio 1 number
+--stagger-delay 1 number
+--startup-time 1 number
+--trtllm-capacity-scheduler-policy@..1.5.1 1 text guaranteed_no_evict
+--trtllm-capacity-scheduler-policy@1.6.1.. 1 text
+--[no-]use-remote-indexer@1.5.1..
+--version 0 exit
+--zmq-kv-events-ports 1 text
+--zmq-replay-ports 1 text
+-h,--help 0 exit
+`,
+  },
+};

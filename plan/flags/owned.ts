@@ -1,0 +1,88 @@
+// The flags that settings stand for.
+
+/** Flags that decide the shape of a graph, with the setting that owns each. */
+export const structuralFlags: Readonly<Record<string, string>> = {
+  "--model": "model",
+  "--model-path": "model",
+  "--model-name": "servedName",
+  "--served-model-name": "servedName",
+  "--revision": "revision",
+  "--tensor-parallel-size": "tensorParallel",
+  "--tp": "tensorParallel",
+  "--tp-size": "tensorParallel",
+  "--pipeline-parallel-size": "pipelineParallel",
+  "--data-parallel-size": "dataParallel",
+  "--nnodes": "nodesPerWorker",
+  "--node-rank": "nodesPerWorker",
+  "--master-addr": "nodesPerWorker",
+  "--headless": "nodesPerWorker",
+  "--disaggregation-mode": "topology",
+  "--is-prefill-worker": "topology",
+  "--is-decode-worker": "topology",
+  "--connector": "kvTransfer",
+  "--kv-transfer-config": "kvTransfer",
+  "--kv-events-config": "router",
+  "--router-mode": "router",
+  "--block-size": "blockSize",
+  "--page-size": "blockSize",
+  "--kv-cache-block-size": "blockSize",
+  "--migration-limit": "migrationLimit",
+  "--discovery-backend": "discovery",
+  "--store-kv": "discovery",
+  "--endpoint": "namespace",
+  "--namespace": "namespace",
+  "--namespace-prefix": "namespace",
+  "--request-plane": "dynamo",
+  "--event-plane": "dynamo",
+  "--api-key": "apiKeys",
+};
+
+/** Flags that place data-parallel ranks, and so would contradict the cards and nodes that `dataParallel` counts. */
+export const placesRanks = (flag: string): boolean =>
+  /^--data-parallel-(size-local|(start-)?rank|address|backend|(hybrid|(multi-port-)?external)-lb)$/.test(flag);
+
+/** Flags that the planner has to see in order to size a model. */
+export const sizingFlags: Readonly<Record<string, string>> = {
+  "--max-model-len": "maxModelLen",
+  "--max-num-seqs": "maxNumSeqs",
+  "--gpu-memory-utilization": "memoryUtilization",
+  "--dtype": "dtype",
+  "--quantization": "quantization",
+  "--kv-cache-dtype": "kvCacheDtype",
+  "--enable-prefix-caching": "prefixCaching",
+};
+
+/** Flags that `args` may hold, unless their setting is set too. */
+export const optionalFlags: Readonly<Record<string, string>> = {
+  "--enable-expert-parallel": "expertParallel",
+  "--enable-auto-tool-choice": "toolCallParser",
+  "--tool-call-parser": "toolCallParser",
+};
+
+/** Flags whose value a setting hands on as it was typed, so that only the program's parser can judge it. */
+export const forwardedFlags = {
+  "--block-size": "blockSize",
+  "--max-lora-rank": "loraRank",
+  "--dyn-tool-call-parser": "toolCallParser",
+  "--dyn-reasoning-parser": "reasoningParser",
+  "--reasoning-parser": "reasoningParser",
+} as const;
+
+const shortFlags: Record<string, string> = {
+  "-tp": "--tensor-parallel-size",
+  "-pp": "--pipeline-parallel-size",
+  "-dp": "--data-parallel-size",
+  "-ep": "--enable-expert-parallel",
+  "-q": "--quantization",
+};
+const known = Object.keys({ ...structuralFlags, ...sizingFlags });
+
+/** A flag's one name: vLLM also takes underscores, `=value`, `.key`, a `no-` form, short forms and abbreviations. */
+export function flagOf(arg: string): string | undefined {
+  const typed = /^--?[a-z][\w-]*/i
+    .exec(arg)?.[0]
+    .replaceAll("_", "-")
+    .replace(/^--no-/, "--");
+  if (!typed || known.includes(typed)) return typed;
+  return shortFlags[typed] ?? (typed.length > 12 ? known.find((flag) => flag.startsWith(typed)) : undefined) ?? typed;
+}
