@@ -1,35 +1,38 @@
 import { httpPort } from "../../release/contract.ts";
+import { locations, modelMaps, type Routing } from "./nginx-routes.ts";
+import { indented } from "./nginx-text.ts";
 
 export const proxyPorts = { http: httpPort, https: 8443, health: 8080 } as const;
 export const proxyFolders = { keys: "/etc/tandem-keys", tls: "/etc/tandem-tls" } as const;
 
 /** Seconds that an answer may pause, as it does while Gaudi compiles a new shape. */
 export const longestPause = 3600;
-export const largestRequest = "128m";
+/** The most that any graph takes. */
+export const largestRequestMiB = 128;
+export const largestRequest = `${largestRequestMiB}m`;
 
-// A Service sends connections to a dead pod until Kubernetes notices. And for two minutes after it had no pod at all, a
-// node can drop those that reuse a port of that time. nginx repeats no POST that it has begun to send.
-const connectionTries = 5;
+const retryAfterSeconds = 5;
+
+// A Service sends connections to a dead pod until Kubernetes notices, and draws the pod anew for each try: with one of
+// two dead, all of these fail once in 16 million requests. nginx repeats no POST that it has begun to send.
+const connectionTries = 24;
 
 /** The lines of nginx's `map` that admit these keys. Patterns, because its plain strings ignore case. */
 export const keyMap = (keys: string[]): string => keys.map((key) => `"~^(?i:Bearer) ${key}$" 1;\n`).join("");
 
-const refusal = (status: number, message: string, code: string) =>
-  `return ${status} '${JSON.stringify({ error: { message, type: "invalid_request_error", code } })}';`;
-
-interface Proxy {
+interface Proxy extends Routing {
   upstream: string;
-  routes: string[];
   tls: boolean;
   drainSeconds: number;
 }
 
-export function nginxConfig({ upstream, routes, tls, drainSeconds }: Proxy): string {
+export function nginxConfig(proxy: Proxy): string {
+  const { upstream, models, requestMiB, tls, drainSeconds } = proxy;
   const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(
     (kind) => `${kind}_temp_path /tmp/${kind};`,
   );
   const secure = [
-    `listen ${proxyPorts.https} ssl;`,
+    `listen ${proxyPorts.https} ssl reuseport;`,
     // A variable in the path makes nginx read the files again, so a renewed certificate needs no restart.
     `ssl_certificate ${proxyFolders.tls}/tls.crt$empty;`,
     `ssl_certificate_key ${proxyFolders.tls}/tls.key$empty;`,
@@ -43,8 +46,9 @@ worker_processes 2;
 worker_shutdown_timeout ${drainSeconds}s;
 events { worker_connections 8192; }
 http {
-  ${temporary.join("\n  ")}
+  ${indented(2, temporary)}
   server_tokens off;
+  types {}
   default_type application/json;
   access_log /dev/stdout combined buffer=32k flush=1s;
   map $host $empty { default ""; }
@@ -52,26 +56,30 @@ http {
     default 0;
     include ${proxyFolders.keys}/map.conf;
   }
+  ${modelMaps(models)}
+  map $status$upstream_http_retry_after $retry_after { 503 ${retryAfterSeconds}; }
   # Listed once for each try. No connection is kept open, as it would stay with the old generation after a release.
   upstream live {
-    ${`server ${upstream}:${httpPort} max_fails=0;\n    `.repeat(connectionTries).trimEnd()}
+    ${indented(4, Array<string>(connectionTries).fill(`server ${upstream}:${httpPort} max_fails=0;`))}
     keepalive 0;
   }
   server {
-    listen ${proxyPorts.health};
+    listen ${proxyPorts.health} reuseport;
     access_log off;
     return 204;
   }
   server {
-    listen ${proxyPorts.http};${tls ? `\n    ${secure.join("\n    ")}` : ""}
-    client_max_body_size ${largestRequest};
+    ${indented(4, [`listen ${proxyPorts.http} reuseport;`, ...(tls ? secure : [])])}
+    client_max_body_size ${requestMiB}m;
     client_body_buffer_size 1m;
     # A stopping proxy answers once more on each open connection, rather than closing it under a request.
     keepalive_min_timeout 5s;
     keepalive_timeout 620s;
     proxy_http_version 1.1;
     proxy_buffering off;
-    proxy_connect_timeout 2s;
+    # A lost node, and under some network plugins a Service with no pod, drops connections instead of refusing them.
+    proxy_connect_timeout 500ms;
+    proxy_next_upstream_timeout 5s;
     proxy_read_timeout ${longestPause}s;
     proxy_send_timeout ${longestPause}s;
     send_timeout ${longestPause}s;
@@ -80,9 +88,9 @@ http {
     proxy_set_header Authorization "";
     # Tells an ingress controller that is itself nginx not to buffer.
     add_header X-Accel-Buffering no;
-    if ($authorized = 0) { ${refusal(401, "Send an API key, as Authorization: Bearer KEY.", "invalid_api_key")} }
-    ${routes.map((route) => `location = ${route} { proxy_pass http://live${route}; }`).join("\n    ")}
-    location / { ${refusal(404, "This route is not exposed.", "unknown_url")} }
+    add_header Retry-After $retry_after always;
+    recursive_error_pages on;
+    ${locations(proxy)}
   }
 }
 `;

@@ -3,16 +3,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
-import { images } from "../../catalog/images.ts";
-import { keysSecretName, mirrored } from "../../plan/names.ts";
-import { type Folder, inlineFiles, reserve, restrictedPod, scratch } from "../../plan/pods/base.ts";
+import { keysSecretName } from "../../plan/names.ts";
 import { routingDelaySeconds } from "../../plan/pods/member.ts";
-import { patchPod } from "../../plan/pods/patch.ts";
 import type { GraphPlan, Plan } from "../../plan/types.ts";
-import { liveServiceName } from "../../release/contract.ts";
 import { after, componentLabels, metadata, type Place } from "../place.ts";
-import { keyMap, nginxConfig, proxyFolders, proxyPorts } from "./nginx.ts";
-import { proxyLabels } from "./selectors.ts";
+import { keyMap } from "./nginx.ts";
+import { proxyPod } from "./proxy-pod.ts";
 
 export type ApiKeys = Record<string, pulumi.Output<string>>;
 
@@ -34,9 +30,9 @@ export function createProxy(
   plan: Plan,
   graph: GraphPlan,
   keys: ApiKeys,
-  live: pulumi.Resource,
+  live: k8s.core.v1.Service,
 ): k8s.apps.v1.Deployment {
-  const { name, routes, drainSeconds, settings } = graph;
+  const { name, settings } = graph;
   const admitted = pulumi.all(Object.values(keys)).apply(keyMap);
   const stringData = {
     "map.conf": admitted,
@@ -48,42 +44,15 @@ export function createProxy(
     place.options,
   );
 
-  const tlsSecret = settings.expose?.type === "LoadBalancer" ? settings.expose.tlsSecret : undefined;
-  const upstream = `${liveServiceName(name)}.${plan.namespace}.svc`;
-  const config = inlineFiles("/etc/tandem", {
-    "nginx.conf": nginxConfig({ upstream, routes, drainSeconds, tls: tlsSecret !== undefined }),
-  });
-  const mounted = (volume: string, secretName: string, path: string): Folder => ({
-    volume: { name: volume, secret: { secretName } },
-    path,
-    readOnly: true,
-  });
   const labels = componentLabels("proxy", name);
-  const health = { httpGet: { path: "/", port: proxyPorts.health }, timeoutSeconds: 3 };
-  const pod = restrictedPod(plan, {
-    labels: proxyLabels(name),
-    folders: [
-      config.folder,
-      scratch("tmp", "/tmp"),
-      mounted("keys", keysSecretName(name), proxyFolders.keys),
-      ...(tlsSecret ? [mounted("tls", tlsSecret, proxyFolders.tls)] : []),
-    ],
-    main: {
-      image: mirrored(images.nginx, plan.settings.registry.mirror),
-      command: ["nginx", "-e", "stderr", "-c", `${config.folder.path}/nginx.conf`],
-      ports: [{ name: "http", containerPort: proxyPorts.http }],
-      resources: reserve("50m", "64Mi"),
-      readinessProbe: { ...health, periodSeconds: 1 },
-      livenessProbe: { ...health, periodSeconds: 10, failureThreshold: 6 },
-      // The image's stop signal is SIGQUIT, on which nginx finishes its answers.
-      lifecycle: { preStop: { sleep: { seconds: routingDelaySeconds } } },
-    },
-    spec: { terminationGracePeriodSeconds: drainSeconds + 15 },
-  });
+  const pod = proxyPod(plan, graph);
   // nginx reads keys only at start. They are long and random, so their digest gives nothing away.
   const keysDigest = pulumi.unsecret(
     admitted.apply((text) => createHash("sha256").update(text).digest("hex").slice(0, 8)),
   );
+  // It also looks the Service up only at start, and one that was deleted returns with another address.
+  const upstream = live.spec.apply((spec) => spec?.clusterIP ?? "");
+  const annotations = { ...pod.metadata.annotations, "tandem/keys": keysDigest, "tandem/upstream": upstream };
   return new k8s.apps.v1.Deployment(
     `${place.name}-proxy`,
     {
@@ -93,8 +62,8 @@ export function createProxy(
         strategy: { rollingUpdate: { maxUnavailable: 0, maxSurge: "100%" } },
         selector: { matchLabels: labels },
         template: {
-          metadata: { labels: pod.metadata.labels, annotations: { ...config.annotations, "tandem/keys": keysDigest } },
-          spec: patchPod(pod, settings.proxy.pod).spec,
+          metadata: { labels: pod.metadata.labels, annotations },
+          spec: pod.spec,
         },
       },
     },
