@@ -4,6 +4,7 @@ import { acceleratorNames } from "../catalog/accelerators.ts";
 import { plural } from "../plan/rules/rule.ts";
 import { formatFinding, printable } from "../spec/finding.ts";
 import * as v from "../spec/schema/values.ts";
+import { readTextFile, readTextStream } from "../spec/text-file.ts";
 import { readManifests } from "./import/manifests.ts";
 import { Notes } from "./import/notes.ts";
 import { importStack, isDeployment, type Options } from "./import/stack.ts";
@@ -19,12 +20,19 @@ export interface Outcome {
   ok: boolean;
 }
 
-export function importFiles(files: string[], options: Options = {}): Outcome {
+const standardInput = "standard input";
+const isStandardInput = (file: string) => file === "-" || file === "/dev/stdin";
+const nameOf = (file: string) => (isStandardInput(file) ? standardInput : file);
+
+/** `piped` is the text of the file `-`. */
+export function importFiles(files: string[], options: Options = {}, piped = ""): Outcome {
   const notes = new Notes();
-  const manifests = files.flatMap((file) => readManifests(file, notes.about("")));
+  const manifests = [...new Set(files)].flatMap((file) =>
+    readManifests(isStandardInput(file) ? piped : readTextFile(file), nameOf(file), notes.about("")),
+  );
   if (!manifests.some(isDeployment)) {
     throw new UserError(
-      `There is no DynamoGraphDeployment in ${files.join(" or ")}. For those that run: kubectl get dynamographdeployments -o yaml`,
+      `There is no DynamoGraphDeployment in ${files.map(nameOf).join(" or ")}. For those that run: kubectl get dynamographdeployments -o yaml`,
     );
   }
   const { settings, plan, refusals } = importStack(manifests, options, notes);
@@ -55,6 +63,11 @@ export function importFiles(files: string[], options: Options = {}): Outcome {
   };
 }
 
+function readStandardInput(): Promise<string> {
+  if (process.stdin.isTTY) console.error("Paste the manifests, and end them with Ctrl-D.");
+  return readTextStream(process.stdin, standardInput);
+}
+
 const checked = (option: string, schema: z.ZodType) => (text: string) => {
   const { data, error } = schema.safeParse(text);
   if (error) throw new UserError(`${option}: ${error.issues[0]?.message}`);
@@ -70,8 +83,9 @@ export const command = new Command("import")
     checked("--accelerator", v.choice(acceleratorNames)),
   )
   .option("--image <image>", "the image to run instead of the manifest's", checked("--image", v.image))
-  .action((files: string[], options: Options) => {
-    const { yaml, remarks, ok } = importFiles(files, options);
+  .action(async (files: string[], options: Options) => {
+    const piped = files.some(isStandardInput) ? await readStandardInput() : "";
+    const { yaml, remarks, ok } = importFiles(files, options, piped);
     process.stdout.write(yaml);
     for (const remark of remarks) console.error(remark);
     if (!ok) process.exitCode = 1;

@@ -30,6 +30,22 @@ export function readTextFile(file: string): string {
         : `${file} cannot be read (${code}). Check the path and its permissions.`,
     );
   }
+  return textOf(bytes, file);
+}
+
+/** Reads until the writer is done, or has written too much. */
+export async function readTextStream(stream: AsyncIterable<Uint8Array>, name: string): Promise<string> {
+  const chunks = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (size > largestBytes) break;
+  }
+  return textOf(Buffer.concat(chunks), name);
+}
+
+function textOf(bytes: Uint8Array, file: string): string {
   if (bytes.length > largestBytes)
     throw new FileError(`${file} is larger than 1 MiB. Check that it is the right file, or split it.`);
   try {

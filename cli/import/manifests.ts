@@ -2,7 +2,6 @@
 import { LineCounter, parseAllDocuments } from "yaml";
 import { z } from "zod";
 import { isTree } from "../../spec/merge.ts";
-import { readTextFile } from "../../spec/text-file.ts";
 import { UserError } from "../user-error.ts";
 import type { Note } from "./notes.ts";
 
@@ -19,8 +18,7 @@ const withoutNulls = (value: unknown): unknown =>
 const unlisted = (value: unknown): unknown[] =>
   isTree(value) && Array.isArray(value.items) ? value.items.flatMap(unlisted) : [value];
 
-export function readManifests(file: string, note: Note): Manifest[] {
-  const text = readTextFile(file === "-" ? "/dev/stdin" : file);
+export function readManifests(text: string, file: string, note: Note): Manifest[] {
   const lineCounter = new LineCounter();
   const documents = parseAllDocuments(text, { lineCounter, merge: true, prettyErrors: false, logLevel: "silent" });
   const remedy = /\{\{[- .]/.test(text) ? "If this is a Helm template, render it first." : "Check the YAML there.";

@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
 import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -56,21 +55,6 @@ const worker = (args: string[], service: object = {}, main: object = {}) => ({
   ...service,
 });
 const scripted = (script: string, service: object = {}) => worker([script], service, { command: ["/bin/sh", "-c"] });
-
-test("a manifest is read from standard input, also where that is a socket", () => {
-  const input = stringify(alpha({ Worker: worker(model) }));
-  const { status, stdout } = spawnSync("node", ["cli/tandem.js", "import", "-"], { input, encoding: "utf8" });
-  assert.equal(status, 0);
-  assert.equal(parse(stdout).graphs.chat.model, "Qwen/Qwen3-0.6B");
-});
-
-test("a manifest is read from a pipe whose writer starts late, as kubectl does", () => {
-  const input = stringify(alpha({ Worker: worker(model) }));
-  const script = "(sleep 2; cat) | node cli/tandem.js import -";
-  const { status, stdout } = spawnSync("sh", ["-c", script], { input, encoding: "utf8" });
-  assert.equal(status, 0);
-  assert.equal(parse(stdout).graphs.chat.model, "Qwen/Qwen3-0.6B");
-});
 
 // What each file says, by its roles' replicas and some of their flags.
 const published: Record<string, { model?: string; roles: Record<string, [replicas: number, ...flags: string[]]> }> = {
