@@ -35,6 +35,7 @@ export const stateRules = {
   "cluster-changed": "The kubeconfig leads to another cluster than the one that the stack is on.",
   "cache-changed": "The size or class of the cache's claim differs from the one that was created.",
   "foreign-namespace": "The stack would adopt a namespace that exists. Needs `kubectl`, and is a warning in a preview.",
+  "pool-borrowed": "A destroy, or a change of settings, would take away a pool that another stack borrows.",
   "unknown-node": "A pool names a node that the cluster lacks. Needs `kubectl`, and is a warning in a preview.",
 };
 
