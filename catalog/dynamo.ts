@@ -93,11 +93,26 @@ export const gaudiReleases: Readonly<Record<string, { software: string; pytorch:
   "0.19.0": { software: "1.24.0", pytorch: "2.10.0" },
   "0.24.0": { software: "1.24.1", pytorch: "2.11.0" },
   "0.26.0": { software: "1.24.1", pytorch: "2.11.0" },
+  "0.30.0": { software: "1.24.2", pytorch: "2.13" },
   "0.33.0": { software: "1.24.3", pytorch: "2.14.1" },
 };
 
-/** What the Dockerfiles in images/ build: a Dynamo whose vLLM has a vllm-gaudi of the same number. */
+const newestPins = { dynamo: "1.6.1", vllm: "0.31.0", nixl: "1.4.1" } as const;
+
+/** The newest published Dynamo whose vLLM has a vllm-gaudi of the same number, so that every card can run it. */
 export const workerImagePins = { dynamo: "1.4.2", vllm: "0.26.0", nixl: "1.3.2" } as const;
+
+/** What the Dockerfiles in images/ build: a Dynamo, with the vLLM and the NIXL that its wheel pins. */
+export const builtImages = { gaudi: workerImagePins, xpu: newestPins, cpu: newestPins } as const;
+
+/** What a worker fills with zeros to receive an encoder's embeddings (common/multimodal/embedding_transfer.py). */
+export const embeddingBufferGiB = 8;
+
+/** Until this vLLM, an XPU worker starts oneCCL even for one card (v1/worker/xpu_worker.py). */
+export const xpuSkipsCollectivesSince = "0.29";
+
+/** The published image for one XPU card on a host where oneCCL cannot start. */
+export const xpuImageWithoutCollectives = `docker.io/vllm/vllm-openai-xpu:v${newestPins.vllm}`;
 
 /** The first vLLM with `--shutdown-timeout` (vllm-project/vllm, pull 36666). An older one stops at start on it. */
 export const vllmDrainsSince = "0.18";

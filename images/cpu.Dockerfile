@@ -1,11 +1,11 @@
 # Dynamo and NIXL on vLLM's CPU image.
-# docker build -f images/cpu.Dockerfile -t registry.example.com/dynamo-cpu:1.4.2 images
-FROM docker.io/vllm/vllm-openai-cpu:v0.26.0
+# docker build -f images/cpu.Dockerfile -t registry.example.com/dynamo-cpu:1.6.1 images
+FROM docker.io/vllm/vllm-openai-cpu:v0.31.0
 
 # Dynamo's vllm extra would replace vLLM and PyTorch with their CUDA builds. Despite its name, nixl-cu12 moves host
 # memory without CUDA.
-RUN uv pip install --no-cache --python /opt/venv/bin/python3 ai-dynamo==1.4.2 blake3 uvloop \
-    && uv pip install --no-cache --python /opt/venv/bin/python3 --no-deps nixl==1.3.2 nixl-cu12==1.3.2
+RUN uv pip install --no-cache --python /opt/venv/bin/python3 ai-dynamo==1.6.1 blake3 uvloop \
+    && uv pip install --no-cache --python /opt/venv/bin/python3 --no-deps nixl==1.4.1 nixl-cu12==1.4.1
 
 # Pods run as this user.
 WORKDIR /home/tandem

@@ -11,5 +11,5 @@ RUN pip install --no-cache-dir ai-dynamo==1.4.2 blake3 uvloop
 # The frontend and the download run as this user. Tandem runs a Gaudi worker as root, for SYS_NICE.
 WORKDIR /home/tandem
 USER 1000:1000
-RUN pip show --quiet nixl && python3 -c "import dynamo.frontend.main, huggingface_hub"
+RUN python3 -c "import dynamo.frontend.main, huggingface_hub, importlib.metadata as installed; installed.version('nixl')"
 ENTRYPOINT []

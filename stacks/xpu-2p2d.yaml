@@ -5,6 +5,7 @@ pools:
     accelerator: b60
     nodes: [xpu-01]
     cardsPerNode: 4
+    # Enough for InfiniBand. RoCE also needs a Multus network: rdma: { networks: [NAME] }
     rdma: {}
     # The host's video and render groups: stat -c %g /dev/dri/*
     groups: [44, 991]
@@ -12,7 +13,7 @@ graphs:
   chat:
     model: Qwen/Qwen3-0.6B
     # No Dynamo image is published for XPU: build images/xpu.Dockerfile, and name it here.
-    image: registry.example.com/dynamo-xpu:1.4.2
+    image: registry.example.com/dynamo-xpu:1.6.1
     topology: 2P2D
     router: kv
     kvTransfer: direct
