@@ -1,22 +1,24 @@
 import { Command } from "commander";
+import { fullestNode, nodeMemoryGiB, podMemoryGiB } from "../plan/host-memory.ts";
 import { planStack } from "../plan/index.ts";
-import type { Plan, RolePlan } from "../plan/types.ts";
+import type { GraphPlan, Plan, RolePlan } from "../plan/types.ts";
 import { loadFile } from "../spec/load.ts";
 import { formatPlan } from "./plan-text.ts";
 
 const rounded = (value: number | undefined, digits: number) =>
   value === undefined ? null : Number(value.toFixed(digits));
 
-const roleJson = ({ replicas, cardsPerReplica, memory }: RolePlan) => ({
-  replicas,
-  cardsPerReplica,
+const roleJson = (graph: GraphPlan, role: RolePlan, { memory } = role) => ({
+  replicas: role.replicas,
+  cardsPerReplica: role.cardsPerReplica,
   weightsGiB: rounded(memory?.weightsGiB, 3),
   kvGiB: rounded(memory?.kvGiB, 3),
   kvTokens: rounded(memory?.kvTokens, 0),
+  hostMemoryGiB: rounded(podMemoryGiB(graph, role), 3),
 });
 
 /** The plan for programs. Fields are only ever added to it. */
-export const planJson = ({ ok, findings, graphs, cost }: Plan): object => ({
+export const planJson = ({ ok, findings, graphs, pools, cost }: Plan): object => ({
   ok,
   diagnostics: findings.map(({ level, rule, path, message, file, line }) => ({
     level,
@@ -27,9 +29,18 @@ export const planJson = ({ ok, findings, graphs, cost }: Plan): object => ({
     line,
   })),
   graphs: Object.fromEntries(
-    graphs.map(({ name, generation, update, roles }) => [
-      name,
-      { generation, update, roles: Object.fromEntries(roles.map((role) => [role.name, roleJson(role)])) },
+    graphs.map((graph) => {
+      const roles = Object.fromEntries(graph.roles.map((role) => [role.name, roleJson(graph, role)]));
+      return [graph.name, { generation: graph.generation, update: graph.update, roles }];
+    }),
+  ),
+  pools: Object.fromEntries(
+    pools.map((pool) => [
+      pool.name,
+      {
+        hostMemoryGiB: rounded(fullestNode(pool, graphs)?.gibibytes ?? 0, 3),
+        nodeMemoryGiB: nodeMemoryGiB(pool) ?? null,
+      },
     ]),
   ),
   cost: { hourlyUsd: rounded(cost.hourlyUsd, 5) },

@@ -8,6 +8,8 @@ export const grouped = (value: number, digits = 0): string =>
 
 export const dollars = (amount: number, digits = 2): string => `$${grouped(amount, digits)}`;
 
+export const gibibytes = (amount: number): string => `${grouped(amount, amount < 10 && amount % 1 > 0 ? 2 : 0)} GiB`;
+
 /** One kind of pod on a request's way through a graph. */
 export interface Stage {
   name: string;

@@ -11,6 +11,7 @@ import { engines } from "./engines/index.ts";
 import { cardsOf, layoutOf } from "./engines/layout.ts";
 import { describeModel, fitRole } from "./fit/index.ts";
 import { mirrored, sortedEntries } from "./names.ts";
+import { startingImage } from "./pods/collectives.ts";
 import { anyNode } from "./pools.ts";
 import type { GraphShape, PoolPlan, RolePlan, StackShape } from "./types.ts";
 import { minorOf, profileOf, versionInTag } from "./versions.ts";
@@ -87,7 +88,7 @@ function planRole(stack: StackShape, path: string, graph: GraphSettings, engine:
   const needsCards = engine.simulated ? stack.pools.length > 0 : cards > 0;
   const pool =
     cards === 0 && !settings.pool ? anyNode(stack) : poolFor(stack, settings.pool, pathOf("pool"), needsCards);
-  const published = engine.defaultImage?.(pool.accelerator.family);
+  const published = startingImage(engine.defaultImage?.(pool.accelerator.family), pool, cards, settings);
   const image = settings.image ?? (published && mirrored(published, stack.settings.registry.mirror));
   if (!image) {
     const remedy =

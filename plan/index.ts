@@ -1,12 +1,14 @@
 import { images } from "../catalog/images.ts";
 import { type Finding, hasErrors } from "../spec/finding.ts";
 import type { Spec } from "../spec/load.ts";
+import { etcdHasVolumes } from "../spec/schema/stack.ts";
 import { cardsIn, demandOn, updateEffect } from "./capacity.ts";
 import { estimateCost } from "./cost.ts";
 import { planGeneration } from "./generation.ts";
 import { shapeGraph } from "./graph.ts";
 import { digest, dnsLabel } from "./names.ts";
 import { pullSecrets } from "./pods/base.ts";
+import { proxyOutline } from "./pods/proxy.ts";
 import { podSecurityOf } from "./pods/security.ts";
 import { planPools, planSupport } from "./pools.ts";
 import { applyRules } from "./rules/index.ts";
@@ -18,7 +20,7 @@ function shapeStack({ stack, settings, caBundle, secretNames }: Spec, findings: 
   const support = planSupport(settings, pools);
   const { etcd, nats, registry } = settings;
   const around = [support.placement, registry.mirror, pullSecrets({ settings })];
-  const etcdName = `etcd-${digest([images.etcd, etcd.members > 1 ? etcd : 1, around])}`;
+  const etcdName = `etcd-${digest([images.etcd, etcdHasVolumes(etcd) ? { ...etcd, volume: undefined } : 1, around])}`;
   const natsName = `nats-${digest([images.nats, nats, around])}`;
   return { stack, namespace, settings, pools, support, etcdName, natsName, caBundle, secretNames };
 }
@@ -64,7 +66,12 @@ export function planStack(spec: Spec): Plan {
       nats: dynamo,
       kubernetesDiscovery: dynamo && discovery === "kubernetes",
     },
-    podSecurity: podSecurityOf(graphs.flatMap(({ workloads }) => workloads.map(({ template }) => template.spec))),
+    podSecurity: podSecurityOf(
+      graphs.flatMap((graph) => [
+        ...graph.workloads.map(({ template }) => template),
+        ...(graph.gate ? [proxyOutline(stack, graph)] : []),
+      ]),
+    ),
     cost: estimateCost(stack),
   };
   const findings = report(spec, [...gaps, ...applyRules(plan)]);

@@ -49,6 +49,7 @@ export interface Container {
   livenessProbe?: Probe;
   lifecycle?: { preStop: { sleep?: { seconds: number }; exec?: { command: string[] } } };
   terminationMessagePolicy?: string;
+  restartPolicy?: string;
 }
 
 export interface Volume {
@@ -77,6 +78,7 @@ export interface PodSpec extends Placement {
   containers: Container[];
   initContainers?: Container[];
   volumes?: Volume[];
+  resources?: Container["resources"];
   serviceAccountName?: string;
   automountServiceAccountToken?: boolean;
   enableServiceLinks?: boolean;

@@ -1,4 +1,6 @@
-import { grouped, releaseEffects, type Stage, stagesOf } from "../../plan/describe.ts";
+import { podRoles } from "../../plan/capacity.ts";
+import { gibibytes, grouped, releaseEffects, type Stage, stagesOf } from "../../plan/describe.ts";
+import { podMemoryGiB } from "../../plan/host-memory.ts";
 import type { GraphPlan } from "../../plan/types.ts";
 import { printable } from "../../spec/finding.ts";
 import { bar, columns, type Paint, table, widthOf, wrap } from "./layout.ts";
@@ -55,6 +57,11 @@ function memory({ roles }: GraphPlan, paint: Paint): string[] {
   return rows.length > 0 ? ["", ...table([head, ...rows], 2)] : [];
 }
 
+function hostMemory(graph: GraphPlan): string[] {
+  const each = podRoles(graph).map((role) => `${role.name} ${gibibytes(podMemoryGiB(graph, role))}`);
+  return wrap(`Host memory for each pod: ${each.join(", ")}.`, "  ");
+}
+
 function engineLine({ engine, dynamo, settings, disaggregated, roles }: GraphPlan): string {
   const pools = [...new Set(roles.map(({ pool }) => pool.name))].filter(Boolean);
   const routed = dynamo && engine.name !== "custom";
@@ -81,6 +88,7 @@ export function graphLines(graph: GraphPlan, paint: Paint): string[] {
     ...drawing(stagesOf(graph), paint),
     ...memory(graph, paint),
     "",
+    ...hostMemory(graph),
     ...wrap(release, "  ").map((line) => (graph.update === "seamless" && !graph.parked ? line : paint("yellow", line))),
   ];
 }

@@ -1,5 +1,6 @@
 import { hoursPerMonth } from "../../plan/cost.ts";
-import { dollars } from "../../plan/describe.ts";
+import { dollars, gibibytes } from "../../plan/describe.ts";
+import { fullestNode, nodeMemoryGiB } from "../../plan/host-memory.ts";
 import { plural } from "../../plan/rules/rule.ts";
 import type { Plan } from "../../plan/types.ts";
 import { printable } from "../../spec/finding.ts";
@@ -13,7 +14,9 @@ export function stackLines({ stack, namespace, settings, needs, podSecurity, gra
       ? `context ${cluster.context}`
       : "the current context";
   const runs = [
-    ...(needs.etcd ? [`etcd (${plural(etcd.members, "member")})`] : []),
+    ...(needs.etcd
+      ? [`etcd (${plural(etcd.members, "member")}${etcd.members === 1 && etcd.volume ? ", with a volume" : ""})`]
+      : []),
     ...(needs.nats ? [`NATS (${plural(nats.servers, "server")})`] : []),
   ];
   const sentences = [
@@ -29,7 +32,7 @@ export function stackLines({ stack, namespace, settings, needs, podSecurity, gra
   ];
 }
 
-export function poolLines({ pools, cardsUsed }: Plan, paint: Paint): string[] {
+export function poolLines({ pools, cardsUsed, graphs }: Plan, paint: Paint): string[] {
   const rows = pools.map(({ name, cards, cardsPerNode, nodeCount, accelerator, settings }) => {
     const used = cardsUsed.get(name) ?? 0;
     const nodes = settings.borrow ? `${accelerator.title}, borrowed` : plural(nodeCount, `${accelerator.title} node`);
@@ -46,7 +49,14 @@ export function poolLines({ pools, cardsUsed }: Plan, paint: Paint): string[] {
   // The bars give way before a name is cut.
   const lines = table(rows);
   const roomy = lines.every((line) => widthOf(line) <= columns && !line.includes("…"));
-  return [paint("bold", "Pools"), ...(roomy ? lines : table(rows.map((row) => row.toSpliced(1, 1))))];
+  const memory = pools.flatMap((pool) => {
+    const [load, size] = [fullestNode(pool, graphs), nodeMemoryGiB(pool)];
+    if (!load) return [];
+    const which = pool.nodeCount === 1 && !pool.settings.borrow ? "its node" : "its fullest node";
+    const has = size ? `, which has ${gibibytes(size)}.` : ". Set nodeMemoryGiB to have that checked.";
+    return wrap(`Pool ${pool.name} asks ${gibibytes(load.gibibytes)} of host memory of ${which}${has}`, "  ");
+  });
+  return [paint("bold", "Pools"), ...(roomy ? lines : table(rows.map((row) => row.toSpliced(1, 1)))), ...memory];
 }
 
 export function costLines({ cost, settings: { budget } }: Plan, paint: Paint): string[] {

@@ -1,10 +1,12 @@
 // What a pod needs in order to hold cards and work with them.
 import { families } from "../../catalog/families.ts";
 import { cardsPerPod } from "../capacity.ts";
+import { defaultMemoryGiB, movesKv } from "../host-memory.ts";
 import type { Container, PodSpec, SecurityContext } from "../kubernetes.ts";
 import { claimTemplateName } from "../names.ts";
 import type { GraphShape, RolePlan } from "../types.ts";
 import { type Folder, lockedDown } from "./base.ts";
+import { needsPtrace } from "./collectives.ts";
 
 // A node can advertise cards that no pod can open, and a download can take an hour.
 export const cardCheck = `
@@ -26,23 +28,15 @@ if opened < wanted:
     sys.exit(failure)
 `;
 
-const runtimeGiBPerCard = 4;
 const coresPerCard = 2;
 
-const movesKv = (graph: GraphShape, { name }: RolePlan) =>
-  graph.disaggregated && (name === "prefill" || name === "decode");
+/** Multus reads this, and gives the pod an interface on each network. */
+export const networksAnnotation = "k8s.v1.cni.cncf.io/networks";
 
-/** The runtime, the weights while they load, a host buffer as large as the card's KV cache, and offloaded blocks. */
-function hostMemoryGiB(graph: GraphShape, role: RolePlan): number {
-  const { memory, pool, settings } = role;
-  const buffered = movesKv(graph, role) && graph.settings.kvTransfer === "host";
-  // Gaudi's calibrated FP8 is made on the host, from 16-bit weights.
-  const unquantized = settings.calibrationFile ? 2 : 1;
-  // Weights and cache together never exceed the card, which bounds a model that is not known.
-  const perCard = memory
-    ? memory.weightsGiB * unquantized + (buffered ? Math.max(0, memory.kvGiB) : 0)
-    : pool.memoryGiB / (buffered ? 1 : 2);
-  return Math.ceil(Math.max(1, cardsPerPod(role)) * (runtimeGiBPerCard + perCard) + (settings.kvOffloadGiB ?? 0));
+/** The resource of the RDMA adapters, for a role that uses them. */
+export function rdmaOf(graph: GraphShape, role: RolePlan): string | undefined {
+  const direct = movesKv(graph, role) && graph.settings.kvTransfer === "direct";
+  return direct || role.nodesPerReplica > 1 ? role.pool.rdmaResource : undefined;
 }
 
 export interface CardAccess {
@@ -50,6 +44,8 @@ export interface CardAccess {
   securityContext: SecurityContext;
   folders: Folder[];
   initContainers: Container[];
+  /** What the steps that need no card must hold all the same. */
+  stepResources?: Container["resources"];
   spec: Partial<PodSpec>;
 }
 
@@ -59,8 +55,7 @@ export function cardAccess(graph: GraphShape, role: RolePlan, privileged = false
   const cards = cardsPerPod(role);
   const computes = !graph.engine.simulated && settings.cards !== 0;
   const dra = cards > 0 && pool.settings.allocation === "dra";
-  const direct = movesKv(graph, role) && graph.settings.kvTransfer === "direct";
-  const rdma = direct || role.nodesPerReplica > 1 ? pool.rdmaResource : undefined;
+  const rdma = rdmaOf(graph, role);
   const held = dra
     ? { claims: [{ name: "cards" }] }
     : cards > 0
@@ -72,7 +67,8 @@ export function cardAccess(graph: GraphShape, role: RolePlan, privileged = false
     ...(settings.hugePages && { "hugepages-2Mi": settings.hugePages }),
   };
 
-  const add = computes && cards > 0 ? [...family.capabilities, ...(rdma ? ["IPC_LOCK"] : [])] : [];
+  const needed = [...(rdma ? ["IPC_LOCK"] : []), ...(needsPtrace(graph, role) ? ["SYS_PTRACE"] : [])];
+  const add = computes && cards > 0 ? [...family.capabilities, ...needed] : [];
   const asRoot = { runAsUser: 0, runAsNonRoot: false };
   const securityContext = privileged
     ? { ...asRoot, privileged }
@@ -93,7 +89,7 @@ export function cardAccess(graph: GraphShape, role: RolePlan, privileged = false
     resources: {
       requests: {
         cpu: settings.cpu ?? (computes ? (cards > 0 ? String(cards * coresPerCard) : "500m") : "50m"),
-        memory: settings.memory ?? (computes ? `${hostMemoryGiB(graph, role)}Gi` : "256Mi"),
+        memory: settings.memory ?? (computes ? `${defaultMemoryGiB(graph, role)}Gi` : "256Mi"),
       },
       ...held,
       ...(Object.keys(limits).length > 0 && { limits }),
@@ -113,6 +109,8 @@ export function cardAccess(graph: GraphShape, role: RolePlan, privileged = false
         : []),
     ],
     initContainers: computes && cards > 0 ? [check] : [],
+    // Habana's runtime gives a container the ports of its cards, and one without cards the ports of all.
+    stepResources: computes && cards > 0 && pool.settings.scaleOutPorts ? held : undefined,
     spec: {
       nodeSelector: pool.placement.nodeSelector,
       tolerations: pool.placement.tolerations,

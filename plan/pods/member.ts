@@ -7,12 +7,12 @@ import type { Container, Probe } from "../kubernetes.ts";
 import { shared } from "../names.ts";
 import type { GraphShape, RolePlan, StackShape, Workload } from "../types.ts";
 import { inlineFiles, lockedDown, reserve, restrictedPod, scrapeAnnotations } from "./base.ts";
-import { cardAccess } from "./cards.ts";
+import { cardAccess, networksAnnotation, rdmaOf } from "./cards.ts";
 import { discoveryEnv } from "./discovery.ts";
 import { type Env, envList, literal } from "./env.ts";
 import { splitIntoRanks } from "./group.ts";
 import { modelAccess } from "./models.ts";
-import { patchPod } from "./patch.ts";
+import { changePod, changesOfRole, type PodChanges } from "./patch.ts";
 
 // Time for every node to stop routing to a pod, before it stops accepting.
 export const routingDelaySeconds = 3;
@@ -86,7 +86,11 @@ function workloadOf(stack: StackShape, graph: GraphShape, member: Member, genera
   const cards = role && cardAccess(graph, role, launch.privileged);
   const files = launch.files && inlineFiles(filesFolder, launch.files);
   const secrets = Object.entries(settings.secretEnv ?? {}).map(([key, secret]) => [key, { secret }]);
-  const initContainers = [...(cards?.initContainers ?? []), ...models.initContainers];
+  const steps = models.initContainers.map((step) => ({
+    ...step,
+    ...(cards?.stepResources && { resources: cards.stepResources }),
+  }));
+  const initContainers = [...(cards?.initContainers ?? []), ...steps];
   const port = takesRequests
     ? { name: "http", containerPort: httpPort }
     : launch.metricsPort && { name: "metrics", containerPort: launch.metricsPort };
@@ -146,11 +150,22 @@ function workloadOf(stack: StackShape, graph: GraphShape, member: Member, genera
   };
 }
 
+function changesOf(graph: GraphShape, { role, settings }: Member): PodChanges {
+  if (!role) return settings;
+  const changes = changesOfRole(graph, role);
+  const networks = rdmaOf(graph, role) && role.pool.settings.rdma?.networks?.join(",");
+  return {
+    ...changes,
+    podAnnotations: { ...changes.podAnnotations, ...(networks && { [networksAnnotation]: networks }) },
+  };
+}
+
 export function workloadsOf(stack: StackShape, graph: GraphShape, generation: string): Workload[] {
   return membersOf(graph).flatMap((member) => {
     const whole = workloadOf(stack, graph, member, generation);
     const nodes = member.role?.nodesPerReplica ?? 1;
     const parts = nodes > 1 ? splitIntoRanks(stack, graph, generation, whole, nodes) : [whole];
-    return parts.map((part) => ({ ...part, template: patchPod(part.template, member.settings.pod) }));
+    const changes = changesOf(graph, member);
+    return parts.map((part) => ({ ...part, template: changePod(part.template, changes) }));
   });
 }

@@ -1,5 +1,6 @@
 import { isTree, type Tree } from "../../spec/merge.ts";
 import type { PodSpec, PodTemplate } from "../kubernetes.ts";
+import type { GraphShape, RolePlan } from "../types.ts";
 
 // A container can mount one volume twice, so mounts are told apart by their path.
 const identity = (item: unknown) => (isTree(item) ? (item.mountPath ?? item.name) : undefined);
@@ -20,3 +21,29 @@ function merge(under: unknown, over: unknown): unknown {
 /** Applies a user's `pod` setting: maps merge, lists of named items merge by name, and the rest replaces. */
 export const patchPod = (template: PodTemplate, patch: Tree | undefined): PodTemplate =>
   patch ? { ...template, spec: merge(template.spec, patch) as PodSpec } : template;
+
+/** What a user may lay over a pod. */
+export interface PodChanges {
+  pod?: Tree;
+  podLabels?: Record<string, string>;
+  podAnnotations?: Record<string, string>;
+}
+
+/** A role's labels and annotations add to the graph's. */
+export const changesOfRole = ({ settings: common }: GraphShape, { settings }: RolePlan): PodChanges => ({
+  pod: settings.pod,
+  podLabels: { ...common.podLabels, ...settings.podLabels },
+  podAnnotations: { ...common.podAnnotations, ...settings.podAnnotations },
+});
+
+/** Applies all of a user's changes. Tandem's own labels and annotations win. */
+export function changePod({ metadata, spec }: PodTemplate, changes: PodChanges): PodTemplate {
+  const annotations = { ...changes.podAnnotations, ...metadata.annotations };
+  return {
+    metadata: {
+      labels: { ...changes.podLabels, ...metadata.labels },
+      ...(Object.keys(annotations).length > 0 && { annotations }),
+    },
+    spec: patchPod({ metadata, spec }, changes.pod).spec,
+  };
+}

@@ -1,12 +1,17 @@
 import { families } from "../../catalog/families.ts";
 import { engines } from "../engines/index.ts";
+import { mainOf } from "../host-memory.ts";
 import { gaudiSoftwareOf, minorOf, withoutBuild } from "../versions.ts";
+import { hostRules } from "./hosts.ts";
+import { imageRules } from "./images.ts";
 import { error, graphRule, roleRule, warning } from "./rule.ts";
 
 // FP8 warm-up of an 8B model takes over 8 minutes, and upstream's own health check allows 83.
 const leastWarmupSeconds = 30 * 60;
 
 export const hardwareRules = [
+  ...hostRules,
+  ...imageRules,
   roleRule("engine-hardware", "The engine does not run on the pool's cards.", function* ({ pool }, { engine, path }) {
     const { family, title } = pool.accelerator;
     if (engine.families.includes(family)) return;
@@ -94,13 +99,13 @@ export const hardwareRules = [
   roleRule(
     "xpu-tensor-parallel",
     "Tensor parallelism on XPU cards, where it is known to be fragile.",
-    function* ({ pool, cardsPerReplica, pathOf }, { engine }) {
+    function* ({ pool, cardsPerReplica, pathOf, settings: { tensorParallel = 1 } }, { engine }) {
       const { accelerator, settings } = pool;
       if (accelerator.family !== "xpu" || cardsPerReplica < 2 || engine.simulated) return;
-      if (accelerator.fragileCollectives) {
+      if (accelerator.fragileCollectives && tensorParallel > 1) {
         yield warning(
           pathOf("tensorParallel"),
-          `Tensor parallelism on ${accelerator.title} is reported to hang with some drivers. Prefer a model that fits one card, or try it on a test stack first.`,
+          `Tensor parallelism on ${accelerator.title} is reported to hang with some drivers. Prefer a model that fits one card, or pipelineParallel, or try it on a test stack first.`,
         );
       }
       if (!settings.installPlugins && settings.allocation !== "dra") {
@@ -116,7 +121,7 @@ export const hardwareRules = [
     "XPU workers run without root, and no group lets them open a card.",
     function* ({ name, pool, cardsPerReplica }, { engine, workloads }) {
       const pod = workloads.find(({ role }) => role === name)?.template.spec;
-      const { runAsUser, supplementalGroups } = { ...pod?.securityContext, ...pod?.containers[0]?.securityContext };
+      const { runAsUser, supplementalGroups } = { ...pod?.securityContext, ...(pod && mainOf(pod)?.securityContext) };
       const opensCard = pool.accelerator.family === "xpu" && cardsPerReplica > 0 && !engine.simulated;
       if (opensCard && runAsUser !== 0 && !supplementalGroups) {
         yield warning(

@@ -1,8 +1,10 @@
 import { families } from "../../catalog/families.ts";
 import { suggestion } from "../../spec/nearest.ts";
+import { hostMemoryRules } from "./host-memory.ts";
 import { error, firm, graphRule, poolRule, stackRule, warning } from "./rule.ts";
 
 export const poolRules = [
+  ...hostMemoryRules,
   firm(
     poolRule(
       "pool-nodes",

@@ -1,8 +1,10 @@
 import { howToSetSecret } from "../../spec/secrets.ts";
 import { podSecrets } from "../secrets.ts";
+import { podRules } from "./pods.ts";
 import { error, firm, graphRule, stackRule, warning } from "./rule.ts";
 
 export const securityRules = [
+  ...podRules,
   firm(
     stackRule(
       "missing-secret",

@@ -1,6 +1,20 @@
 import { z } from "zod";
 import * as v from "./values.ts";
 
+/** What every pod of a graph takes, the proxy's too. */
+export const podSettings = {
+  podLabels: v.labels.optional().describe("More labels for the pods. A role's add to the graph's."),
+  podAnnotations: z
+    .record(v.labelKey, v.text)
+    .optional()
+    .describe("More annotations for the pods. A role's add to the graph's."),
+  pod: v.kubernetesObject
+    .optional()
+    .describe(
+      "The last resort: merged into the pod's spec. Lists of named items merge by name; the engine's container is `main`.",
+    ),
+};
+
 /** What every container of a graph takes. */
 export const containerSettings = {
   image: v.image
@@ -13,11 +27,7 @@ export const containerSettings = {
     .optional()
     .describe("Processor cores to reserve for each pod. A worker with cards gets 2 for each card."),
   memory: v.size.optional().describe("Host memory to reserve for each pod. A worker's is sized from its model."),
-  pod: v.kubernetesObject
-    .optional()
-    .describe(
-      "The last resort: merged into the pod's spec. Lists of named items merge by name; the engine's container is `main`.",
-    ),
+  ...podSettings,
 };
 
 /** What a pod that holds cards takes, whatever runs in it. */

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { topologyPattern } from "../topology.ts";
-import { containerSettings } from "./container.ts";
+import { containerSettings, podSettings } from "./container.ts";
 import { gateSettings } from "./gate.ts";
 import { componentSchema, engineSettings, roleSchema } from "./role.ts";
 import * as v from "./values.ts";
@@ -100,7 +100,7 @@ export const graphSchema = z.strictObject({
     .prefault({})
     .describe("Dynamo's frontend. It runs the graph's image unless it is given another."),
   proxy: z
-    .strictObject({ replicas: v.count(1, 99).default(1).describe("How many proxies."), pod: containerSettings.pod })
+    .strictObject({ replicas: v.count(1, 99).default(1).describe("How many proxies."), ...podSettings })
     .prefault({})
     .describe("The nginx that checks keys and outlives releases."),
   apiKeys: z

@@ -14,6 +14,10 @@ export const poolSchema = z.strictObject({
   selector: v.labels.optional().describe("Labels that the pool's nodes already have."),
   cardsPerNode: v.count(1, 256).optional().describe("Cards in each node. Default: 8, or 1 for XPU cards."),
   memoryGiB: v.amount().optional().describe("Usable memory of one card. Default: the catalog's."),
+  nodeMemoryGiB: v
+    .amount()
+    .optional()
+    .describe("Host memory that each node has for pods. Default: that of `instanceType`, or else unknown."),
   allocation: v.choice(["device-plugin", "dra"]).default("device-plugin").describe("How pods get cards."),
   installPlugins: v.flag
     .default(true)
@@ -36,6 +40,12 @@ export const poolSchema = z.strictObject({
     .optional()
     .describe("The workers' RuntimeClass, where Habana's runtime is not the default."),
   groups: z.array(v.count(0)).default([]).describe("The host's group ids that own the cards' device files."),
+  otherGpus: v.flag
+    .optional()
+    .describe(
+      "XPU workers see GPUs that are not theirs, such as an integrated one. Default: true, unless a worker takes all of `cardsPerNode`, or the plugin is not Tandem's GPU plugin.",
+    ),
+  scaleOutPorts: v.flag.optional().describe("The Gaudi cards' external network ports are up. Default: false."),
   gaudiSoftware: v.version
     .optional()
     .describe("The Gaudi software on the nodes, in quotes. Images are checked against it."),
@@ -46,6 +56,11 @@ export const poolSchema = z.strictObject({
         .optional()
         .describe("The adapters to share, by interface name. Default: every Mellanox adapter."),
       resource: v.labelKey.optional().describe("The resource of an RDMA plugin that already runs."),
+      networks: z
+        .array(v.namespacedName)
+        .min(1)
+        .optional()
+        .describe("For RoCE: the Multus networks that give a pod an interface on the adapters. InfiniBand needs none."),
     })
     .optional()
     .describe("The nodes have RDMA adapters, for `kvTransfer: direct`. Write `{}` for the defaults."),

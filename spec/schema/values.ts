@@ -96,6 +96,10 @@ export const objectName = matching(
   new RegExp(`^${dnsName}$`),
   "Kubernetes would refuse this name. Use lower-case letters, digits, dashes and dots.",
 );
+export const namespacedName = matching(
+  new RegExp(`^(${dnsLabel}/)?${dnsName}$`),
+  "Write the object's name, or NAMESPACE/NAME, in lower-case letters, digits, dashes and dots.",
+);
 export const labelKey = matching(
   new RegExp(`^(${dnsName}/)?${labelText}$`),
   "Kubernetes would refuse this key. Write it as in example.com/name.",
@@ -146,5 +150,5 @@ function withNumbers(value: unknown, path: string): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, withNumbers(each, `${path}.${key}`)]));
 }
 
-/** Kubernetes' own syntax, which the API server checks. It would refuse a port or a period in quotes. */
+/** Kubernetes' own syntax, which a rule holds to its schema. It would refuse a port or a period in quotes. */
 export const kubernetesObject = z.preprocess((value) => withNumbers(value, ""), z.record(z.string(), z.unknown()));

@@ -10,6 +10,7 @@ import { loadValues } from "../../spec/load.ts";
 import { overlay, type Tree } from "../../spec/merge.ts";
 
 const sound = {
+  allow: ["floating-image"],
   pools: { cards: { accelerator: "gaudi3", nodes: ["one", "two"] } },
   graphs: { chat: { model: "Qwen/Qwen3-0.6B", image: "example.com/dynamo:1.4.2", topology: "1P1D" } },
 };
@@ -29,7 +30,7 @@ export const settingsWith = ({ graph, pool, stack = {} }: Changes): Tree =>
 export const planWith = (changes: Changes): Plan =>
   planStack(loadValues(settingsWith(changes), "lab", changes.secrets));
 
-export const xpuPool = { accelerator: "b60", cardsPerNode: 8, groups: [991] };
+export const xpuPool = { accelerator: "b60", cardsPerNode: 8, groups: [991], otherGpus: false };
 export const vllmServe = { engine: "vllm-serve", image: null, topology: "1A" };
 export const custom = (components: Tree): Tree => ({ engine: "custom", model: null, topology: null, components });
 

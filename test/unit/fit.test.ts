@@ -13,7 +13,10 @@ const llama70b = "meta-llama/Llama-3.1-70B";
 
 function plan(accelerator: string, graph: object, source?: ModelSource) {
   const pools = { cards: { accelerator, nodes: ["a"], cardsPerNode: 64 } };
-  const spec = loadValues({ pools, graphs: { chat: { engine: "vllm-serve", ...graph } } }, "fit");
+  const spec = loadValues(
+    { allow: ["floating-image"], pools, graphs: { chat: { engine: "vllm-serve", ...graph } } },
+    "fit",
+  );
   if (source) spec.models.set("chat", source);
   return planStack(spec);
 }

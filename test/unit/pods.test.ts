@@ -27,7 +27,13 @@ test("a worker asks for its card's resource, on its pool's nodes, and is never p
     ["max1100", "gpu.intel.com/i915", undefined],
   ] as const;
   for (const [accelerator, resource, add] of cards) {
-    const pool = { accelerator, groups: [991], runtimeClass: "cards", taints: ["team=ml:NoSchedule"] };
+    const pool = {
+      accelerator,
+      groups: [991],
+      otherGpus: false,
+      runtimeClass: "cards",
+      taints: ["team=ml:NoSchedule"],
+    };
     const { main, spec } = podOf({ pool });
     assert.deepEqual(main.resources?.limits, { [resource]: "1" });
     assertHas(main.securityContext, { privileged: undefined, allowPrivilegeEscalation: false });

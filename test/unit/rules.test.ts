@@ -45,7 +45,7 @@ const cases: Record<string, Case[]> = {
   ],
   "node-capacity": [
     ["error ~.tensorParallel", { pool: { cardsPerNode: 4, nodes: [..."abcd"] }, graph: { topology: "1A", tensorParallel: 8 } }, /nodesPerWorker: 2/],
-    ["error ~.nodesPerWorker", { graph: { tensorParallel: 2, nodesPerWorker: 3, topology: "1A" } }],
+    ["error ~.nodesPerWorker", { pool: { scaleOutPorts: false }, graph: { tensorParallel: 2, nodesPerWorker: 3, topology: "1A" } }],
     ["error ~.nodesPerWorker", { pool: { accelerator: "cpu" }, graph: { nodesPerWorker: 2 } }],
   ],
   downtime: [
@@ -189,7 +189,7 @@ for (const [id, list] of Object.entries(cases)) {
       assert.match(plan.findings[0]?.message ?? "", message);
     }
     const [, changes] = list[0] as Case;
-    const waived = planWith({ ...changes, stack: { ...changes.stack, allow: [id] } });
+    const waived = planWith({ ...changes, stack: { ...changes.stack, allow: [id, "floating-image"] } });
     assert.deepEqual(waived.findings.map(({ rule }) => rule).sort(), firm ? ["allow", id].sort() : []);
   });
 }

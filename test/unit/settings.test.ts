@@ -244,7 +244,7 @@ test("tandem plan --json answers bad input with JSON, exit code 1 and no stack t
     const run = spawnSync(process.execPath, ["cli/tandem.js", "plan", path, "--json"], { encoding: "utf8" });
     assertHas(run, { status: 1, stderr: "" });
     const answer = JSON.parse(run.stdout) as { ok: boolean; diagnostics: object[] };
-    assert.deepEqual(Object.keys(answer), ["ok", "diagnostics", "graphs", "cost"]);
+    assert.deepEqual(Object.keys(answer), ["ok", "diagnostics", "graphs", "pools", "cost"]);
     assert.equal(answer.ok, false);
     assertHas(answer.diagnostics[0], { level: "error", file: path, ...expected });
   }
