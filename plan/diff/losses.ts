@@ -1,11 +1,11 @@
 // What a change takes down or deletes. Each check is a small function; names reach the text only through `quote`.
-import { isDeepStrictEqual } from "node:util";
-import { type EksSettings, nodeGroupSettings } from "../../spec/schema/eks.ts";
+import type { EksSettings } from "../../spec/schema/eks.ts";
 import { releaseEffects } from "../describe.ts";
 import { createdVpc } from "../eks/cluster.ts";
-import { plural } from "../rules/rule.ts";
-import type { Plan } from "../types.ts";
+import type { GraphPlan, Plan } from "../types.ts";
 import type { GraphChange } from "./graphs.ts";
+import { nodeLosses } from "./nodes.ts";
+import { storageChanges } from "./storage.ts";
 
 export type Quote = (name: string) => string;
 
@@ -31,34 +31,25 @@ function* graphLosses(
   for (const model of served(before).filter((each) => !served(after).includes(each))) {
     yield `**Clients break:** ${graph} no longer answers for the model ${quote(model)}.`;
   }
-  for (const key of before.settings.apiKeys.filter((each) => !after.settings.apiKeys.includes(each))) {
-    yield `**Clients break:** the API key ${quote(key)} of ${quote(name)} is revoked.`;
-  }
-  const [was, is] = [before.settings.expose, after.settings.expose];
-  if (was && (was.type !== is?.type || was.host !== is.host))
-    yield `**Clients break:** ${graph} loses its public address, ${quote(was.host ?? was.type)}.`;
 }
 
-const recyclingKeys = Object.keys(nodeGroupSettings) as (keyof typeof nodeGroupSettings)[];
-const nodeShape = ({ settings: { cluster } }: Plan) => [cluster.eks?.version, cluster.eks?.tags];
-
-function* poolLosses(old: Plan, next: Plan, quote: Quote): Iterable<string> {
-  for (const { name, settings, nodeCount, nodesToLabel } of old.pools) {
-    const after = next.pools.find((each) => each.name === name);
-    const left = after?.settings.instanceType === settings.instanceType ? (after?.nodeCount ?? 0) : 0;
-    if (settings.instanceType && left < nodeCount) {
-      yield `**Lost:** pool ${quote(name)} gives up ${plural(nodeCount - left, "node")}, with the pods and cached models there.`;
-    }
-    const recycles =
-      recyclingKeys.some((key) => settings[key] !== after?.settings[key]) ||
-      !isDeepStrictEqual(nodeShape(old), nodeShape(next));
-    if (settings.instanceType && Math.min(left, nodeCount) > 0 && recycles) {
-      yield `**Down:** the nodes of pool ${quote(name)} are replaced. Their workers stop, and load their models again.`;
-    }
-    for (const node of nodesToLabel.filter((each) => !after?.nodesToLabel.includes(each))) {
-      yield `**Less capacity:** node ${quote(node)} leaves pool ${quote(name)}, also for stacks that borrow it. Workers there lose their device plugin.`;
-    }
+/** A parked graph keeps its address and keys, and so can lose them. */
+function* accessLosses(before: GraphPlan, next: Plan | undefined, quote: Quote): Iterable<string> {
+  const { name, gate, parked, settings } = before;
+  const graph = `Graph ${quote(name)}`;
+  const after = next?.graphs.find((each) => each.name === name);
+  // For a graph that runs and is removed, this has been said.
+  if (!gate || (!after && !parked)) return;
+  if (!after?.gate) {
+    yield `**Clients break:** ${graph} loses its address and API keys.`;
+    return;
   }
+  for (const key of settings.apiKeys.filter((each) => !after.settings.apiKeys.includes(each))) {
+    yield `**Clients break:** the API key ${quote(key)} of ${quote(name)} is revoked.`;
+  }
+  const [was, is] = [settings.expose, after.settings.expose];
+  if (was && (was.type !== is?.type || was.host !== is.host))
+    yield `**Clients break:** ${graph} loses its public address, ${quote(was.host ?? was.type)}.`;
 }
 
 const networkOf = (eks: EksSettings) => `${createdVpc(eks)} ${eks.serviceCidr}`;
@@ -74,14 +65,7 @@ function* stackLosses(old: Plan, next: Plan | undefined, quote: Quote): Iterable
   const moved = next && homeOf(old) !== homeOf(next);
   if (moved)
     yield `**Down:** the stack moves from ${quote(homeOf(old))} to ${quote(homeOf(next))}. Unless both are one cluster, destroy it first.`;
-  const renamed = old.namespace !== next?.namespace;
-  if (renamed) {
-    const what = was.existingNamespace ? "what the stack has in namespace" : "all that is in namespace";
-    yield `**Lost:** ${what} ${quote(old.namespace)} is deleted${next ? ". Every graph starts anew, at another address" : ""}.`;
-  }
-  if (was.cache?.size && was.cache.claim && (renamed || was.cache.claim !== is?.cache?.claim || !is.cache.size)) {
-    yield `**Lost:** the model cache ${quote(was.cache.claim)} is deleted, so models are downloaded again.`;
-  }
+  yield* storageChanges(old, next, quote);
   if (was.protect && !is?.protect) yield "**Unguarded:** the stack is no longer protected against deletion.";
   if (is?.ttl && !was.ttl) yield `**Expires:** the stack is destroyed ${quote(is.ttl)} after its last \`up\`.`;
 }
@@ -91,6 +75,7 @@ export function lossesOf(old: Plan | undefined, next: Plan | undefined, graphs: 
   return [
     ...stackLosses(old, next, quote),
     ...graphs.flatMap((change) => [...graphLosses(change, next, quote)]),
-    ...(next ? poolLosses(old, next, quote) : []),
+    ...old.graphs.flatMap((graph) => [...accessLosses(graph, next, quote)]),
+    ...(next ? nodeLosses(old, next, quote) : []),
   ];
 }

@@ -51,6 +51,7 @@ test("whatever goes down or is lost is named", () => {
     ...chat({ pool: "gaudi" }),
   };
   const onAws = (change: object) => overlay(aws, change) as object;
+  const onNodes = { cache: { hostPath: "/models" } };
   const cases: [after: object, loss: RegExp, before?: object][] = [
     [{ graphs: { chat: null } }, /Graph `chat` stops serving, and its address and API keys/],
     [{ pools: { gaudi: { nodes: 0, selector: { a: "b" } } } }, /stops serving, as its pool has no nodes/],
@@ -62,11 +63,24 @@ test("whatever goes down or is lost is named", () => {
     [{ namespace: "new" }, /all that is in namespace `tandem-lab` is deleted/],
     [{ cluster: { context: "new" } }, /moves from `the current context` to `new`/],
     [{}, /model cache `models` is deleted/, { cache: { claim: "models", size: "1Ti" } }],
+    [
+      { cache: { claim: "models", size: "1Ti" } },
+      /Refused:\*\* the model cache `models` is not the stack's/,
+      { cache: { claim: "models" } },
+    ],
+    [{}, /Refused:\*\* namespace `tandem-lab` is not the stack's/, { existingNamespace: true }],
+    [{ allow: ["foreign-namespace"] }, /Adopted:\*\* namespace `tandem-lab`/, { existingNamespace: true }],
+    [{ graphs: { chat: null } }, /`chat` loses its address and API keys/, { pools: { gaudi: { nodes: [] } } }],
     [{}, /no longer protected/, { protect: true }],
     [{ ttl: "8h" }, /destroyed `8h` after/],
     [{}, /EKS cluster is deleted/, aws],
     [onAws({ pools: { cpu: { nodes: 1 } } }), /pool `cpu` gives up 1 node/, aws],
     [onAws({ pools: { cpu: { diskSize: "99Gi" } } }), /nodes of pool `cpu` are replaced/, aws],
+    [
+      onAws({ ...onNodes, pools: { cpu: { diskSize: "99Gi" } } }),
+      /cache `\/models` goes with the nodes/,
+      onAws(onNodes),
+    ],
     [onAws({ cluster: { eks: { vpcCidr: "10.1.0.0/16" } } }), /has to be replaced/, aws],
   ];
   for (const [after, loss, before] of cases) {

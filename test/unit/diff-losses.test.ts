@@ -1,0 +1,108 @@
+// The summary against the real components: whatever holds data, and is no longer registered after a change, is named.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import * as fc from "fast-check";
+import { summarize } from "../../cli/diff.ts";
+import { renderObjects } from "../../cli/objects.ts";
+import { planStack } from "../../plan/index.ts";
+import { loadValues } from "../../spec/load.ts";
+
+const cards = { accelerator: "gaudi3", nodes: ["one"] };
+const chat = { model: "Qwen/Qwen3-0.6B", image: "example.com/dynamo:1.4.2", pool: "cards" };
+const claim = { claim: "models", size: "10Gi" };
+
+// prettier-ignore
+const choices = {
+  namespace: ["lab", "other"],
+  existingNamespace: [false, true],
+  allow: [[], ["cache-changed"]],
+  cache: [claim, { claim: "models" }, { ...claim, size: "5Gi" }, { ...claim, size: "1Ti" }, { ...claim, storageClass: "fast" }, { ...claim, claim: "more" }, { hostPath: "/models" }, null],
+  etcd: [{ members: 3 }, { members: 3, size: "4Gi" }, { members: 3, storageClass: "fast" }, { volume: true }, { volume: true, size: "4Gi" }, {}],
+  discovery: ["etcd", "kubernetes"],
+  nats: [{}, { servers: 3 }],
+  support: [{}, { selector: { role: "support" } }],
+  registry: [{}, { mirror: "mirror.example.com" }, { pullSecrets: ["pull"] }],
+  pools: [{ cards }, { cards: { ...cards, installPlugins: false } }, { cards: { ...cards, nodes: [] } }, { cards: { accelerator: "gaudi3", borrow: { from: "owner", cards: 8 } } }],
+  graphs: [{ chat }, { chat: { ...chat, topology: "1P1D" } }, { chat: { ...chat, engine: "vllm-serve", image: null } }, {}],
+};
+const keys = Object.keys(choices);
+const usual = Object.fromEntries(keys.map((key) => [key, choices[key][0]]));
+
+// Rendering is slow, so pairs are drawn from few stacks: each choice alone, and some mixtures.
+const families = keys.map((key) => choices[key].map((value) => ({ ...usual, [key]: value })));
+const mixture = fc.record(Object.fromEntries(keys.map((key) => [key, fc.constantFrom(...choices[key])])));
+const mixtures = await fc.sample(mixture, { seed: 12, numRuns: 12 });
+const stack = fc.constantFrom(...families.flat(), ...mixtures);
+const pairsOf = (stacks) => stacks.flatMap((before) => stacks.map((after) => [before, after]));
+const cachesWithWaiver = choices.cache
+  .slice(2, 5)
+  .map((cache) => [usual, { ...usual, cache, allow: ["cache-changed"] }]);
+const examples = [...families.flatMap(pairsOf), ...cachesWithWaiver];
+
+const specOf = (settings) => loadValues(structuredClone(settings), "lab");
+
+/** What a stack has that holds data, by the name that the summary gives it; and the names that its objects use. */
+async function render(settings) {
+  const plan = planStack(specOf(settings));
+  assert.ok(plan.ok, JSON.stringify(plan.findings));
+  const objects = await renderObjects(plan);
+  const holds = ({ kind, spec }) => ["Namespace", "PersistentVolumeClaim"].includes(kind) || spec?.volumeClaimTemplates;
+  const volumes = objects.flatMap(({ spec }) => spec?.template?.spec.volumes ?? []);
+  return {
+    held: objects.filter(holds),
+    inUse: [
+      ...objects.map(({ metadata }) => metadata.namespace),
+      ...volumes.map((each) => each.persistentVolumeClaim?.claimName),
+    ],
+  };
+}
+
+const rendered = new Map();
+async function holdings(settings) {
+  const key = JSON.stringify(settings);
+  if (!rendered.has(key)) rendered.set(key, await render(settings));
+  return rendered.get(key);
+}
+
+const idOf = ({ kind, metadata }) => [kind, metadata.namespace, metadata.name].join();
+const gibibytesOf = ({ resources }) =>
+  parseInt(resources.requests.storage) * (resources.requests.storage.endsWith("Ti") ? 1024 : 1);
+
+/** What Kubernetes cannot change in place, Pulumi deletes and makes again. */
+function survives(old, next) {
+  if (!next) return false;
+  if (old.kind === "PersistentVolumeClaim")
+    return old.spec.storageClassName === next.spec.storageClassName && gibibytesOf(next.spec) >= gibibytesOf(old.spec);
+  return JSON.stringify(old.spec?.volumeClaimTemplates) === JSON.stringify(next.spec?.volumeClaimTemplates);
+}
+
+test("no change of settings deletes a namespace, volume or cache that the summary does not name, or names one that stays", async () => {
+  const seen = new Set();
+  const check = async (before, after) => {
+    const [old, next] = [await holdings(before), await holdings(after)];
+    const { markdown } = summarize(specOf(before), specOf(after));
+    for (const object of old.held) {
+      const { kind, metadata } = object;
+      const successor = next.held.find((each) => idOf(each) === idOf(object));
+      const said = new RegExp(`^- \\*\\*(Lost|Handed over|Refused):.*\`${metadata.name}\``, "m").exec(markdown)?.[1];
+      const where = `${idOf(object)}\n${markdown}`;
+      seen.add(`${kind} ${said}`);
+      if (said === "Refused") assert.ok(successor && !after.allow.includes("cache-changed"), where);
+      else if (said === "Handed over") {
+        // Its name is all that tells a handover from a removal. A stack with no running graph mounts nothing.
+        const stillNamed = next.inUse.includes(metadata.name) || after.cache?.claim === metadata.name;
+        assert.ok(!successor && stillNamed && after.namespace === before.namespace, where);
+      } else assert.equal(said === "Lost", !survives(object, successor), where);
+    }
+  };
+  await fc.assert(fc.asyncProperty(stack, stack, check), { seed: 12, examples, numRuns: examples.length + 200 });
+  const outcomes = {
+    Namespace: ["Lost", "Handed over", undefined],
+    PersistentVolumeClaim: ["Lost", "Handed over", "Refused", undefined],
+    StatefulSet: ["Lost", undefined],
+  };
+  assert.deepEqual(
+    seen,
+    new Set(Object.entries(outcomes).flatMap(([kind, all]) => all.map((said) => `${kind} ${said}`))),
+  );
+});
