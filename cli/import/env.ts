@@ -2,6 +2,7 @@
 import type { Tree } from "../../spec/merge.ts";
 import { graphSchema } from "../../spec/schema/graph.ts";
 import { howToSetSecret, isSecretName } from "../../spec/secrets.ts";
+import { modelIn } from "./flags.ts";
 import { leaveOut, share } from "./notes.ts";
 import type { Member } from "./target.ts";
 import { unknownMark } from "./shell.ts";
@@ -9,7 +10,10 @@ import { unknownMark } from "./shell.ts";
 const hubToken = /^(HF_TOKEN|HUGGING_FACE_HUB_TOKEN)$/;
 export const hubFolder = /^(HF_HOME|HF_HUB_CACHE|HUGGINGFACE_HUB_CACHE|TRANSFORMERS_CACHE)$/;
 const forNvidia =
-  /^(CUDA|NCCL|NVIDIA|NVSHMEM|UCX|DYN_KVBM|PYTORCH_CUDA|TORCH_CUDA)_|DEEP_?GEMM|FLASHINFER|^(VLLM_ATTENTION_BACKEND|LD_LIBRARY_PATH)$/;
+  /^(CUDA|NCCL|NVIDIA|NVSHMEM|UCX|FI|DYN_KVBM|PYTORCH_CUDA|TORCH_CUDA)_|DEEP_?GEMM|FLASHINFER|^VLLM_(ATTENTION_BACKEND|ALL2ALL_BACKEND|TARGET_DEVICE)$/;
+// These replace the image's own values, which another image needs.
+const forImage = /^(PATH|PYTHONPATH|LD_LIBRARY_PATH|LD_PRELOAD)$/;
+const offline = /^(HF_HUB|TRANSFORMERS)_OFFLINE$/;
 const readByEngines = /^(DYN|VLLM|SGLANG|HF)_/;
 
 export interface Environment {
@@ -37,7 +41,7 @@ export function readEnv({ service, program, retargeted, custom }: Member, stack:
     if (typedSecret) note(`The value of ${name} is not copied. Store it: ${howToSetSecret(name.toLowerCase())}`);
     if (secret && hubToken.test(name)) share(stack, "huggingFace.token", secret, note);
     else if (secret) secretEnv.set(name, secret);
-    else if (retargeted && forNvidia.test(name)) left.push(name);
+    else if (retargeted && (forNvidia.test(name) || forImage.test(name))) left.push(name);
     else if (valueFrom) patched.push({ name, valueFrom });
     else if (value.includes(unknownMark)) note(`Left out ${name}: only the running pod knows its value.`);
     else if (router) settings.router = router;
@@ -45,6 +49,10 @@ export function readEnv({ service, program, retargeted, custom }: Member, stack:
     else if (name === "HF_ENDPOINT") share(stack, "huggingFace.mirror", value, note);
     else if (hubFolder.test(name))
       note(`Left out ${name}: Tandem chooses the folder, and the setting cache keeps models.`);
+    else if (offline.test(name) && !custom && !modelIn(program.args)?.startsWith("/"))
+      note(
+        `Left out ${name}: Tandem's folder for models starts empty. For a site with no Hub, set huggingFace.mirror.`,
+      );
     else if (custom || !program.inlined.has(name) || readByEngines.test(name)) env.set(name, value);
   }
   leaveOut(Object.fromEntries(left.map((name) => [name, true])), note, "written for other cards");

@@ -1,11 +1,15 @@
 // The flags of Dynamo's programs, as settings. A flag that no setting stands for stays an argument.
+import { type Engine, optionalFeatures } from "../../plan/engines/engine.ts";
+import { sizeSettings } from "../../plan/engines/layout.ts";
 import { flagOf } from "../../plan/flags/owned.ts";
 import { isTree, type Tree } from "../../spec/merge.ts";
 import { parseModelConfig } from "../../spec/models.ts";
 import { graphSchema } from "../../spec/schema/graph.ts";
 import { UserError } from "../user-error.ts";
 import type { Note } from "./notes.ts";
+import { fillIn, isPlaceholder } from "./placeholders.ts";
 import { unknownMark } from "./shell.ts";
+import type { Member } from "./target.ts";
 
 export interface Flag {
   /** Its one name, whatever the spelling. Empty for words that follow no flag. */
@@ -25,6 +29,12 @@ const settingOf: Record<string, Key> = {
   "--tensor-parallel-size": "tensorParallel",
   "--tp": "tensorParallel",
   "--tp-size": "tensorParallel",
+  "--pipeline-parallel-size": "pipelineParallel",
+  "--pp": "pipelineParallel",
+  "--pp-size": "pipelineParallel",
+  "--data-parallel-size": "dataParallel",
+  "--dp": "dataParallel",
+  "--dp-size": "dataParallel",
   "--max-model-len": "maxModelLen",
   "--context-length": "maxModelLen",
   "--max-num-seqs": "maxNumSeqs",
@@ -46,6 +56,7 @@ const settingOf: Record<string, Key> = {
 const switches: Record<string, Tree> = {
   "--enable-prefix-caching": { prefixCaching: true },
   "--disable-radix-cache": { prefixCaching: false },
+  "--enable-expert-parallel": { expertParallel: true },
   "--enable-multimodal": { multimodal: true },
   "--is-prefill-worker": { role: "prefill" },
   "--is-decode-worker": { role: "decode" },
@@ -54,7 +65,18 @@ const switches: Record<string, Tree> = {
   "--multimodal-encode-worker": { role: "encode" },
 };
 
-const otherParallelism = /^--((data|pipeline)-parallel-size|[dp]p(-size)?)$/;
+// vLLM 0.26.0 runs these only on CUDA or ROCm, or with kernels for them (config/parallel.py and config/vllm.py).
+const cudaFeature = /^--(enable-(dbo|eplb|elastic-ep)|eplb-config|dbo-.*|.*flashinfer.*)$/;
+const choosesKernels = /^--(.*-backend|load-format|attention-config|kernel-config)$/;
+const cudaKernels =
+  /flash_?(infer|attn|mla|kda)|deep_?(ep|gemm)|cutlass|cutedsl|trtllm|marlin|pplx|nixl_ep|fastsafetensors|\b(fa[34]|[nd]sa|gms)\b/i;
+
+const needsCuda = ({ name, words }: Flag) =>
+  cudaFeature.test(name) || (choosesKernels.test(name) && cudaKernels.test(words.join(" ")));
+
+/** Whether the engine acts on these settings. If not, their flag is the engine's own, and stays an argument. */
+const takes = ({ features }: Engine, settings: Tree) =>
+  optionalFeatures.every((feature) => !(feature in settings) || features.includes(feature));
 
 export function groupFlags(args: string[]): Flag[] {
   const flags: Flag[] = [];
@@ -67,6 +89,9 @@ export function groupFlags(args: string[]): Flag[] {
   }
   return flags;
 }
+
+export const modelIn = (args: string[]): string | undefined =>
+  groupFlags(args).find(({ name }) => settingOf[name] === "model")?.value;
 
 /** vLLM's other spellings: `32k` is 32,000 tokens, `32K` is 32,768, and `half` is float16. */
 function spelled(key: Key, value: string): string | number {
@@ -107,10 +132,11 @@ function transferSettings(config: unknown, note: Note): Tree {
 }
 
 /** Graph and role settings together, with the flags that are left as `args`. */
-export function readFlags(args: string[], service: string, note: Note): Tree & { args: string[] } {
+export function readFlags({ program, service: { name: service, note }, retargeted }: Member, engine: Engine): Tree {
   const settings: Tree = {};
   const kept: string[] = [];
-  for (const { name, words, value = "" } of groupFlags(args)) {
+  for (const flag of groupFlags(program.args)) {
+    const { name, words, value = "" } = flag;
     const key = settingOf[name];
     const unknown = words.join(" ").split(unknownMark)[1]?.split(" ")[0];
     const parsed = key && graphSchema.shape[key].safeParse(spelled(key, value));
@@ -120,9 +146,11 @@ export function readFlags(args: string[], service: string, note: Note): Tree & {
       );
     } else if (unknown) note(`Left out ${name || "an argument"}: only the running pod knows ${unknown}.`);
     else if (key && parsed?.success) settings[key] = parsed.data;
-    else if (key === "model" || key === "tensorParallel")
-      throw new UserError(`${name} of ${service} cannot be used. ${parsed?.error?.issues[0]?.message}`);
-    else if (name in switches) {
+    else if (key === "model" || sizeSettings.some((size) => size === key)) {
+      const remedy = isPlaceholder(value) ? fillIn : parsed?.error?.issues[0]?.message;
+      throw new UserError(`${name} of ${service} cannot be used. ${remedy}`);
+    } else if (retargeted && needsCuda(flag)) note(`Left out ${name}: written for other cards.`);
+    else if (name in switches && takes(engine, switches[name] ?? {})) {
       const negated = /^--no[-_]/.test(words[0] ?? "");
       Object.assign(
         settings,
@@ -131,15 +159,9 @@ export function readFlags(args: string[], service: string, note: Note): Tree & {
     } else if (name === "--disaggregation-mode")
       settings.role = /^(prefill|decode|encode)$/.test(value) ? value : "worker";
     else if (name === "--kv-transfer-config") Object.assign(settings, transferSettings(parseModelConfig(value), note));
-    else if (otherParallelism.test(name)) {
-      if (value === "1") note(`Left out ${name} 1, which is the engine's default.`);
-      else {
-        throw new UserError(
-          `${service} has ${name} ${value}, and Tandem spreads a worker over cards by tensor parallelism only. Use more replicas, or a larger --tensor-parallel-size.`,
-        );
-      }
-    } else if (name === "" && "servedName" in settings) note("Left out the model's further names: a graph serves one.");
+    else if (name === "" && "servedName" in settings) note("Left out the model's further names: a graph serves one.");
     else kept.push(...words);
   }
+  for (const size of sizeSettings) if (settings[size] === 1) delete settings[size];
   return { ...settings, args: kept };
 }

@@ -3,17 +3,20 @@ import { isDeepStrictEqual } from "node:util";
 import { accelerators } from "../../catalog/accelerators.ts";
 import { families } from "../../catalog/families.ts";
 import { engines } from "../../plan/engines/index.ts";
+import { cardsOf, layoutOf } from "../../plan/engines/layout.ts";
 import { plural } from "../../plan/rules/rule.ts";
 import type { Tree } from "../../spec/merge.ts";
-import { graphSchema } from "../../spec/schema/graph.ts";
+import { type EngineName, graphSchema } from "../../spec/schema/graph.ts";
 import { engineSettings } from "../../spec/schema/role.ts";
 import { formatTopology, type RoleName, roleNames } from "../../spec/topology.ts";
 import { UserError } from "../user-error.ts";
 import { readEnv } from "./env.ts";
-import { groupFlags, readFlags } from "./flags.ts";
-import { dynamoOf, imageOf } from "./images.ts";
+import { modelIn, readFlags } from "./flags.ts";
+import { dynamoOf, imageOf, ownImage } from "./images.ts";
+import { engineOf, isFrontend, needless } from "./kinds.ts";
 import { uniqueName } from "./names.ts";
 import { type Note, share } from "./notes.ts";
+import { foldParallelism } from "./parallel.ts";
 import { readPod } from "./pod.ts";
 import { cudaOnly } from "./services.ts";
 import { unknownMark } from "./shell.ts";
@@ -34,22 +37,6 @@ export interface Graph {
   parts: Part[];
 }
 
-const engineOf = ({ program }: Source) =>
-  (["vllm", "sglang", "mocker"] as const).find((name) =>
-    new RegExp(`^${name}(\\.(main|\\w*worker))?$`).test(program.module ?? ""),
-  );
-const isFrontend = ({ program }: Source) => program.module === "frontend";
-
-/** Why a service has no place in a stack. */
-function needless({ service: { type }, program: { module = "", args } }: Source): string | undefined {
-  if (type === "planner" || /^(global_)?planner/.test(module))
-    return "Dynamo's planner scales a graph through the operator. In a stack, topology sets the replicas";
-  if (type === "epp")
-    return "Tandem routes through Dynamo's frontend, not an endpoint picker. For KV routing, set router: kv";
-  if (args.includes("--multimodal-processor")) return "Dynamo's frontend now does a multimodal processor's work";
-  return undefined;
-}
-
 function atLeastOne({ service: { replicas, note } }: Source): number {
   if (replicas === 0)
     note("It has no replicas, and a stack has at least one. To stop a graph, set its pool's nodes to 0.");
@@ -59,17 +46,15 @@ function atLeastOne({ service: { replicas, note } }: Source): number {
 /** The settings of a member's pod. Those that the whole graph shares go to `graph`. */
 function settingsOf(member: Member, graph: Tree, target: Target): Tree {
   const { service, program, custom } = member;
-  const { name, note } = service;
+  const { note } = service;
   const environment = readEnv(member, target.stack);
   const steps = custom ? [] : [...new Set(program.otherSteps)];
   if (steps.length > 0)
     note(`Left out the rest of its script, as no shell runs: ${steps.join(", ").replaceAll(unknownMark, "")}.`);
-  const read = { ...environment.settings, ...(!custom && readFlags(program.args, name, note)) };
+  const read = { ...environment.settings, ...(!custom && readFlags(member, engines[graph.engine as EngineName])) };
   const own: Tree = {};
   for (const [key, value] of Object.entries(read)) {
     if (key === "role" || key in engineSettings) own[key] = value;
-    else if (key === "model" && !isFrontend(member) && value !== (graph.model ?? value))
-      throw new UserError("Its workers load different models, and a graph serves one. Make a deployment of each.");
     else if (isFrontend(member) && (key === "model" || key === "servedName"))
       note("Left out its model: it learns that from the workers.");
     else share(graph, key, value, note);
@@ -79,44 +64,48 @@ function settingsOf(member: Member, graph: Tree, target: Target): Tree {
 
 function workerParts(workers: Member[], graph: Tree, target: Target): Part[] {
   const { family, title } = accelerators[target.accelerator];
+  const native = target.image ? undefined : workers.find(({ retargeted }) => !retargeted);
   const read = workers.map((member) => {
     const { service, cards, retargeted } = member;
-    const { role: flagged, tensorParallel = 1, ...rest } = settingsOf(member, graph, target);
-    const held = (cards.count ?? 0) * service.nodes;
-    if (held > 0 && held !== tensorParallel)
-      service.note(
-        `It asks for ${plural(held, "card")}, and gets the ${String(tensorParallel)} that its tensor-parallel size uses.`,
-      );
+    const { role: flagged, ...rest } = settingsOf(member, graph, target);
+    if (service.nodes > 1) rest.nodesPerWorker = service.nodes;
+    const copies = foldParallelism(rest, engines[graph.engine as EngineName], service.note);
+    const [held, used] = [(cards.count ?? 0) * service.nodes, copies * cardsOf(layoutOf(rest))];
+    if (held > 0 && held !== used)
+      service.note(`It asks for ${plural(held, "card")}, and gets the ${used} that its flags use.`);
     if (retargeted && rest.blockSize && rest.blockSize !== families[family].blockSize)
       service.note(
         `blockSize is kept, and ${title} usually runs with ${families[family].blockSize}. Remove it to use that.`,
       );
-    const settings = {
-      image: imageOf(member, target),
-      tensorParallel: tensorParallel === 1 ? undefined : tensorParallel,
-      nodesPerWorker: service.nodes === 1 ? undefined : service.nodes,
-      ...rest,
-    };
-    return { member, flagged, settings, role: roleNames.find((name) => name === (flagged ?? service.type)) };
+    if (retargeted && native) service.note(`Its image is for other cards, so it runs that of ${native.service.name}.`);
+    const settings: Tree = { image: imageOf((retargeted && native) || member, target), ...rest };
+    return { member, copies, flagged, settings, role: roleNames.find((name) => name === (flagged ?? service.type)) };
   });
   const split = read.some(({ role }) => role === "prefill");
   const counts: Partial<Record<RoleName, number>> = {};
   const parts = new Map<RoleName, Part>();
-  for (const { member, flagged, settings, role: stated } of read) {
+  for (const { member, copies, flagged, settings, role: stated } of read) {
     // A worker is called decode in many a graph that has no prefill, and has no flag in many that have.
     const role = stated === "prefill" || stated === "encode" ? stated : split ? "decode" : "worker";
-    const { name, note } = member.service;
+    const { note } = member.service;
     if (flagged === "decode" && !split) note("The graph has no prefill worker, so this one is aggregated.");
-    if (!isDeepStrictEqual(parts.get(role)?.settings ?? settings, settings))
-      throw new UserError(
-        `${name} is a second kind of ${role === "worker" ? role : `${role} worker`}, and a graph has one. Make a deployment of each.`,
+    const first = parts.get(role) ?? { role, path: role, settings, note };
+    const own = Object.keys({ ...first.settings, ...settings }).filter(
+      (key) => !isDeepStrictEqual(first.settings[key], settings[key]),
+    );
+    if (own.length > 0)
+      note(
+        `Left out its own ${own.join(", ")}: a graph has one kind of ${role === "worker" ? role : `${role} worker`}, so its replicas run as the first.`,
       );
-    parts.set(role, { role, path: role, settings, note });
-    counts[role] = (counts[role] ?? 0) + atLeastOne(member);
+    parts.set(role, first);
+    counts[role] = (counts[role] ?? 0) + copies * atLeastOne(member);
   }
   if (!counts.decode && !counts.worker)
     throw new UserError("It has no worker that decodes, so it cannot answer by itself. Add one to the deployment.");
-  if (!graph.model) throw new UserError("Its workers name no model. Give them --model.");
+  if (!graph.model)
+    throw new UserError(
+      "Its workers name no model. Give them --model, or add the ConfigMap that holds their --config file.",
+    );
   graph.topology = formatTopology(counts);
   return roleNames.flatMap((role) => parts.get(role) ?? []);
 }
@@ -147,9 +136,7 @@ function componentParts(members: Member[], graph: Tree, target: Target): Part[] 
 
 /** The model that the user's own programs load, which lets Dynamo's frontend and the gate do their work. */
 function modelOf(sources: Source[]): string | undefined {
-  const flags = sources.flatMap(({ program }) => groupFlags(program.args));
-  const named = flags.find(({ name }) => name === "--model" || name === "--model-path");
-  return graphSchema.shape.model.safeParse(named?.value).data;
+  return graphSchema.shape.model.safeParse(modelIn(sources.flatMap(({ program }) => program.args))).data;
 }
 
 function frontendPart(member: Member, workers: Part[], graph: Tree, target: Target): Part {
@@ -161,7 +148,7 @@ function frontendPart(member: Member, workers: Part[], graph: Tree, target: Targ
     note("It runs the graph's image, so that all parts are one Dynamo release.");
   const settings = {
     replicas: replicas === 1 ? undefined : replicas,
-    image: shared || !main.image || target.image ? undefined : imageOf(member, target),
+    image: shared || target.image ? undefined : ownImage(member),
     ...settingsOf({ ...member, retargeted: false }, graph, target),
   };
   return { role: "frontend", path: "frontend", settings, note };
@@ -174,12 +161,11 @@ export function importGraph(all: Source[], target: Target): Graph {
     if (why) source.service.note(`Left out: ${why}.`);
     return !why;
   });
-  const [engine = "custom", secondEngine] = new Set(sources.flatMap((source) => engineOf(source) ?? []));
+  const [engine = "custom"] = new Set(sources.flatMap((source) => engineOf(source) ?? []));
   const { family, title } = accelerators[target.accelerator];
-  if (secondEngine)
-    throw new UserError(
-      `It mixes ${engine} and ${secondEngine}, and a graph has one engine. Make a deployment of each.`,
-    );
+  const other = sources.find((source) => (engineOf(source) ?? engine) !== engine);
+  if (other)
+    throw new UserError(`${other.service.name} runs another engine than ${engine}, and names no model. Give it one.`);
   if (!engines[engine].families.includes(family)) {
     const cards = engines[engine].families.map((each) => families[each].title).join(" or ");
     throw new UserError(`Tandem runs ${engine} on ${cards} cards, and not on ${title}. Pass another --accelerator.`);
@@ -203,7 +189,7 @@ export function importGraph(all: Source[], target: Target): Graph {
   if (members.every(isFrontend))
     throw new UserError("It has no worker, and graphs do not share a frontend. Import the workers' deployments.");
   const spread = members.find(({ service }) => service.nodes > 1)?.service.name;
-  if (spread && !engines[engine].features.includes("nodesPerWorker"))
+  if (spread && engine === "custom")
     throw new UserError(`${spread} spans several nodes, which Tandem arranges only for vLLM. Fit it on one node.`);
   if (members.some(({ cards, retargeted }) => cards.dra && !retargeted)) target.pool.allocation = "dra";
 
@@ -212,8 +198,11 @@ export function importGraph(all: Source[], target: Target): Graph {
     engine === "custom"
       ? componentParts(members, settings, target)
       : workerParts(members.filter(engineOf), settings, target);
-  if (engine !== "custom") settings.dynamo = dynamoOf(String(parts[0]?.settings.image), sources);
+  const image = parts[0]?.settings.image;
   const retargeted = members.some((member) => member.retargeted);
+  // The images for other cards are replaced, and say nothing of the release that runs.
+  const telling = retargeted ? members.filter((member) => !member.retargeted) : sources;
+  if (engine !== "custom" && image) settings.dynamo = dynamoOf(String(image), telling, parts[0]?.note);
   if (frontend) parts.push(frontendPart({ ...frontend, retargeted, custom: false }, parts, settings, target));
   if (settings.kvTransfer === "direct") target.pool.rdma = {};
   if (settings.servedName === settings.model) delete settings.servedName;

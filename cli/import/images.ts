@@ -4,40 +4,43 @@ import { versionInTag } from "../../plan/versions.ts";
 import * as v from "../../spec/schema/values.ts";
 import { UserError } from "../user-error.ts";
 import { exampleImage } from "../starter.ts";
+import type { Note } from "./notes.ts";
 import type { Member, Source, Target } from "./target.ts";
 
-/** An image as the manifest has it. Manifests leave a tag for `envsubst` to fill in. */
-function ownImage({ service: { name, main, note } }: Member): string {
-  const image = main.image?.replace(/:[^:/]*[$<][^/]*$/, `:${workerImagePins.dynamo}`);
-  if (!v.image.safeParse(image).success)
-    throw new UserError(`${name} has no image, or a placeholder for one. Fill it in, or pass --image.`);
-  if (image !== main.image) note(`The image's tag is a placeholder, and became ${workerImagePins.dynamo}. Check it.`);
-  return image as string;
+/** An image as the manifest has it, if it has one. Manifests leave a tag for `envsubst` to fill in. */
+export function ownImage({ service: { main, note } }: Member): string | undefined {
+  const image = v.image.safeParse(main.image?.replace(/:[^:/]*[$<][^/]*$/, `:${workerImagePins.dynamo}`)).data;
+  if (image && image !== main.image)
+    note(`The image's tag is a placeholder, and became ${workerImagePins.dynamo}. Check it.`);
+  return image;
 }
 
-export function imageOf(member: Member, { image, accelerator }: Target): string {
+/** Absent where the engine's default image will do. */
+export function imageOf(member: Member, { image, accelerator }: Target): string | undefined {
   const { service, retargeted, program, custom } = member;
-  if (image) return image;
-  if (!retargeted) return ownImage(member);
+  const given = image ?? (retargeted ? undefined : ownImage(member));
+  if (given) return given;
+  if (custom && !retargeted)
+    throw new UserError(`${service.name} has no image, or a placeholder for one. Fill it in, or pass --image.`);
+  if (program.module === "mocker" && !custom) return void service.note("It names no image, and gets the default one.");
   const sglang = program.module?.startsWith("sglang");
   const remedy = custom
     ? "one for these cards that holds your program, and check that the program does not call CUDA"
     : sglang
       ? "one with Dynamo and SGLang for XPU"
       : "one from images/";
-  service.note(`Its image is for other cards, so the stack has a placeholder. Build ${remedy}.`);
+  const fault = retargeted ? "Its image is for other cards" : "It names no image";
+  service.note(`${fault}, so the stack has a placeholder. Build ${remedy}.`);
   return exampleImage(accelerator, sglang ? "dynamo-sglang" : "dynamo");
 }
 
 /** The `dynamo` setting, where the workers' tag does not give it. */
-export function dynamoOf(image: string, sources: Source[]): string | undefined {
+export function dynamoOf(image: string, sources: Source[], note?: Note): string | undefined {
   const stated = sources.find(({ service }) => service.dynamo && service.main.image === image)?.service.dynamo;
   if (stated || versionInTag(image)) return stated;
   const beside = sources.map(({ service }) => versionInTag(service.main.image ?? "")).find(Boolean);
   const early = sources.some(({ program }) => program.args.some((arg) => /^--(is-\w+-worker|connector)$/.test(arg)));
   const version = beside ?? (early ? "0.9" : workerImagePins.dynamo);
-  sources
-    .at(-1)
-    ?.service.note(`The image's tag does not say which Dynamo it holds, so dynamo: "${version}" is a guess. Check it.`);
+  note?.(`The image's tag does not say which Dynamo it holds, so dynamo: "${version}" is a guess. Check it.`);
   return version;
 }

@@ -4,6 +4,7 @@ import { z } from "zod";
 import { isTree } from "../../spec/merge.ts";
 import { UserError } from "../user-error.ts";
 import type { Note } from "./notes.ts";
+import { fillIn } from "./placeholders.ts";
 
 const manifestSchema = z.looseObject({
   kind: z.string(),
@@ -18,10 +19,15 @@ const withoutNulls = (value: unknown): unknown =>
 const unlisted = (value: unknown): unknown[] =>
   isTree(value) && Array.isArray(value.items) ? value.items.flatMap(unlisted) : [value];
 
+const remedies: [sign: RegExp, remedy: string][] = [
+  [/\{\{[- .]/, "If this is a Helm template, render it first."],
+  [/^ *\$\{\w+\}$/m, fillIn],
+];
+
 export function readManifests(text: string, file: string, note: Note): Manifest[] {
   const lineCounter = new LineCounter();
   const documents = parseAllDocuments(text, { lineCounter, merge: true, prettyErrors: false, logLevel: "silent" });
-  const remedy = /\{\{[- .]/.test(text) ? "If this is a Helm template, render it first." : "Check the YAML there.";
+  const remedy = remedies.find(([sign]) => sign.test(text))?.[1] ?? "Check the YAML there.";
   return documents.flatMap((document) => {
     const place = (offset: number) => `${file}:${lineCounter.linePos(offset).line}`;
     for (const { code, message, pos } of document.errors) {

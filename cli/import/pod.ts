@@ -2,29 +2,50 @@
 import { isUnder } from "../../plan/rules/models.ts";
 import { isTree, type Tree } from "../../spec/merge.ts";
 import * as v from "../../spec/schema/values.ts";
+import { UserError } from "../user-error.ts";
 import { hubFolder } from "./env.ts";
+import { readMetadata } from "./metadata.ts";
 import { leaveOut, saysNothing, share } from "./notes.ts";
+import type { Service } from "./services.ts";
 import { isCardResource, type Member, type Target } from "./target.ts";
 
 const mentionsNvidia = (value: unknown) => /nvidia/i.test(JSON.stringify(value) ?? "");
 const meaningful = (fields: Tree): Tree =>
   Object.fromEntries(Object.entries(fields).filter(([, value]) => !saysNothing(value)));
 
-const units: Record<string, number> = { "": 1, k: 1e3, M: 1e6, G: 1e9, T: 1e12, Ki: 2 ** 10 };
+const powers = ["", "k", "M", "G", "T"];
 
 /** A Kubernetes quantity of memory, in a unit that a stack takes. */
 function sizeOf(quantity: string | undefined): string | undefined {
-  const [, amount, unit = ""] = /^([\d.]+)(k|M|G|T|Ki)?$/.exec(quantity ?? "") ?? [];
-  return amount ? `${Math.ceil((Number(amount) * (units[unit] ?? 1)) / 2 ** 20)}Mi` : quantity;
+  const [, amount, unit = "", binary] = /^\+?([\d.]+(?:e\d+)?)([kKMGT]?)(i?)$/.exec(quantity ?? "") ?? [];
+  if (!amount || v.size.safeParse(quantity).success) return quantity;
+  const bytes = Number(amount) * (binary ? 1024 : 1000) ** powers.indexOf(unit.replace("K", "k"));
+  return bytes > 0 ? `${Math.ceil(bytes / 2 ** 20)}Mi` : undefined;
 }
 
-function resourcesOf({ service: { main, sharedMemory, note } }: Member, worker: boolean): Tree {
+const isSharedMemory = (mountPath: string) => /^\/dev\/shm\/?$/.test(mountPath);
+
+/** A volume of the pod's own at /dev/shm counts before the operator's setting. */
+function sharedMemoryOf({ main, pod, sharedMemory, note }: Service): string | false | undefined {
+  const mount = main.volumeMounts.find(({ mountPath }) => isSharedMemory(mountPath));
+  if (!mount) return sharedMemory === "0" ? false : sizeOf(sharedMemory);
+  const { emptyDir } = pod.volumes.find(({ name }) => name === mount.name) ?? {};
+  // A volume in memory with no size of its own may grow to the pod's limit.
+  const size = sizeOf(emptyDir?.sizeLimit) ?? sizeOf(sharedMemory) ?? sizeOf(emptyDir && main.resources.limits.memory);
+  if (!size)
+    note("Left out the volume at /dev/shm, which states no size. If the default is too small, set sharedMemory.");
+  return size;
+}
+
+function resourcesOf({ service }: Member, worker: boolean): Tree {
+  const { main, note } = service;
   const { requests, limits } = main.resources;
   const { cpu, memory, "hugepages-2Mi": hugePages, ...rest } = { ...limits, ...requests };
   const others = Object.entries(rest).filter(([name]) => !isCardResource(name));
-  leaveOut({ "limits.cpu": limits.cpu, "limits.memory": limits.memory }, note, "Tandem reserves, and sets no limit");
+  const why = "Tandem sets no limit. As in Kubernetes, a limit with no request stands for one";
+  leaveOut({ "limits.cpu": limits.cpu, "limits.memory": limits.memory }, note, why);
   leaveOut(Object.fromEntries(others), note, "request it under pod, or for RDMA set the pool's rdma");
-  const own = { sharedMemory: sharedMemory === "0" ? false : sizeOf(sharedMemory), hugePages: sizeOf(hugePages) };
+  const own = { sharedMemory: sharedMemoryOf(service), hugePages: sizeOf(hugePages) };
   if (!worker) leaveOut(own, note, "a frontend has none");
   return { cpu, memory: sizeOf(memory), ...(worker && own) };
 }
@@ -39,8 +60,8 @@ function readVolumes({ service: { main, pod, note }, program }: Member, graph: T
     const named = program.args.some((arg) => isUnder(arg.replace(/^--[\w-]+=/, ""), mountPath));
     const holdsHub =
       /\/(\.cache|huggingface(\/hub)?)\/?$/.test(mountPath) || hubFolders.some((each) => isUnder(each, mountPath));
-    if (mountPath === "/dev/shm") note("Left out the volume at /dev/shm: sharedMemory sizes it.");
-    else if (!volume) note(`Left out the mount ${mountPath}: the pod has no volume ${name}.`);
+    if (isSharedMemory(mountPath)) return false;
+    if (!volume) note(`Left out the mount ${mountPath}: the pod has no volume ${name}.`);
     else if (isUnder(mountPath, "/dev")) note(`Left out the mount ${mountPath}: Tandem gives each pod its devices.`);
     else if (lasting && holdsHub && !named) {
       // Another service may read its model from a path in it, which makes it a mount.
@@ -63,6 +84,10 @@ function readVolumes({ service: { main, pod, note }, program }: Member, graph: T
   });
   const mountedElsewhere = JSON.stringify([volumeMounts, pod.containers, pod.initContainers]);
   const volumes = pod.volumes.filter(({ name }) => mountedElsewhere.includes(`"name":${JSON.stringify(name)}`));
+  const unused = pod.volumes.filter(
+    (each) => !volumes.includes(each) && !main.volumeMounts.some(({ name }) => name === each.name),
+  );
+  leaveOut(Object.fromEntries(unused.map(({ name }) => [`the volume ${name}`, true])), note, "no container mounts it");
   return { volumeMounts, volumes };
 }
 
@@ -126,11 +151,16 @@ export function readPod(member: Member, patch: Tree, graph: Tree, target: Target
   leaveOut(Object.fromEntries(foreign), note, "it names labels that only the operator sets");
   const main = meaningful({ ...mainRest, ...patch, volumeMounts: mounted.volumeMounts });
   const sidecars = containers.map(meaningful);
+  if (/"(nvidia|amd)\.com\/(gpu|mig-[^"]*)":/.test(JSON.stringify([sidecars, podRest.initContainers])))
+    throw new UserError(
+      `A container beside the main one of ${service.name} asks for cards that are not Intel's. Import a deployment whose worker runs the engine itself.`,
+    );
   if (retargeted && !saysNothing([sidecars, podRest.initContainers]))
     note("Its other containers are kept under pod, with their images. Check that they suit the new cards.");
   return {
     ...resourcesOf(member, worker),
     ...(custom && own),
+    ...readMetadata(service),
     pod: meaningful({
       ...Object.fromEntries(rest.filter((entry) => !foreign.includes(entry))),
       containers: [...(saysNothing(main) ? [] : [{ name: "main", ...main }]), ...sidecars],

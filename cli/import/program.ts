@@ -3,7 +3,7 @@ import { basename } from "node:path";
 import { UserError } from "../user-error.ts";
 import { isSecretName } from "../../spec/secrets.ts";
 import type { Service } from "./services.ts";
-import { type Lookup, readScript, unknownMark } from "./shell.ts";
+import { type Lookup, readScript, type Script, unknownMark } from "./shell.ts";
 
 export interface Program {
   /** What follows `python3 -m dynamo.`, where it runs such a module. */
@@ -22,11 +22,13 @@ export interface Program {
 
 const isPython = (word: string | undefined) => /^python[\d.]*$/.test(basename(word ?? ""));
 
-/** Where a command names one of Dynamo's modules. */
+/** Where a command starts one of Dynamo's modules. A script may also print that command. */
 const moduleAt = (words: string[]) =>
-  words.findIndex(
-    (word, at) => words[at - 1] === "-m" && word.startsWith("dynamo.") && words.slice(0, at).some(isPython),
-  );
+  /^(echo|printf)$/.test(words[0] ?? "")
+    ? -1
+    : words.findIndex(
+        (word, at) => words[at - 1] === "-m" && word.startsWith("dynamo.") && words.slice(0, at).some(isPython),
+      );
 
 /** With the operator's defaults: Python for a frontend, and a shell for the rest. */
 function commandLine({ type, main: { command, args } }: Service): string[] {
@@ -55,9 +57,13 @@ export function programOf(service: Service): Program {
     : 0;
   // The operator joins a shell's arguments into one script.
   const source = typed.slice(scriptAt).join(" ").replaceAll(unknownMark, "");
-  const { steps, needsShell } = scriptAt
+  const { steps, needsShell, folded }: Script = scriptAt
     ? readScript(source, lookup)
     : { steps: [{ words: typed, env: new Map<string, string>() }], needsShell: false };
+  if (folded)
+    service.note(
+      "YAML folds its script into one line. A backslash before a flag is read as the line's end that it was.",
+    );
   const [step = steps.at(-1), second] = steps.filter(({ words }) => moduleAt(words) >= 0);
   const { words = [], env = new Map<string, string>() } = step ?? {};
   const at = moduleAt(words);

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { UserError } from "../user-error.ts";
 import type { Manifest } from "./manifests.ts";
 import { leaveOut, type Note, type Notes } from "./notes.ts";
+import { withoutPlaceholders } from "./placeholders.ts";
 
 const text = z.union([z.string(), z.number(), z.boolean()], "Invalid input: expected text").transform(String);
 const list = <Item extends z.ZodType>(item: Item) => z.array(item).default([]);
@@ -17,7 +18,7 @@ const variables = list(
     valueFrom: z.looseObject({ secretKeyRef: named.extend({ key: z.string() }).optional() }).optional(),
   }),
 );
-const container = z.looseObject({
+export const container = z.looseObject({
   name: z.string().optional(),
   image: z.string().optional(),
   command: list(text),
@@ -34,6 +35,7 @@ const pod = z.looseObject({
       persistentVolumeClaim: z.object({ claimName: z.string() }).optional(),
       hostPath: z.object({ path: z.string() }).optional(),
       configMap: named.optional(),
+      emptyDir: z.looseObject({ sizeLimit: text.optional() }).optional(),
     }),
   ),
   resourceClaims: list(named.extend({ resourceClaimTemplateName: z.string().optional() })),
@@ -42,6 +44,7 @@ const pod = z.looseObject({
   imagePullSecrets: list(named),
   securityContext: z.looseObject({ supplementalGroups: list(count) }).prefault({}),
 });
+const podMetadata = { labels: texts, annotations: texts };
 const scale = { replicas: count.default(1), multinode: z.object({ nodeCount: count.default(2) }).optional() };
 
 const betaService = named.extend({
@@ -49,7 +52,7 @@ const betaService = named.extend({
   type: z.string().optional(),
   sharedMemorySize: text.optional(),
   runtimeVersionOverride: text.optional(),
-  podTemplate: z.object({ metadata: map.optional(), spec: pod.prefault({}) }).prefault({}),
+  podTemplate: z.object({ metadata: z.looseObject(podMetadata).prefault({}), spec: pod.prefault({}) }).prefault({}),
 });
 
 const alphaAmounts = z
@@ -59,6 +62,8 @@ const alphaAmounts = z
 const alphaMount = named.extend({ mountPoint: z.string().optional() });
 const alphaService = z.looseObject({
   ...scale,
+  ...podMetadata,
+  extraPodMetadata: z.object(podMetadata).prefault({}),
   componentType: z.string().optional(),
   subComponentType: z.string().optional(),
   envs: variables,
@@ -73,7 +78,8 @@ const alphaService = z.looseObject({
 /** A v1alpha1 service as v1beta1 would write it. */
 function upgraded(name: string, service: z.output<typeof alphaService>): z.output<typeof betaService> {
   const { componentType, subComponentType, envs, envFromSecret, resources, pvc, volumeMounts, ...others } = service;
-  const { sharedMemory, extraPodSpec, livenessProbe, readinessProbe, ...rest } = others;
+  const { sharedMemory, extraPodSpec, livenessProbe, readinessProbe, labels, annotations, extraPodMetadata, ...rest } =
+    others;
   const { mainContainer: main, ...spec } = extraPodSpec;
   const amounts = (kind: "requests" | "limits") => {
     const { gpu, gpuType, custom, ...plain } = resources[kind];
@@ -104,13 +110,20 @@ function upgraded(name: string, service: z.output<typeof alphaService>): z.outpu
     name,
     type: subComponentType || componentType,
     sharedMemorySize: sharedMemory?.disabled ? "0" : sharedMemory?.size,
-    podTemplate: { spec: { ...spec, containers, volumes } },
+    podTemplate: {
+      metadata: {
+        labels: { ...labels, ...extraPodMetadata.labels },
+        annotations: { ...annotations, ...extraPodMetadata.annotations },
+      },
+      spec: { ...spec, containers, volumes },
+    },
   };
 }
 
 const deployment = z.object({
   metadata: z.object({ labels: map.optional(), annotations: map.default({}) }),
   spec: z.looseObject({
+    ...podMetadata,
     backendFramework: z.string().optional(),
     services: z.record(z.string(), alphaService).default({}),
     components: list(betaService),
@@ -128,6 +141,8 @@ export interface Service {
   nodes: number;
   sharedMemory?: string;
   dynamo?: string;
+  labels: Record<string, string>;
+  annotations: Record<string, string>;
   main: z.output<typeof container>;
   /** Without the main container. */
   pod: z.output<typeof pod>;
@@ -136,17 +151,17 @@ export interface Service {
 
 /** `prefix` tells the services of several deployments apart in notes. */
 export function servicesOf(manifest: Manifest, notes: Notes, prefix: string): Service[] {
-  const { data, error } = deployment.safeParse(manifest);
+  const note = notes.about(manifest.metadata.name ?? "");
+  const { data, error } = deployment.safeParse(withoutPlaceholders(manifest, deployment, note));
   if (!data) {
     const [issue] = error.issues;
     const fault = issue?.message.replace(/^Invalid input: /, "").replace("undefined", "nothing");
     throw new UserError(`${issue?.path.join(".")}: ${fault}. Correct it in the manifest.`);
   }
-  const { backendFramework, services, components, envs, env, pvcs, ...unknown } = data.spec;
+  const { backendFramework, services, components, envs, env, pvcs, labels, annotations, ...unknown } = data.spec;
   if (backendFramework === "trtllm") throw cudaOnly();
-  const note = notes.about(manifest.metadata.name ?? "");
-  const annotations = Object.keys(data.metadata.annotations).filter((key) => !key.startsWith("kubectl.kubernetes.io/"));
-  leaveOut({ ...unknown, "metadata.labels": data.metadata.labels, "metadata.annotations": annotations }, note);
+  const own = Object.keys(data.metadata.annotations).filter((key) => !key.startsWith("kubectl.kubernetes.io/"));
+  leaveOut({ ...unknown, "metadata.labels": data.metadata.labels, "metadata.annotations": own }, note);
   for (const { name } of pvcs.filter(({ create }) => create)) note(`Tandem does not create the claim ${name}.`);
 
   return [...Object.entries(services).map(([name, each]) => upgraded(name, each)), ...components].map((service) => {
@@ -155,7 +170,8 @@ export function servicesOf(manifest: Manifest, notes: Notes, prefix: string): Se
     const note = notes.about(prefix + name);
     leaveOut({ dynamoNamespace }, note, "each generation of a graph gets its own");
     leaveOut({ frontendSidecar }, note, "Tandem runs a frontend for the graph");
-    leaveOut({ ...rest, "podTemplate.metadata": podTemplate.metadata }, note);
+    const { labels: ownLabels, annotations: ownAnnotations, ...metadata } = podTemplate.metadata;
+    leaveOut({ ...rest, "podTemplate.metadata": metadata }, note);
     const { containers } = podTemplate.spec;
     const main = containers.find((each) => each.name === "main") ?? containers[0] ?? container.parse({});
     return {
@@ -165,6 +181,8 @@ export function servicesOf(manifest: Manifest, notes: Notes, prefix: string): Se
       nodes: multinode?.nodeCount || 1,
       sharedMemory: sharedMemorySize,
       dynamo: runtimeVersionOverride,
+      labels: { ...labels, ...ownLabels },
+      annotations: { ...annotations, ...ownAnnotations },
       main: { ...main, env: structuredClone([...envs, ...env, ...main.env]) },
       pod: {
         ...podTemplate.spec,

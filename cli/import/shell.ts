@@ -15,6 +15,8 @@ export interface Script {
   steps: Step[];
   /** It has redirections, globs, conditions or loops, which a list of arguments cannot say. */
   needsShell: boolean;
+  /** YAML folded its lines into one, so a backslash that ended a line now stands before a space. */
+  folded?: boolean;
 }
 
 export type Lookup = (name: string) => string | undefined;
@@ -51,7 +53,9 @@ export function readScript(source: string, lookup: Lookup): Script {
     word.parts ? word.parts.map((part) => partText(part, quoted)).join("") : word.value;
 
   function fieldsOf(word: Word): string[] {
-    const text = textOf(word, false);
+    const folded = /^\\ (-|python|$)/.test(word.text);
+    if (folded) script.folded = true;
+    const text = textOf(word, false).slice(folded ? 1 : 0);
     return text === "" && /["']/.test(word.text) ? [""] : text.split(fieldBreak).filter(Boolean);
   }
 

@@ -1,21 +1,26 @@
 // DynamoGraphDeployments as one stack.
 import { type AcceleratorName, accelerators } from "../../catalog/accelerators.ts";
 import { planStack } from "../../plan/index.ts";
-import type { Plan } from "../../plan/types.ts";
+import type { GraphPlan, Plan } from "../../plan/types.ts";
 import { loadValues } from "../../spec/load.ts";
 import type { Tree } from "../../spec/merge.ts";
 import { poolSchema } from "../../spec/schema/pool.ts";
 import { removeSecrets } from "../../spec/secrets.ts";
 import { exampleNodes, poolNameFor } from "../starter.ts";
 import { UserError } from "../user-error.ts";
+import { resolveVariables, withConfigFile } from "./config-maps.ts";
 import { type Graph, importGraph } from "./graph.ts";
 import type { Manifest } from "./manifests.ts";
 import { uniqueName } from "./names.ts";
 import { type Notes, share } from "./notes.ts";
+import { isPlaceholder } from "./placeholders.ts";
 import { programOf } from "./program.ts";
-import { servicesOf } from "./services.ts";
-import { cardsOf, likelyAccelerator, type Target } from "./target.ts";
-import { assemble, dropRefused, dropWritten, hoistShared, inOrder } from "./tidy.ts";
+import { dropRefusedArgs, dropRefusedEntries, dropShortMemory, foldRefusedStages } from "./refused.ts";
+import { regroup } from "./regroup.ts";
+import { type Service, servicesOf } from "./services.ts";
+import { withoutSidecar } from "./sidecar.ts";
+import { cardsOf, likelyAccelerator, type Source, type Target } from "./target.ts";
+import { assemble, dropWritten, hoistShared, inOrder } from "./tidy.ts";
 
 export interface Options {
   accelerator?: AcceleratorName;
@@ -51,44 +56,67 @@ function sizePool({ accelerator, pool }: Target, plan: () => Plan): void {
   }
 }
 
+/** The cards are the importer's guess, so it also finds how many of them a worker needs. */
+function widenToFit({ parts }: Graph, name: string, replan: () => Plan): void {
+  const workers = parts.filter(
+    ({ settings, path }) => path !== "frontend" && !settings.command && !settings.nodesPerWorker,
+  );
+  const stated = workers.map(({ settings }) => settings.tensorParallel as number | undefined);
+  const errors = () =>
+    replan().findings.filter(({ level, path }) => level === "error" && path.startsWith(`graphs.${name}.`));
+  if (!errors().some(({ rule }) => rule === "model-fit")) return;
+  for (let least = 2; least <= usualCardsPerNode; least *= 2) {
+    const widened = workers.filter((_, index) => (stated[index] ?? 1) < least);
+    for (const { settings } of widened) settings.tensorParallel = least;
+    if (errors().length > 0) continue;
+    for (const { note } of widened)
+      note(`It has tensorParallel: ${least}, as the model does not fit fewer of these cards.`);
+    return;
+  }
+  workers.forEach(({ settings }, index) => (settings.tensorParallel = stated[index]));
+  replan();
+}
+
+function sourceOf(service: Service, manifests: Manifest[]): Source {
+  resolveVariables(service, manifests);
+  const program = withConfigFile(withoutSidecar(service) ?? programOf(service), service, manifests);
+  return { service, program, cards: cardsOf(service, manifests) };
+}
+
 export function importStack(manifests: Manifest[], options: Options, notes: Notes): Imported {
   const note = notes.about("");
   const refusals: string[] = [];
-  function attempt<Result>({ metadata }: Manifest, read: () => Result): Result[] {
+  function attempt<Result>(name: string, read: () => Result): Result[] {
     try {
       return [read()];
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
-      refusals.push(`${metadata.name ?? "The deployment"} is not imported. ${error.message}`);
+      refusals.push(`${name || "The deployment"} is not imported. ${error.message}`);
       return [];
     }
   }
 
   const deployments = manifests.filter(isDeployment);
-  const read = deployments.flatMap((manifest) =>
-    attempt(manifest, () => {
-      const services = servicesOf(manifest, notes, deployments.length > 1 ? `${manifest.metadata.name}/` : "");
-      const sources = services.map((service) => ({
-        service,
-        program: programOf(service),
-        cards: cardsOf(service, manifests),
-      }));
-      return { manifest, sources };
-    }),
-  );
+  const read = deployments.flatMap((manifest) => {
+    const { name = "", namespace } = manifest.metadata;
+    return attempt(name, () => {
+      const services = servicesOf(manifest, notes, deployments.length > 1 ? `${name}/` : "");
+      return { name, namespace, sources: services.map((service) => sourceOf(service, manifests)) };
+    });
+  });
   const accelerator = options.accelerator ?? likelyAccelerator(read.flatMap(({ sources }) => sources));
   const target: Target = { accelerator, image: options.image, stack: {}, pool: { accelerator, nodes: 1 } };
   const names = new Set<string>();
-  const graphs = read.flatMap(({ manifest, sources }) =>
-    attempt(manifest, (): [string, Graph] => {
+  const graphs = regroup(read, notes).flatMap(({ name, namespace, sources }) =>
+    attempt(name, (): [string, Graph] => {
       // A deployment that is refused half way must leave nothing in the stack.
       const draft = structuredClone(target);
       const graph = importGraph(sources, draft);
       Object.assign(target, draft);
-      const { name = "", namespace } = manifest.metadata;
       const short = uniqueName(name, 24, names);
       if (short !== name) notes.about(name)(`The graph is named ${short}.`);
-      share(target.stack, "namespace", namespace, notes.about(name));
+      if (isPlaceholder(namespace)) notes.about(name)("Left out its namespace: it is a placeholder.");
+      else share(target.stack, "namespace", namespace, notes.about(name));
       return [short, graph];
     }),
   );
@@ -118,16 +146,25 @@ export function importStack(manifests: Manifest[], options: Options, notes: Note
       `The manifest does not say which Intel card to use, so the pool has ${accelerator}. Pass --accelerator for another.`,
     );
 
-  const bare = planOf(settings(["args", "env"]));
-  for (const [name, graph] of graphs) {
-    const planned = bare.graphs.find((each) => each.name === name);
-    if (planned) dropWritten(graph, planned);
+  function eachPlanned(leaving: string[], visit: (graph: Graph, planned: GraphPlan, plan: Plan) => void): void {
+    const plan = planOf(settings(leaving));
+    for (const [name, graph] of graphs) {
+      const planned = plan.graphs.find((each) => each.name === name);
+      if (planned) visit(graph, planned, plan);
+    }
   }
-  const whole = planOf(settings());
-  for (const [name, graph] of graphs) {
-    dropRefused(graph, name, whole);
-    hoistShared(graph);
+  eachPlanned(["args", "env", "pod"], dropWritten);
+  eachPlanned([], (graph, planned, plan) => {
+    dropRefusedEntries(graph, planned.name, plan);
+    dropRefusedArgs(graph, planned);
+    foldRefusedStages(graph, planned.name, plan);
+  });
+  if (needsPool && !options.accelerator) {
+    const replan = () => (sizePool(target, () => planOf(settings())), planOf(settings()));
+    for (const [name, graph] of graphs) widenToFit(graph, name, replan);
   }
+  eachPlanned(["memory"], dropShortMemory);
+  for (const [, graph] of graphs) hoistShared(graph);
   const result = settings();
   for (const { path, message } of removeSecrets(result)) note(`Left out the value of ${path}. ${message}`);
   return { settings: result, plan: planOf(result), refusals };

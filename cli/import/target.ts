@@ -3,6 +3,7 @@ import { z } from "zod";
 import { type AcceleratorName, accelerators, type Family } from "../../catalog/accelerators.ts";
 import { families } from "../../catalog/families.ts";
 import type { Tree } from "../../spec/merge.ts";
+import { groupFlags } from "./flags.ts";
 import type { Manifest } from "./manifests.ts";
 import type { Program } from "./program.ts";
 import type { Service } from "./services.ts";
@@ -76,7 +77,9 @@ export function likelyAccelerator(sources: Source[]): AcceleratorName {
   const { family, resource } = sources.find(({ cards }) => cards.family)?.cards ?? {};
   if (resource === accelerators.max1550.resource) return "max1550";
   if (family === "cpu") return "cpu";
-  return family === "xpu" || (!family && sources.some(({ program }) => program.module?.startsWith("sglang")))
-    ? "b60"
-    : "gaudi3";
+  // Gaudi runs neither SGLang nor a model in stages.
+  const needsXpu = ({ program: { module, args } }: Source) =>
+    module?.startsWith("sglang") ||
+    groupFlags(args).some(({ name, value }) => name === "--pipeline-parallel-size" && value !== "1");
+  return family === "xpu" || (!family && sources.some(needsXpu)) ? "b60" : "gaudi3";
 }

@@ -1,8 +1,8 @@
 // Makes a graph short: without what Tandem writes by itself, and with what its roles share said once.
 import { isDeepStrictEqual } from "node:util";
-import { structuralFlags } from "../../plan/flags/owned.ts";
-import type { GraphPlan, Plan } from "../../plan/types.ts";
-import { atLeast } from "../../plan/versions.ts";
+import { placesRanks, structuralFlags } from "../../plan/flags/owned.ts";
+import type { Container } from "../../plan/kubernetes.ts";
+import type { GraphPlan } from "../../plan/types.ts";
 import { isTree, type Tree } from "../../spec/merge.ts";
 import { graphSchema } from "../../spec/schema/graph.ts";
 import { engineSettings } from "../../spec/schema/role.ts";
@@ -10,42 +10,44 @@ import { groupFlags } from "./flags.ts";
 import type { Graph, Part } from "./graph.ts";
 import { share } from "./notes.ts";
 
-// Dynamo's published recipes have these, and the parsers of Dynamo 1.4.2 and its vLLM refuse them.
-const retiredFlags = ["--disable-log-requests", "--router-reset-states"];
-
 const flagsOf = ({ settings }: Part) => groupFlags((settings.args ?? []) as string[]);
 
-/** `bare` is the plan of the graph without its own arguments and variables. */
+/** Variables such as the pod's address are in a patch, where they would replace Tandem's own unseen. */
+function dropWrittenReferences({ settings, note }: Part, written: NonNullable<Container["env"]>): void {
+  const pod = settings.pod as { containers?: Partial<Container>[] };
+  const main = pod.containers?.find(({ name }) => name === "main");
+  if (!main?.env) return;
+  main.env = main.env.filter((variable) => {
+    const own = written.find(({ name }) => name === variable.name);
+    if (own && !isDeepStrictEqual(own, variable)) note(`Left out ${own.name}: Tandem decides it.`);
+    return !own;
+  });
+  if (main.env.length === 0) delete main.env;
+  if (Object.keys(main).length === 1) pod.containers = pod.containers?.filter((each) => each !== main);
+  if (pod.containers?.length === 0) delete pod.containers;
+}
+
+/** `bare` is the plan of the graph without its own arguments, variables and patches. */
 export function dropWritten({ parts }: Graph, bare: GraphPlan): void {
   const { version = "", profile } = bare.dynamo ?? {};
-  const removed = [...(profile?.removedFlags ?? []), ...(atLeast(version, "1.4") ? retiredFlags : [])];
+  const removed = profile?.removedFlags ?? [];
   for (const part of parts) {
     const { role, settings, note } = part;
     const main = bare.workloads.find((each) => each.role === role)?.template.spec.containers[0];
     const written = groupFlags(main?.args ?? []);
     settings.args = flagsOf(part).flatMap(({ name, words, value }) => {
       const own = written.find((each) => each.name === name);
-      if (!own && !(name in structuralFlags) && !removed.includes(name)) return words;
+      if (!own && !(name in structuralFlags) && !placesRanks(name) && !removed.includes(name)) return words;
       const owner = structuralFlags[name] ? `, from the setting ${structuralFlags[name]}` : "";
       if (!own && removed.includes(name)) note(`Left out ${name}: Dynamo ${version} stops at start on it.`);
       else if (!own || own.value !== value) note(`Left out ${name}: Tandem decides it${owner}.`);
       return [];
     });
     const isWritten = (name: string, value: unknown) =>
-      main?.env?.some((each) => each.name === name && isDeepStrictEqual(each.value ?? each.valueFrom, value));
+      main?.env?.some((each) => each.name === name && each.value === value);
     const env = settings.env as Tree;
     for (const name of Object.keys(env)) if (isWritten(name, env[name])) delete env[name];
-  }
-}
-
-/** Removes the variables that the planner refuses. */
-export function dropRefused({ parts }: Graph, name: string, { findings }: Plan): void {
-  for (const { path, message, level } of findings) {
-    const [, holder, key = "", variable = ""] = /^(.*)\.(env|secretEnv)\.([^.]+)$/.exec(path) ?? [];
-    const part = parts.find((each) => `graphs.${name}.${each.path}` === holder);
-    if (!part || level !== "error") continue;
-    delete (part.settings[key] as Tree)[variable];
-    part.note(`Left out ${variable}: ${message.replace(/^Remove \w+: /, "")}`);
+    dropWrittenReferences(part, main?.env ?? []);
   }
 }
 
@@ -57,6 +59,9 @@ function takeCommon(maps: Tree[], may: (key: string) => boolean = () => true): T
   for (const [key] of common) for (const map of maps) delete map[key];
   return Object.fromEntries(common);
 }
+
+/** Maps in which a role's entries add to the graph's. */
+const addedUp = ["env", "secretEnv", "podLabels", "podAnnotations"];
 
 export function hoistShared({ settings, parts }: Graph): void {
   const workers = parts.filter(({ path }) => path !== "frontend");
@@ -74,8 +79,8 @@ export function hoistShared({ settings, parts }: Graph): void {
     part.settings.args = flagsOf(part).flatMap(({ name, words }) =>
       shared.some((each) => each.name === name) ? [] : words,
     );
-  const maps = ["env", "secretEnv"].map((key) => [key, takeCommon(workers.map((part) => part.settings[key] as Tree))]);
-  const lists = new Set(["args", "env", "secretEnv"]);
+  const maps = addedUp.map((key) => [key, takeCommon(workers.map((part) => part.settings[key] as Tree))]);
+  const lists = new Set(["args", ...addedUp]);
   const common = takeCommon(
     workers.map((part) => part.settings),
     (key) => key in engineSettings && (workers.length === 1 || !lists.has(key)),

@@ -1,60 +1,13 @@
 import assert from "node:assert/strict";
-import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { after, test } from "node:test";
+import { test } from "node:test";
 import * as fc from "fast-check";
-import { parse, stringify } from "yaml";
 import { importFiles } from "../../cli/import.ts";
 import { readScript } from "../../cli/import/shell.ts";
 import type { Options } from "../../cli/import/stack.ts";
-import { planStack } from "../../plan/index.ts";
-import { loadFile } from "../../spec/load.ts";
+import { alpha, importAndPlan, imported, model, saved, scripted, worker } from "../support/imported.ts";
 import { needsSharedData, sharedData } from "./shared-data.ts";
-
-const folder = mkdtempSync(join(tmpdir(), "tandem-import-"));
-after(() => rmSync(folder, { recursive: true }));
-
-function saved(name: string, text: string): string {
-  writeFileSync(join(folder, name), text);
-  return join(folder, name);
-}
-
-/** Imports a file, and plans what was printed. */
-function importAndPlan(file: string, options?: Options) {
-  const { yaml, remarks, ok } = importFiles([file], options);
-  const plan = planStack(loadFile(saved("stack.yaml", yaml)));
-  const workload = (role: string) => plan.graphs[0]?.workloads.find((each) => each.role === role);
-  const argsOf = (role: string) => workload(role)?.template.spec.containers[0]?.args ?? [];
-  return { yaml, said: remarks.join("\n"), ok, plan, workload, argsOf, stack: parse(yaml) };
-}
-
-const imported = (documents: object | object[], options?: Options) =>
-  importAndPlan(
-    saved(
-      "dgd.yaml",
-      [documents]
-        .flat()
-        .map((each) => stringify(each))
-        .join("---\n"),
-    ),
-    options,
-  );
-
-const model = ["--model", "Qwen/Qwen3-0.6B"];
-const alpha = (services: object, spec: object = {}, name = "chat") => ({
-  apiVersion: "nvidia.com/v1alpha1",
-  kind: "DynamoGraphDeployment",
-  metadata: { name },
-  spec: { services, ...spec },
-});
-const worker = (args: string[], service: object = {}, main: object = {}) => ({
-  componentType: "worker",
-  resources: { limits: { gpu: "1" } },
-  extraPodSpec: { mainContainer: { image: "cuda:1.4.2", command: ["python3", "-m", "dynamo.vllm"], args, ...main } },
-  ...service,
-});
-const scripted = (script: string, service: object = {}) => worker([script], service, { command: ["/bin/sh", "-c"] });
 
 // What each file says, by its roles' replicas and some of their flags.
 const published: Record<string, { model?: string; roles: Record<string, [replicas: number, ...flags: string[]]> }> = {
@@ -195,7 +148,7 @@ test("a dump of live v1beta1 objects imports, in their namespace and on their ca
 });
 
 test("a script is read as a shell would read it", () => {
-  const script = `set -e; export LEVEL=3; EXTRA="--seed 4"; FLAGS=(--chat-template 'a b')
+  const script = `set -e; export LEVEL=3; EXTRA="--seed 4"; FLAGS=(--download-dir 'a b')
     cd /work && SIDE=x exec python3 -m dynamo.vllm --model "\${MODEL:-Qwen/Qwen3-8B}" $EXTRA \\
       "\${FLAGS[@]}" --hf-overrides '{"a": "$B"}' --served-model-name $NAME --host $(hostname -i) 2>&1 | tee log`;
   const { stack, said } = imported(alpha({ W: scripted(script, { envs: [{ name: "NAME", value: "small" }] }) }));
@@ -203,7 +156,7 @@ test("a script is read as a shell would read it", () => {
   assert.deepEqual(graph, {
     model: "Qwen/Qwen3-8B",
     servedName: "small",
-    args: ["--seed", "4", "--chat-template", "a b", "--hf-overrides", '{"a": "$B"}'],
+    args: ["--seed", "4", "--download-dir", "a b", "--hf-overrides", '{"a": "$B"}'],
     env: { LEVEL: "3", SIDE: "x" },
   });
   assert.match(said, /rest of its script.*cd, tee/);
@@ -295,12 +248,10 @@ test("what a stack cannot say is refused with the reason", () => {
   const refused: [services: object, reason: RegExp, options?: Options][] = [
     [{ W: engine("trtllm") }, /TensorRT-LLM, which needs CUDA/],
     [{ W: engine("sglang") }, /sglang on XPU cards, and not on Gaudi 3/, { accelerator: "gaudi3" }],
-    [{ W: engine("sglang", { multinode: { nodeCount: 2 } }) }, /only for vLLM/],
-    [{ A: engine("sglang"), B: engine("vllm") }, /mixes sglang and vllm/],
-    [{ W: worker([...model, "--data-parallel-size", "2"]) }, /tensor parallelism only/],
+    [{ W: engine("mine", { multinode: { nodeCount: 2 } }) }, /only for vLLM/],
+    [{ A: engine("sglang"), B: worker([]) }, /B runs another engine than sglang/],
+    [{ W: worker(["--model", "${MODEL}"]) }, /template.*envsubst/],
     [{ W: worker([...model, "--is-prefill-worker"]) }, /no worker that decodes/],
-    [{ A: worker(model), B: worker(["--model", "a/b"]) }, /different models/],
-    [{ A: worker(model), B: worker([...model, "--seed", "1"]) }, /second kind of worker/],
     [{ W: scripted("python3 -m dynamo.vllm --model $WHICH") }, /--model from \$WHICH/],
     [{ W: scripted("if a; then python3 -m dynamo.vllm --model a/b; fi") }, /under a condition/],
     [{ W: worker([]) }, /name no model/],
@@ -327,5 +278,6 @@ test("a file that is not a manifest gets its place and a remedy", () => {
   fails("", /no DynamoGraphDeployment/);
   fails("a: 1\nb: c: d\n", /bad\.yaml:2: .*Check the YAML/);
   fails("{{- if .Values.on }}\na: 1\nb: 2\n", /Helm template/);
+  fails("a:\n${BLOCK}\n  b: 2\n", /envsubst/);
   fails("a: &a [*a]\n", /aliases cannot be expanded/);
 });
