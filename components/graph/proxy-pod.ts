@@ -3,7 +3,7 @@ import type { Container, PodTemplate } from "../../plan/kubernetes.ts";
 import { keysSecretName, mirrored } from "../../plan/names.ts";
 import { type Folder, inlineFiles, reserve, restrictedPod, scratch } from "../../plan/pods/base.ts";
 import { routingDelaySeconds } from "../../plan/pods/member.ts";
-import { patchPod } from "../../plan/pods/patch.ts";
+import { changePod } from "../../plan/pods/patch.ts";
 import type { GraphPlan, Plan } from "../../plan/types.ts";
 import { label, liveServiceName } from "../../release/contract.ts";
 import { largestRequestMiB, nginxConfig, proxyFolders, proxyPorts } from "./nginx.ts";
@@ -74,7 +74,7 @@ export function proxyPod(plan: Plan, graph: GraphPlan): PodTemplate {
     spec: { terminationGracePeriodSeconds: drainSeconds + 15 },
   });
   // After the user's patch, so that the twin has the image and resources that `main` was given.
-  const { metadata, spec } = patchPod(pod, settings.proxy.pod);
+  const { metadata, spec } = changePod(pod, settings.proxy);
   // A lone proxy leaves the Service when either container dies, so a twin would gain it nothing.
   const twins = settings.proxy.replicas > 1 ? spec.containers.filter(({ name }) => name === "main").map(twinOf) : [];
   return { metadata, spec: { ...spec, containers: [...spec.containers, ...twins] } };

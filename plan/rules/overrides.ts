@@ -1,11 +1,10 @@
-// What a stack's own `env` and `pod` may not contradict.
-import { isTree, type Tree } from "../../spec/merge.ts";
+// What a stack's own `args` and `env` may not contradict.
 import { isSecretName } from "../../spec/secrets.ts";
-import { fixedEnv, membersOf, pathsOf } from "../pods/member.ts";
+import { fixedEnv } from "../pods/member.ts";
 import { argRules } from "./args.ts";
 import { memberRule } from "./member-rule.ts";
 import { pluginRule } from "./plugins.ts";
-import { error, firm, graphRule, type Problem, warning } from "./rule.ts";
+import { error, warning } from "./rule.ts";
 
 const allocator = "the device plugin gives each pod its cards";
 /** Variables that a stack may never set, with the reason or the setting to use. */
@@ -32,27 +31,6 @@ const envOwners: Record<string, string> = {
   HF_HUB_CACHE: "cache",
   HF_ENDPOINT: "huggingFace.mirror",
 };
-
-function* patchProblems(pod: Tree = {}, path: string): Iterable<Problem> {
-  for (const wrapper of ["spec", "metadata", "template"].filter((key) => key in pod)) {
-    yield error(
-      `${path}.${wrapper}`,
-      "pod is merged into the pod's spec itself. Start with its fields, such as containers or affinity.",
-    );
-  }
-  for (const key of ["containers", "initContainers", "volumes"].filter((each) => each in pod)) {
-    const items = Array.isArray(pod[key]) ? (pod[key] as unknown[]) : [];
-    const named = items.filter(isTree).filter(({ name }) => name);
-    if (items.length === 0 || named.length < items.length) {
-      yield error(
-        `${path}.${key}`,
-        "These merge by name. Write a list whose items each have a name; the engine's container is main.",
-      );
-    } else if (key === "containers" && named.some(({ name, image }) => name !== "main" && !image)) {
-      yield error(`${path}.${key}`, "Any container but main is a new one. Name it main, or give it an image.");
-    }
-  }
-}
 
 export const overrideRules = [
   ...argRules,
@@ -84,10 +62,4 @@ export const overrideRules = [
       }
     }
   }),
-  firm(
-    graphRule("pod-patch", "A `pod` patch is not part of a pod's spec.", function* (graph) {
-      yield* patchProblems(graph.settings.proxy.pod, `${graph.path}.proxy.pod`);
-      for (const member of membersOf(graph)) yield* patchProblems(member.settings.pod, pathsOf(member, graph)("pod"));
-    }),
-  ),
 ];

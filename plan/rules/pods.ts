@@ -93,6 +93,12 @@ const ownAnnotation = /^(files\.)?tandem\//;
 const annotationKiB = 200;
 
 export const podRules = [
+  firm(
+    graphRule("pod-patch", "A `pod` patch is not part of a pod's spec.", function* (graph, plan) {
+      for (const { changes, pathOf } of changedPods(graph, plan))
+        yield* patchProblems(changes.pod ?? {}, pathOf("pod"));
+    }),
+  ),
   graphRule(
     "pod-schema",
     `A \`pod\` patch or a probe does not fit the schema of Kubernetes ${podSchemaVersion}.`,

@@ -24,7 +24,12 @@ const texts = [
 const env = Object.fromEntries(texts.map((text, index) => [`TEXT_${index}`, text]));
 const cipher = "v1:ciphertext";
 const settings = settingsWith({
-  graph: { args: texts, env, secretEnv: { STORE_KEY: "store" } },
+  graph: {
+    args: texts,
+    env,
+    proxy: { podLabels: { team: "ml" }, podAnnotations: env },
+    secretEnv: { STORE_KEY: "store" },
+  },
   stack: {
     allow: ["unknown-flag"],
     huggingFace: { token: "hub" },
@@ -63,6 +68,12 @@ test("the engine's container is main, has no shell, and gets users' text as type
   assert.deepEqual(main.command, ["python3", "-m", "dynamo.vllm"]);
   assert.deepEqual(started.argv.slice(-texts.length), texts);
   assertHas(started.env, { ...env, HF_TOKEN: "<tandem-secrets/hub>", STORE_KEY: "<tandem-secrets/store>" });
+});
+
+test("the proxy's pods get a user's labels and annotations", () => {
+  const { metadata } = workloads.find(({ labels }) => labels[component] === "proxy")?.template ?? {};
+  assertHas(metadata?.labels, { team: "ml" });
+  assertHas(metadata?.annotations, env);
 });
 
 test("Secrets keep their keys and lose their values", () => {
