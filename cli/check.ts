@@ -5,6 +5,8 @@ import { explainBlocked, explainDeath, explainUnplaced, withLastLines } from "..
 import { askPatiently, type Examiner, runGate } from "../release/gate.ts";
 import { kubernetesCluster } from "../release/kubernetes.ts";
 import { printable } from "../spec/finding.ts";
+import { checkNamespace, checkPods, checkPool } from "./check/hosts.ts";
+import type { Remark } from "./check/remark.ts";
 import { RunningStack, type TargetOptions } from "./running-stack.ts";
 
 const patienceSeconds = 10;
@@ -43,19 +45,18 @@ async function problemsOf(stack: RunningStack, graph: GraphPlan): Promise<string
       ? []
       : [`Generation ${generation} is live, and these settings give ${graph.generation}. Run pulumi up.`];
   const pods = (await cluster.pods(graph.name)).filter((pod) => pod.generation === generation && !pod.terminating);
-  for (const { role, pool, replicas, refusal } of (await cluster.workloads(graph.name)).filter(
-    (each) => each.generation === generation,
-  )) {
+  const workloads = (await cluster.workloads(graph.name)).filter((each) => each.generation === generation);
+  for (const { role, pool, replicas, refusal } of workloads) {
     const own = pods.filter((pod) => pod.role === role);
     const wanted = graph.workloads.find((each) => each.role === role)?.replicas ?? replicas;
     const unready = own.find(({ ready }) => !ready);
     if (unready) problems.push(await explainUnready(cluster, unready, pool));
     else if (refusal) problems.push(explainUnplaced(role, pool, refusal));
-    else if (own.length < wanted)
-      problems.push(
-        `Role ${role} has ${own.length} of ${wanted} pods. Run pulumi up; if that changes nothing, restore it with kubectl scale.`,
-      );
+    else if (own.length < wanted) problems.push(`Role ${role} has ${own.length} of ${wanted} pods. Run pulumi up.`);
   }
+  if (generation === graph.generation)
+    for (const { name } of graph.workloads.filter((each) => !workloads.some(({ name }) => name === each.name)))
+      problems.push(`Workload ${name} is gone. Run pulumi up.`);
   if (!graph.gate) return problems;
   const examiner: Examiner = {
     gate: graph.gate,
@@ -79,7 +80,7 @@ async function problemsOf(stack: RunningStack, graph: GraphPlan): Promise<string
 }
 
 export const command = new Command("check")
-  .description("ask a running stack the gate's questions, and explain what is wrong")
+  .description("look at a stack's nodes and pods, ask it the gate's questions, and explain what is wrong")
   .argument("<file>", "the stack's Pulumi.<stack>.yaml")
   .option("--graph <name>", "only this graph")
   .option("--context <name>", "the kubeconfig context (default: the stack's, or the current one)")
@@ -90,8 +91,18 @@ export const command = new Command("check")
       const text = problems.length > 0 ? `has problems\n${problems.join("\n").replace(/^/gm, "  ")}` : otherwise;
       if (text) console.log(printable(`${subject}: ${text}`));
     };
+    const remark = (subject: string, remarks: Remark[]) => {
+      if (remarks.some(({ level }) => level === "error")) process.exitCode = 1;
+      for (const { level, text } of remarks) console.log(printable(`${level} ${subject}: ${text}`));
+    };
     try {
       report("etcd and NATS", await backingProblems(stack));
+      remark("namespace", await checkNamespace(stack));
+      const running = stack.graphs.filter(({ parked }) => !parked);
+      for (const pool of stack.plan.pools)
+        if (running.some(({ roles }) => roles.some((role) => role.pool === pool)))
+          remark(`pools.${pool.name}`, await checkPool(stack, pool));
+      for (const graph of running) remark(graph.path, await checkPods(stack, graph));
       for (const graph of stack.graphs) {
         if (graph.parked) report(graph.name, [], "skipped, as its pool has no nodes");
         else

@@ -1,0 +1,136 @@
+// Asks a cluster about the nodes of a stack's pools, and about what its pods meet on them. It changes nothing.
+import type { V1Namespace, V1Node, V1Pod } from "@kubernetes/client-node";
+import { podRoles } from "../../plan/capacity.ts";
+import { networksAnnotation } from "../../plan/pods/cards.ts";
+import type { GraphPlan, Plan, PoolPlan } from "../../plan/types.ts";
+import { label } from "../../release/contract.ts";
+import { UserError } from "../user-error.ts";
+import { remediesFor } from "./crashes.ts";
+import { poolRemarks } from "./nodes.ts";
+import { probe, type Sight } from "./probe.ts";
+import { error, type Remark, warning } from "./remark.ts";
+import { frontendRemarks, workerRemarks } from "./sights.ts";
+
+export interface Target {
+  plan: Plan;
+  kubectl(...args: string[]): Promise<string>;
+}
+
+/** A user who may not list nodes or enter pods still gets the other checks. */
+async function unlessRefused(what: string, ask: () => Promise<Remark[]>): Promise<Remark[]> {
+  try {
+    return await ask();
+  } catch (failure) {
+    if (!(failure instanceof UserError)) throw failure;
+    return [warning(`Could not check ${what}: ${failure.message.split("\n")[0]}`)];
+  }
+}
+
+const list = async <Item>(target: Target, ...what: string[]) =>
+  (JSON.parse(await target.kubectl("get", ...what, "--output=json")) as { items: Item[] }).items;
+
+const exists = async (target: Target, ...what: string[]) =>
+  (await target.kubectl("get", "--ignore-not-found", "--output=name", ...what)) !== "";
+
+const levels = ["restricted", "baseline", "privileged"];
+
+/** Tandem labels a namespace of its own with the level that the pods need. */
+export async function checkNamespace(target: Target): Promise<Remark[]> {
+  const { namespace, podSecurity, settings } = target.plan;
+  if (!settings.existingNamespace) return [];
+  return unlessRefused("it", async () => {
+    const key = "pod-security.kubernetes.io/enforce";
+    const { metadata } = JSON.parse(
+      await target.kubectl("get", `namespace/${namespace}`, "--output=json"),
+    ) as V1Namespace;
+    const level = metadata?.labels?.[key] ?? "privileged";
+    const remedy = `Run: kubectl label --overwrite namespace ${namespace} ${key}=${podSecurity}`;
+    return levels.indexOf(level) < levels.indexOf(podSecurity)
+      ? [error(`It admits only ${level} pods, and the stack's are ${podSecurity}. ${remedy}`)]
+      : [];
+  });
+}
+
+async function runtimeRemarks(target: Target, { name, settings: { runtimeClass } }: PoolPlan): Promise<Remark[]> {
+  if (!runtimeClass || (await exists(target, `runtimeclass/${runtimeClass}`))) return [];
+  return [error(`The cluster has no RuntimeClass ${runtimeClass}. Create it, or remove pools.${name}.runtimeClass.`)];
+}
+
+const attachments = "network-attachment-definitions.k8s.cni.cncf.io";
+
+async function networkRemarks(target: Target, { name, settings: { rdma } }: PoolPlan): Promise<Remark[]> {
+  const path = `pools.${name}.rdma.networks`;
+  if (!rdma?.networks) return [];
+  if (!(await target.kubectl("api-resources", "--api-group=k8s.cni.cncf.io", "--output=name")).includes(attachments))
+    return [error(`The cluster has no Multus, so ${path} gives a pod no interface. Install Multus.`)];
+  const remarks = [];
+  for (const network of rdma.networks) {
+    const [own, namespace = target.plan.namespace] = network.split("/").reverse();
+    if (!(await exists(target, `--namespace=${namespace}`, `${attachments}/${own}`)))
+      remarks.push(
+        error(
+          `Namespace ${namespace} has no NetworkAttachmentDefinition ${own}. Create it, or write NAMESPACE/NAME in ${path}.`,
+        ),
+      );
+  }
+  return remarks;
+}
+
+export const checkPool = async (target: Target, pool: PoolPlan): Promise<Remark[]> => [
+  ...(await unlessRefused("its nodes", async () => [
+    ...poolRemarks(pool, target.plan, await list<V1Node>(target, "nodes")),
+  ])),
+  ...(await unlessRefused("its runtime", () => runtimeRemarks(target, pool))),
+  ...(await unlessRefused("its networks", () => networkRemarks(target, pool))),
+];
+
+async function podRemarks(
+  target: Target,
+  graph: GraphPlan,
+  { metadata = {}, spec, status = {} }: V1Pod,
+): Promise<Remark[]> {
+  const { name = "", labels = {}, annotations = {} } = metadata;
+  const role = podRoles(graph).find((each) => each.name === labels[label.role]);
+  const main = status.containerStatuses?.find((each) => each.name === "main");
+  if (!main?.ready) {
+    // The cause is often far above a log's last lines. A log that is gone only leaves the status to go by.
+    const previous = main?.state?.terminated ? [] : ["--previous"];
+    const log = await target.kubectl("logs", name, "--container=main", "--tail=2000", ...previous).catch(() => "");
+    const remedies = remediesFor(`${JSON.stringify(status)}\n${log}`, (role ?? graph.roles[0])?.pool.name ?? "");
+    if (remedies.length > 0 || !main?.state?.running) return remedies.map(error);
+  }
+  const printed = await target.kubectl("exec", name, "--container=main", "--", "python3", "-c", probe, "/");
+  const seen = JSON.parse(printed.trim().split("\n").at(-1) ?? "") as Sight;
+  // On the node's own network, every interface is the node's.
+  const sight = spec?.hostNetwork ? { ...seen, otherInterfaces: [] } : seen;
+  const unjoined = annotations[networksAnnotation] && !annotations["k8s.v1.cni.cncf.io/network-status"];
+  return [
+    ...(unjoined
+      ? [error("Multus gave it no interface. Check that Multus runs on its node, then delete the pod.")]
+      : []),
+    ...(role ? workerRemarks(sight, role, graph) : frontendRemarks(sight, graph)),
+  ];
+}
+
+/** Asks one pod of each role on each node, and every pod that is not ready. */
+export async function checkPods(target: Target, graph: GraphPlan): Promise<Remark[]> {
+  // These run no engine that Tandem knows, and may have no Python.
+  if (graph.engine.simulated || graph.engine.name === "custom") return [];
+  return unlessRefused("its pods", async () => {
+    const selector = `--selector=${label.graph}=${graph.name},${label.generation}=${graph.generation}`;
+    const pods = (await list<V1Pod>(target, "pods", selector)).filter(
+      ({ metadata, spec }) => spec?.nodeName && !metadata?.deletionTimestamp,
+    );
+    const kindOf = ({ metadata, spec, status }: V1Pod) =>
+      status?.containerStatuses?.every(({ ready }) => ready)
+        ? `${metadata?.labels?.[label.role]} ${spec?.nodeName}`
+        : metadata?.name;
+    const remarks = [];
+    for (const pod of new Map(pods.map((each) => [kindOf(each), each])).values()) {
+      const found = await unlessRefused("it", () => podRemarks(target, graph, pod));
+      const about = `Pod ${pod.metadata?.name} on ${pod.spec?.nodeName}`;
+      remarks.push(...found.map(({ level, text }) => ({ level, text: `${about}: ${text}` })));
+    }
+    return remarks;
+  });
+}
