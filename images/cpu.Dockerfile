@@ -6,9 +6,10 @@ FROM docker.io/vllm/vllm-openai-cpu:v0.31.0
 # memory without CUDA.
 RUN uv pip install --no-cache --python /opt/venv/bin/python3 ai-dynamo==1.6.1 blake3 uvloop \
     && uv pip install --no-cache --python /opt/venv/bin/python3 --no-deps nixl==1.4.1 nixl-cu12==1.4.1
+COPY check.py /opt/tandem/
 
 # Pods run as this user.
 WORKDIR /home/tandem
 USER 1000:1000
-RUN python3 -c "import dynamo.frontend.main, huggingface_hub, nixl._api"
+RUN python3 /opt/tandem/check.py
 ENTRYPOINT []

@@ -2,8 +2,18 @@
 # docker build -f images/gaudi.Dockerfile -t registry.example.com/dynamo-gaudi:1.4.2 images
 FROM vault.habana.ai/gaudi-docker/1.24.1/ubuntu24.04/habanalabs/vllm-0.26.0-ptupstream-2.11.0:latest
 
-# NIXL's published wheel has no Gaudi transport. The image's own installer builds one that has, with its UCX inside.
-RUN python3 /workspace/vllm-gaudi/install_nixl.py
+# The base lists /root here too, which the pods' user cannot read.
+ENV PYTHONPATH=/usr/lib/habanalabs/
+
+# The image's own install_nixl.py cannot build a NIXL from 1.0 on. The UCX commit and its flags are that script's.
+ARG NIXL_VERSION=1.3.2
+ARG UCX_REVISION=1df7b045d36c1e84f2fe9f251de83fb9103fc80e
+ENV LD_LIBRARY_PATH=/opt/ucx/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+COPY install-nixl.sh check.py /opt/tandem/
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends autoconf automake build-essential git libtool pkg-config \
+    && rm -rf /var/lib/apt/lists/* \
+    && bash /opt/tandem/install-nixl.sh "$NIXL_VERSION" "$UCX_REVISION" --with-gaudi=yes --with-mlx5=no
 
 # Dynamo's vllm extra would replace vLLM and PyTorch with their CUDA builds.
 RUN pip install --no-cache-dir ai-dynamo==1.4.2 blake3 uvloop
@@ -11,5 +21,5 @@ RUN pip install --no-cache-dir ai-dynamo==1.4.2 blake3 uvloop
 # The frontend and the download run as this user. Tandem runs a Gaudi worker as root, for SYS_NICE.
 WORKDIR /home/tandem
 USER 1000:1000
-RUN python3 -c "import dynamo.frontend.main, huggingface_hub, importlib.metadata as installed; installed.version('nixl')"
+RUN python3 /opt/tandem/check.py
 ENTRYPOINT []

@@ -1,0 +1,54 @@
+# Builds the worker images, and pushes them to IMAGE_REGISTRY, as in ghcr.io/OWNER.
+name: Images
+
+on:
+  push:
+    branches: [main]
+    paths: ["images/**", ".github/workflows/images.yml"]
+  workflow_dispatch:
+
+concurrency: images
+
+permissions: {}
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  build:
+    if: vars.IMAGE_REGISTRY != ''
+    # The bases take tens of gigabytes of disk.
+    runs-on: ${{ vars.IMAGE_RUNNER || 'ubuntu-latest' }}
+    timeout-minutes: 120
+    strategy:
+      fail-fast: false
+      matrix:
+        family: [gaudi, xpu, cpu]
+    permissions:
+      contents: read
+      packages: write
+    env:
+      REGISTRY: ${{ vars.IMAGE_REGISTRY }}
+      FAMILY: ${{ matrix.family }}
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      # The tag starts with Dynamo's version, which Tandem reads. It is new for each run, so no running pod's image moves.
+      - name: Build
+        run: |
+          dynamo=$(grep -oP 'ai-dynamo==\K\S+' "images/$FAMILY.Dockerfile")
+          image="${REGISTRY,,}/dynamo-$FAMILY:$dynamo-$GITHUB_RUN_NUMBER.$GITHUB_RUN_ATTEMPT"
+          docker build --pull -f "images/$FAMILY.Dockerfile" -t "$image" images
+          echo "IMAGE=$image" >> "$GITHUB_ENV"
+      - name: Push
+        env:
+          USERNAME: ${{ vars.IMAGE_USERNAME || github.actor }}
+          # GitHub's own token goes to no other registry.
+          PASSWORD: ${{ secrets.IMAGE_PASSWORD || (startsWith(vars.IMAGE_REGISTRY, 'ghcr.io/') && github.token) || '' }}
+        run: |
+          export DOCKER_CONFIG="$RUNNER_TEMP/docker"
+          docker login "${REGISTRY%%/*}" --username "$USERNAME" --password-stdin <<< "$PASSWORD"
+          docker push "$IMAGE"
+          echo "\`image: $IMAGE\`" >> "$GITHUB_STEP_SUMMARY"
