@@ -1,5 +1,6 @@
 import { randomInt } from "node:crypto";
-import type { Endpoint } from "../release/questions.ts";
+import { text } from "node:stream/consumers";
+import { type Endpoint, open } from "../release/http.ts";
 
 export interface Load extends Endpoint {
   model: string;
@@ -49,10 +50,10 @@ async function sample(
   prompt: string,
 ): Promise<{ first: number; last: number; tokens: number }> {
   const start = performance.now();
-  const response = await fetch(`${url}/v1/completions`, {
-    method: "POST",
-    headers: { "content-type": "application/json", ...(apiKey && { authorization: `Bearer ${apiKey}` }) },
-    body: JSON.stringify({
+  const response = await open(
+    { url, apiKey },
+    "/v1/completions",
+    JSON.stringify({
       model,
       prompt,
       max_tokens: maxTokens,
@@ -60,13 +61,13 @@ async function sample(
       stream: true,
       stream_options: { include_usage: true },
     }),
-  });
-  if (!response.ok || !response.body) throw new Error(`${response.status} ${(await response.text()).slice(0, 300)}`);
+  );
+  if (response.statusCode !== 200) throw new Error(`${response.statusCode} ${(await text(response)).slice(0, 300)}`);
   let [first, last, stream] = [0, 0, ""];
-  for await (const text of response.body.pipeThrough(new TextDecoderStream())) {
-    stream += text;
+  for await (const chunk of response.setEncoding("utf8") as AsyncIterable<string>) {
+    stream += chunk;
     // Not the comments that keep a stream open.
-    if (!text.includes('"text"')) continue;
+    if (!chunk.includes('"text"')) continue;
     last = performance.now() - start;
     first ||= last;
   }
@@ -85,7 +86,7 @@ export async function measure(load: Load): Promise<Measurement> {
     while (sent < load.requests) {
       await sample(load, load.prompt(sent++)).then(
         (each) => samples.push(each),
-        (error: Error) => failures.push((error.cause as Error | undefined)?.message ?? error.message),
+        (error: Error) => failures.push(error.message),
       );
     }
   };

@@ -4,7 +4,7 @@ import { keysSecretName } from "../plan/names.ts";
 import { planStack } from "../plan/index.ts";
 import type { GraphPlan, Plan } from "../plan/types.ts";
 import { httpPort } from "../release/contract.ts";
-import type { Endpoint } from "../release/questions.ts";
+import type { Endpoint } from "../release/http.ts";
 import { formatFinding } from "../spec/finding.ts";
 import { loadFile } from "../spec/load.ts";
 import { suggestion } from "../spec/nearest.ts";
