@@ -1,5 +1,17 @@
 // What the plan tells the gate to ask.
 
+export const apiPaths = { chat: "/v1/chat/completions", completions: "/v1/completions", embeddings: "/v1/embeddings" };
+
+export type TextApi = "chat" | "completions";
+
+/** A stack's own question. */
+export interface OwnQuestion {
+  api: TextApi;
+  text: string;
+  expect: string;
+  maxTokens: number;
+}
+
 /** The questions for a graph that speaks OpenAI's API. */
 export interface ModelGate {
   kind: "model";
@@ -12,9 +24,14 @@ export interface ModelGate {
   countsWorkers: boolean;
   /** Whether each decode worker must show that its KV cache came from prefill. */
   kvTransfer: boolean;
+  /** The routes that the model is served on. Default: chat and completions. */
+  apis?: (TextApi | "embeddings")[];
+  questions?: OwnQuestion[];
+  /** Present where the model is compared with itself. The long prompts span three blocks of this size. */
+  comparison?: { blockTokens: number };
 }
 
-/** The question for a user's own server. */
+/** The question for a server that writes no text and gives no embeddings. */
 export interface RouteGate {
   kind: "route";
   path: string;

@@ -1,15 +1,19 @@
 // Healthy pods prove nothing, so a generation is asked real questions until every worker has had its share.
 import { type Clock, type Pod, Verdict } from "./cluster.ts";
+import { compareWithItself } from "./comparison.ts";
 import { httpPort } from "./contract.ts";
 import { type Counters, readCounters } from "./counters.ts";
 import { nameOf } from "./diagnosis.ts";
-import type { Gate } from "./gate-spec.ts";
-import { type Endpoint, questionsFor } from "./questions.ts";
+import type { Gate, ModelGate } from "./gate-spec.ts";
+import { type Endpoint, Timeout } from "./http.ts";
+import { askAll, faultInAnswer } from "./questions.ts";
 
 export interface Examiner {
   gate: Gate;
   clock: Clock;
   patienceSeconds: number;
+  /** How long one answer may take. Without warm-up, a card compiles during the first request of each shape. */
+  answerSeconds?: number;
   /** The base URL of a pod's port. */
   reach(pod: Pod, port: number): Promise<string>;
   /** Adds a pod's last log lines to a problem. */
@@ -17,24 +21,31 @@ export interface Examiner {
 }
 
 const rounds = 3;
+const waiver = "To release without this check, set gate.compare: false.";
 
-export async function askAll(gate: Gate, endpoint: Endpoint): Promise<void> {
-  for (const ask of questionsFor(gate)) await ask(endpoint);
+/**
+ * Returns a function to call after each attempt, which says whether patience has run out. An attempt that waited for a
+ * card to compile uses only a part of it.
+ */
+function patience({ clock, patienceSeconds }: Examiner): () => boolean {
+  let [left, since] = [patienceSeconds, clock.now()];
+  return () => {
+    left -= Math.min(clock.now() - since, patienceSeconds / rounds);
+    since = clock.now();
+    return left <= 0;
+  };
 }
 
 /** Asks until all the questions are answered. Discovery and routing lag behind readiness. */
 export async function askPatiently(
-  { gate, clock, patienceSeconds }: Examiner,
+  examiner: Examiner,
   endpoint: Endpoint,
   between?: () => Promise<void>,
 ): Promise<string | undefined> {
-  const deadline = clock.now() + patienceSeconds;
-  for (; ; await clock.sleep(0.3)) {
-    const failure = await askAll(gate, endpoint).then(
-      () => undefined,
-      (error: Error) => error.message,
-    );
-    if (!failure || clock.now() > deadline) return failure;
+  const { gate, clock, answerSeconds } = examiner;
+  for (const hasRunOut = patience(examiner); ; await clock.sleep(0.3)) {
+    const failure = await askAll(gate, { answerSeconds, ...endpoint }).catch((error: Error) => error);
+    if (!failure || failure instanceof Timeout || hasRunOut()) return failure?.message;
     await between?.();
   }
 }
@@ -48,11 +59,10 @@ async function countersOf({ reach }: Examiner, pod: Pod): Promise<Counters> {
 
 /** One attempt to see every worker take part in requests of which none fails. Returns what went wrong. */
 async function examineWorkers(examiner: Examiner, workers: Pod[], entries: Endpoint[]): Promise<string | undefined> {
-  const { gate, clock, patienceSeconds, blame } = examiner;
+  const { gate, clock, blame } = examiner;
   const read = () => Promise.all(workers.map((pod) => countersOf(examiner, pod)));
   const before = await read();
-  const deadline = clock.now() + patienceSeconds;
-  for (; ; await clock.sleep(0.2)) {
+  for (const hasRunOut = patience(examiner); ; await clock.sleep(0.2)) {
     // All at once, as a router that weighs load would otherwise choose the same idle worker each time.
     const asked = await Promise.allSettled(
       workers.map((_, index) => askAll(gate, entries[index % entries.length] as Endpoint)),
@@ -64,6 +74,7 @@ async function examineWorkers(examiner: Examiner, workers: Pod[], entries: Endpo
     const failing = workers.find((_, index) => rose(index, "errors"));
     if (failing) return blame(failing, "failed requests.");
     const refused = asked.find((each) => each.status === "rejected");
+    if (refused?.reason instanceof Timeout) throw refused.reason;
     if (refused) return `A request failed: ${(refused.reason as Error).message}`;
 
     const idle = workers.find((_, index) => !rose(index, "requests"));
@@ -71,7 +82,7 @@ async function examineWorkers(examiner: Examiner, workers: Pod[], entries: Endpo
       ({ role }, index) => gate.kind === "model" && gate.kvTransfer && role === "decode" && !rose(index, "transferred"),
     );
     if (!idle && !unfed) return undefined;
-    if (clock.now() < deadline) continue;
+    if (!hasRunOut()) continue;
     throw new Verdict(
       idle
         ? await blame(idle, "took no part in any request.")
@@ -83,26 +94,54 @@ async function examineWorkers(examiner: Examiner, workers: Pod[], entries: Endpo
   }
 }
 
-/** Throws a `Verdict` unless every entry answers, and every worker is seen to take part. */
+/** One attempt to see right answers. A wrong one is final: asking again would hide a fault that comes and goes. */
+async function examineAnswers(gate: ModelGate, entries: Endpoint[]): Promise<undefined> {
+  const { questions = [], comparison } = gate;
+  const faults = await Promise.all(
+    questions.map((question, index) => faultInAnswer(gate, entries[index % entries.length] as Endpoint, question)),
+  );
+  if (faults.some(Boolean)) throw new Verdict(`The model fails gate.questions.\n${faults.filter(Boolean).join("\n")}`);
+  if (!comparison) return;
+  const { fault, factors } = await compareWithItself(gate, comparison.blockTokens, entries).catch((error: Error) => {
+    error.message = `The model could not be compared with itself: ${error.message}\n${waiver}`;
+    throw error;
+  });
+  if (fault) {
+    throw new Verdict(
+      `The model disagrees with itself, as it does when its KV cache is damaged. ${fault}\n` +
+        `Check kvTransfer, and the roles' images, kvCacheDtype, blockSize and tensorParallel. ${waiver}`,
+    );
+  }
+  if (factors.length === 0)
+    console.warn("The model was not compared with itself, as its server gives no probabilities by token id.");
+}
+
+/** Throws a `Verdict` unless every entry answers, every worker is seen to take part, and the answers are right. */
 export async function runGate(examiner: Examiner, pods: Pod[], stillHealthy: () => Promise<void>): Promise<void> {
-  const { gate, reach, blame } = examiner;
+  const { gate, reach, blame, answerSeconds } = examiner;
   const entries: Endpoint[] = [];
   for (const pod of pods.filter(({ entry }) => entry)) {
-    const endpoint = { url: await reach(pod, httpPort) };
+    const endpoint = { url: await reach(pod, httpPort), answerSeconds };
     const failure = await askPatiently(examiner, endpoint, stillHealthy);
     if (failure) throw new Verdict(await blame(pod, `does not serve: ${failure}\n`));
     entries.push(endpoint);
   }
   if (entries.length === 0) throw new Verdict("No pod takes this graph's requests.");
-  if (gate.kind !== "model" || !gate.countsWorkers) return;
-  const workers = pods.filter(({ entry, metricsPort }) => !entry && metricsPort);
-  for (let round = 1; ; round++) {
-    const failure = await examineWorkers(examiner, workers, entries).catch((error: Error) =>
-      error instanceof Verdict ? Promise.reject(error) : error.message,
-    );
-    if (!failure) return;
-    await stillHealthy();
-    if (round === rounds) throw new Verdict(failure);
-    await examiner.clock.sleep(1);
+  if (gate.kind !== "model") return;
+
+  async function insistOn(attempt: () => Promise<string | undefined>): Promise<void> {
+    for (let round = 1; ; round++) {
+      const failure = await attempt().catch((error: Error) => {
+        if (error instanceof Verdict || error instanceof Timeout) throw new Verdict(error.message);
+        return error.message;
+      });
+      if (!failure) return;
+      await stillHealthy();
+      if (round === rounds) throw new Verdict(failure);
+      await examiner.clock.sleep(1);
+    }
   }
+  const workers = pods.filter(({ entry, metricsPort }) => !entry && metricsPort);
+  if (gate.countsWorkers) await insistOn(() => examineWorkers(examiner, workers, entries));
+  await insistOn(() => examineAnswers(gate, entries));
 }

@@ -19,6 +19,7 @@ const examiner: Examiner | undefined = spec.gate && {
   gate: spec.gate,
   clock,
   patienceSeconds: patienceOf(spec),
+  answerSeconds: spec.startupSeconds,
   reach: async ({ ip = "" }, port) => `http://${ip.includes(":") ? `[${ip}]` : ip}:${port}`,
   blame: (pod, problem) => withLastLines(cluster, pod, problem),
 };

@@ -1,109 +1,140 @@
-// The real requests that prove a graph.
+// The real requests that show whether a graph answers at all.
 import { randomUUID } from "node:crypto";
-import type { Gate } from "./gate-spec.ts";
-
-export interface Endpoint {
-  url: string;
-  apiKey?: string;
-}
+import { apiPaths, type Gate, type ModelGate, type OwnQuestion, type RouteGate } from "./gate-spec.ts";
+import { type Endpoint, Refusal, send } from "./http.ts";
 
 /** Resolves on a good answer, and rejects with what was wrong with a bad one. */
-export type Question = (endpoint: Endpoint) => Promise<void>;
+type Question = (endpoint: Endpoint) => Promise<unknown>;
+
+interface Words {
+  content?: string | null;
+  reasoning_content?: string | null;
+  reasoning?: string | null;
+}
 
 interface Answer {
   error?: unknown;
-  choices?: { text?: string; delta?: { content?: string; reasoning_content?: string; reasoning?: string } }[];
+  choices?: { text?: string; delta?: Words; message?: Words; finish_reason?: string }[];
   usage?: { completion_tokens?: number };
+  data?: { embedding?: unknown }[];
 }
 
-// Without warm-up, Gaudi compiles during the first request.
-const answerSeconds = 600;
 // A grey square of 32 pixels.
 const picture =
   "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAACAAAAAgCAIAAAD8GO2jAAAAJklEQVR42u3NMQ0AAAwDoEqv9KrYsQQMkB6LQCAQCAQCgUAg+BIMLd4AWwUPN68AAAAASUVORK5CYII=";
 
-async function send({ url, apiKey }: Endpoint, path: string, body: string | undefined): Promise<string> {
-  const { status, text } = await fetch(url + path, {
-    method: body === undefined ? "GET" : "POST",
-    headers: {
-      "content-type": "application/json",
-      "x-request-id": randomUUID(),
-      ...(apiKey && { authorization: `Bearer ${apiKey}` }),
-    },
-    body,
-    signal: AbortSignal.timeout(answerSeconds * 1000),
-  })
-    .then(async (response) => ({ status: response.status, text: await response.text() }))
-    .catch((error: Error) =>
-      Promise.reject(
-        new Error(`${path} gave no answer: ${(error.cause as Error | undefined)?.message ?? error.message}`),
-      ),
-    );
-  if (status !== 200) throw new Error(`${path} answered ${status}: ${text.slice(0, 400).trim()}`);
-  return text;
+export const post = (gate: ModelGate, endpoint: Endpoint, path: string, request: object): Promise<string> =>
+  send(endpoint, path, JSON.stringify({ model: gate.model, ...request }));
+
+function parse(path: string, text: string): Answer {
+  const answer = JSON.parse(text) as Answer;
+  if (answer.error) throw new Error(`${path} failed part way: ${JSON.stringify(answer.error).slice(0, 400)}`);
+  return answer;
+}
+
+function saidIn({ choices: [choice] = [] }: Answer) {
+  const words = choice?.message ?? choice?.delta;
+  return {
+    text: choice?.text ?? words?.content ?? "",
+    reasoning: words?.reasoning_content ?? words?.reasoning ?? "",
+    cutShort: choice?.finish_reason === "length",
+  };
 }
 
 function expectTokens(path: string, texts: string[]): void {
-  const answers = texts.map((text) => JSON.parse(text) as Answer);
-  const failure = answers.find(({ error }) => error)?.error;
-  if (failure) throw new Error(`${path} failed part way: ${JSON.stringify(failure).slice(0, 400)}`);
-  const spoke = ({ choices, usage }: Answer) =>
-    usage?.completion_tokens ||
-    choices?.some(({ text, delta }) => text || delta?.content || delta?.reasoning_content || delta?.reasoning);
-  if (!answers.some(spoke)) throw new Error(`${path} answered with no tokens.`);
+  const spoke = (answer: Answer) => answer.usage?.completion_tokens || saidIn(answer).text || saidIn(answer).reasoning;
+  if (!texts.map((text) => parse(path, text)).some(spoke)) throw new Error(`${path} answered with no tokens.`);
+}
+
+/** The words that vLLM refuses a chat with, when the model's tokenizer has no template. */
+const lacksChatTemplate = (error: unknown): boolean =>
+  error instanceof Refusal && error.message.includes("you must provide a chat template");
+
+/** What is wrong with the model's likeliest answer to a stack's own question, if anything. */
+export async function faultInAnswer(gate: ModelGate, endpoint: Endpoint, question: OwnQuestion) {
+  const { api, text, expect, maxTokens } = question;
+  const input = api === "chat" ? { messages: [{ role: "user", content: text }] } : { prompt: text };
+  const answer = await post(gate, endpoint, apiPaths[api], { ...input, max_tokens: maxTokens, temperature: 0 });
+  const said = saidIn(parse(apiPaths[api], answer));
+  if (said.text.includes(expect)) return undefined;
+  const quoted = (words: string) => JSON.stringify(words.length > 300 ? `${words.slice(0, 300)}...` : words);
+  const ending = said.cutShort ? ` It stopped at maxTokens (${maxTokens}).` : "";
+  return `The answer to ${quoted(text)} lacks ${quoted(expect)}: ${quoted(said.text)}.${ending}`;
 }
 
 // Each prompt starts differently, so that no cache answers it and no router prefers a worker for it.
 const prompt = () => `${randomUUID().slice(0, 8)}. Say hello, and then count to ten.`;
 
-const completion =
-  (model: string): Question =>
-  async (endpoint) => {
-    const path = "/v1/completions";
-    expectTokens(path, [await send(endpoint, path, JSON.stringify({ model, prompt: prompt(), max_tokens: 8 }))]);
-  };
+async function embedding(gate: ModelGate, endpoint: Endpoint, model: string): Promise<void> {
+  const path = apiPaths.embeddings;
+  const answer = await post(gate, endpoint, path, { model, input: prompt(), encoding_format: "float" });
+  const vector = parse(path, answer).data?.[0]?.embedding;
+  if (!Array.isArray(vector) || !vector.every(Number.isFinite) || !vector.some(Boolean))
+    throw new Error(`${path} answered without a vector of numbers.`);
+}
 
-const streamedChat =
-  (model: string, withPicture: boolean): Question =>
-  async (endpoint) => {
-    const path = "/v1/chat/completions";
-    const content = withPicture
-      ? [
-          { type: "image_url", image_url: { url: picture } },
-          { type: "text", text: prompt() },
-        ]
-      : prompt();
-    const request = {
-      model,
-      messages: [{ role: "user", content }],
-      max_tokens: 8,
-      stream: true,
-      stream_options: { include_usage: true },
-    };
-    const stream = await send(endpoint, path, JSON.stringify(request));
-    if (/^event: ?error/m.test(stream)) throw new Error(`${path} failed part way: ${stream.slice(-400).trim()}`);
-    const events = [...stream.matchAll(/^data: ?(.*)$/gm)].map(([, data = ""]) => data);
-    expectTokens(
-      path,
-      events.filter((data) => data !== "[DONE]"),
-    );
-    if (events.at(-1) !== "[DONE]") throw new Error(`${path} was cut off before its end.`);
-  };
+async function completion(gate: ModelGate, endpoint: Endpoint, model: string): Promise<void> {
+  const path = apiPaths.completions;
+  expectTokens(path, [await post(gate, endpoint, path, { model, prompt: prompt(), max_tokens: 8 })]);
+}
 
-export function questionsFor(gate: Gate): Question[] {
-  if (gate.kind === "model") {
-    return [
-      streamedChat(gate.model, false),
-      ...[gate.model, ...gate.adapters].map(completion),
-      ...(gate.picture ? [streamedChat(gate.model, true)] : []),
-    ];
-  }
-  const { path, body, expect = "" } = gate;
+async function streamedChat(gate: ModelGate, endpoint: Endpoint, model: string, content: unknown = prompt()) {
+  const path = apiPaths.chat;
+  const stream = await post(gate, endpoint, path, {
+    model,
+    messages: [{ role: "user", content }],
+    max_tokens: 8,
+    stream: true,
+    stream_options: { include_usage: true },
+  });
+  if (/^event: ?error/m.test(stream)) throw new Error(`${path} failed part way: ${stream.slice(-400).trim()}`);
+  const events = [...stream.matchAll(/^data: ?(.*)$/gm)].map(([, data = ""]) => data);
+  expectTokens(
+    path,
+    events.filter((data) => data !== "[DONE]"),
+  );
+  if (events.at(-1) !== "[DONE]") throw new Error(`${path} was cut off before its end.`);
+}
+
+function modelQuestions(gate: ModelGate): Question[] {
+  const { apis = ["chat", "completions"] } = gate;
+  const models = [gate.model, ...gate.adapters];
+  if (apis.includes("embeddings")) return models.map((model) => (endpoint) => embedding(gate, endpoint, model));
+  const chat: Question = (endpoint) =>
+    streamedChat(gate, endpoint, gate.model).catch((error: Error) => {
+      if (!lacksChatTemplate(error)) throw error;
+    });
+  const plain = apis.includes("completions") ? completion : streamedChat;
+  const withPicture: Question = (endpoint) =>
+    streamedChat(gate, endpoint, gate.model, [
+      { type: "image_url", image_url: { url: picture } },
+      { type: "text", text: prompt() },
+    ]);
   return [
-    async (endpoint) => {
-      const text = await send(endpoint, path, body);
-      if (!text.includes(expect))
-        throw new Error(`${path} answered without ${JSON.stringify(expect)}: ${text.slice(0, 400)}`);
-    },
+    ...(apis.includes("chat") ? [chat] : []),
+    ...models.map((model) => (endpoint: Endpoint) => plain(gate, endpoint, model)),
+    ...(gate.picture ? [withPicture] : []),
   ];
+}
+
+const routeQuestion =
+  ({ path, body, expect = "" }: RouteGate): Question =>
+  async (endpoint) => {
+    const text = await send(endpoint, path, body);
+    if (!text.includes(expect))
+      throw new Error(`${path} answered without ${JSON.stringify(expect)}: ${text.slice(0, 400)}`);
+  };
+
+const questionsFor = (gate: Gate): Question[] => (gate.kind === "model" ? modelQuestions(gate) : [routeQuestion(gate)]);
+
+/** Rejects with what was wrong with the first bad answer. */
+export async function askAll(gate: Gate, endpoint: Endpoint): Promise<void> {
+  try {
+    for (const ask of questionsFor(gate)) await ask(endpoint);
+  } catch (error) {
+    // vLLM also takes a model for one that embeds by files that the plan has not seen, and then has no routes for text.
+    const lacksRoute = error instanceof Refusal && error.status === 404;
+    if (!lacksRoute || gate.kind !== "model" || gate.countsWorkers || gate.apis || gate.questions?.length) throw error;
+    await askAll({ ...gate, apis: ["embeddings"] }, endpoint).catch(() => Promise.reject(error));
+  }
 }

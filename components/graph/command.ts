@@ -1,3 +1,4 @@
+import { sampleRequest } from "../../plan/gate.ts";
 import { keysSecretName } from "../../plan/names.ts";
 import { shellWord } from "../../plan/shell.ts";
 import type { GraphPlan } from "../../plan/types.ts";
@@ -13,13 +14,7 @@ export function pasteCommand(
   const kubectl = ["kubectl", ...(context ? ["--context", context] : []), "-n", namespace].map(shellWord).join(" ");
   const template = `{{index .data "key.${settings.apiKeys[0]}" | base64decode}}`;
   const key = `$(${kubectl} get secret ${keysSecretName(name)} -o go-template=${shellWord(template)})`;
-  const { path, body } =
-    gate.kind === "route"
-      ? gate
-      : {
-          path: "/v1/chat/completions",
-          body: JSON.stringify({ model: gate.model, messages: [{ role: "user", content: "Hello" }], max_tokens: 32 }),
-        };
+  const { path, body } = sampleRequest(gate);
   const curl = [
     `curl -s --show-error --retry 20 --retry-connrefused --retry-delay 1 http://127.0.0.1:18000${path} -H "Authorization: Bearer ${key}"`,
     ...(body === undefined ? [] : [`-H 'Content-Type: application/json' --data-raw ${shellWord(body)}`]),

@@ -4,6 +4,7 @@ import { roleNames } from "../../spec/topology.ts";
 import { optionalFeatures } from "../engines/engine.ts";
 import { engines } from "../engines/index.ts";
 import { membersOf } from "../pods/member.ts";
+import { poolingOf } from "../served-apis.ts";
 import { atLeast, minorOf, versionInTag } from "../versions.ts";
 import { parallelRules } from "./parallel.ts";
 import { error, firm, graphRule, roleRule, warning } from "./rule.ts";
@@ -49,6 +50,12 @@ export const engineRules = [
       yield error(
         role?.pathOf(key as keyof typeof role.settings) ?? `${path}.${key}`,
         `Engine ${engine.name} has no use for ${key}. Remove it, or use engine: ${takers[0]?.name}.`,
+      );
+    }
+    if (settings.gate?.path && engine.name !== "custom" && !poolingOf(graph)) {
+      yield error(
+        `${path}.gate`,
+        `Engine ${engine.name} has no use for gate.path. Ask the model under gate.questions, or use engine: custom.`,
       );
     }
     if (!engine.dynamo && settings.router !== "round-robin") {
@@ -164,13 +171,13 @@ export const engineRules = [
       }
     },
   ),
-  graphRule("no-gate", "A custom graph has no request that could prove it.", function* ({ gate, path, roles }) {
+  graphRule("no-gate", "A custom graph has no request that could prove it.", function* ({ gate, path, roles, engine }) {
     if (!gate)
       yield warning(
         path,
         "No request can prove this graph, so it gets no proxy and is not verified. Set model, or add a frontend component and a gate.",
       );
-    else if (gate.kind === "route" && !roles.some(({ name }) => name === "frontend")) {
+    else if (gate.kind === "route" && engine.name === "custom" && !roles.some(({ name }) => name === "frontend")) {
       yield error(`${path}.gate`, "The gate has nobody to ask. Name the component that listens on port 8000 frontend.");
     }
   }),

@@ -6,6 +6,7 @@ import { costRules } from "./cost.ts";
 import { eksRules } from "./eks.ts";
 import { engineRules } from "./engines.ts";
 import { fitRules } from "./fit.ts";
+import { gateRules } from "./gate.ts";
 import { hardwareRules } from "./hardware.ts";
 import { modelRules } from "./models.ts";
 import { overrideRules } from "./overrides.ts";
@@ -20,6 +21,7 @@ export const rules: Rule[] = [
   ...poolRules,
   ...capacityRules,
   ...engineRules,
+  ...gateRules,
   ...hardwareRules,
   ...transferRules,
   ...modelRules,

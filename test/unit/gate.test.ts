@@ -14,9 +14,18 @@ const word = { choices: [{ delta: { content: "hi" }, text: "hi" }] };
 /** Runs the gate on a frontend and two workers. `counters` says what a worker reports after so many requests. */
 async function examine(
   t,
-  { gate = {}, stream = events(word, "[DONE]"), plain = word, status = 200, counters = () => ({}) },
+  {
+    gate = {},
+    stream = events(word, "[DONE]"),
+    plain = word,
+    status = 200,
+    counters = () => ({}),
+    reply = () => {},
+    times = {},
+  },
 ) {
   const asked = [];
+  let now = 0;
   const server = createServer(async (request, response) => {
     const [, pod, ...path] = request.url.split("/");
     if (path[0] === "metrics") {
@@ -35,16 +44,18 @@ async function examine(
     }
     const body = JSON.parse((await text(request)) || "{}");
     asked.push(body);
+    const own = await reply(`/${path.join("/")}`, body, (seconds) => (now += seconds));
+    if (own) return response.writeHead(own.status ?? 200).end(JSON.stringify(own.body));
     response.writeHead(status).end(body.stream ? stream : JSON.stringify(plain));
   }).listen(0, "127.0.0.1");
   t.after(() => server.close().closeAllConnections());
   await once(server, "listening");
 
-  let now = 0;
   const examiner = {
     gate: { ...modelGate, ...gate },
     clock: { now: () => now, sleep: async (seconds) => void (now += seconds) },
     patienceSeconds: 0.5,
+    ...times,
     reach: async ({ name }) => `http://127.0.0.1:${server.address().port}/${name}`,
     blame: async ({ name }, problem) => `${name} ${problem}`,
   };
@@ -65,6 +76,88 @@ test("a good graph is asked a streamed chat, a plain completion, each adapter an
       `${model} ${stream ? "chat" : "plain"}${messages?.[0].content[0].image_url ? " picture" : ""}`,
   );
   assert.deepEqual([...new Set(kinds)], ["m chat", "m plain", "sql plain", "m chat picture"]);
+});
+
+const embedder = (embedding) => (path) =>
+  path === "/v1/embeddings" ? { body: { data: [{ embedding }] } } : { status: 404, body: "Not Found" };
+const capital = { api: "chat", text: "France's capital?", expect: "Paris", maxTokens: 9 };
+const compared = { comparison: { blockTokens: 32 } };
+
+/**
+ * A model that continues what it has seen before, and otherwise picks a token by all that it sees. Its prompt reaches
+ * it through `transfer`, but for the last token.
+ */
+function copier({ transfer = (cache) => cache, noise = () => 1, window = Infinity }) {
+  let turn = 0;
+  return (_, { prompt, max_tokens }) => {
+    if (!Array.isArray(prompt)) return undefined;
+    const context = [...transfer(prompt.slice(0, -1), turn++), prompt.at(-1)];
+    const logprobs = { tokens: [], token_logprobs: [] };
+    while (logprobs.tokens.length < max_tokens) {
+      const seen = context.slice(-window);
+      const at = seen.findIndex(
+        (id, index) => index < seen.length - 2 && id === seen.at(-2) && seen[index + 1] === seen.at(-1),
+      );
+      context.push(at < 0 ? 10_000 + (seen.reduce((sum, id) => sum + id) % 9973) : seen[at + 2]);
+      logprobs.tokens.push(`token_id:${context.at(-1)}`);
+      logprobs.token_logprobs.push(Math.log(0.9 * noise(turn)));
+    }
+    return { body: { choices: [{ logprobs }] } };
+  };
+}
+
+test("a model that agrees with itself passes in one round, of prompts within one block and across three", async (t) => {
+  const asked = await examine(t, { gate: compared, reply: copier({}) });
+  const lengths = asked.flatMap(({ prompt }) => (Array.isArray(prompt) ? [prompt.length] : []));
+  assert.deepEqual(new Set(lengths), new Set([2, 10, 80, 88]));
+  assert.equal(lengths.length, 1 + 2 * 16);
+});
+
+for (const [what, model] of [
+  ["whose probabilities vary threefold", { noise: (turn) => (turn % 2 ? 1 : 1 / 3) }],
+  ["with one answer that is far off", { noise: (turn) => (turn === 33 ? 0.01 : 1) }],
+  ["that cannot see as far as the first block", { window: 60 }],
+  ["that recalls nothing", { window: 8 }],
+]) {
+  test(`a sound model passes ${what}`, (t) =>
+    assert.doesNotReject(examine(t, { gate: compared, reply: copier(model) })));
+}
+
+test("a server that gives no probabilities by token id passes, with a warning", async (t) => {
+  const warn = t.mock.method(console, "warn", () => {});
+  await examine(t, { gate: compared });
+  await examine(t, {
+    gate: compared,
+    reply: (_, { logprobs }) => logprobs === 0 && { status: 400, body: "Unsupported" },
+  });
+  assert.equal(warn.mock.callCount(), 2);
+});
+
+test("a stack's question is asked for the likeliest answer", async (t) => {
+  const asked = await examine(t, { gate: { questions: [capital] }, plain: { choices: [{ text: "It is Paris." }] } });
+  const messages = [{ role: "user", content: capital.text }];
+  assert.deepEqual(asked.at(-1), { model: "m", messages, max_tokens: 9, temperature: 0 });
+});
+
+test("a model with no chat template passes on completions alone", async (t) => {
+  const refusal = { status: 400, body: "so you must provide a chat template if the tokenizer does not define one." };
+  const asked = await examine(t, { reply: (_, { messages }) => messages && refusal });
+  assert.ok(asked.some(({ prompt }) => prompt));
+  const told = await examine(t, { gate: { apis: ["completions"] } });
+  assert.ok(told.every(({ prompt }) => prompt));
+});
+
+test("a model that embeds is asked for a vector, whether or not the plan knew", async (t) => {
+  const asked = await examine(t, { gate: { apis: ["embeddings"] }, reply: embedder([0.5, 0]) });
+  assert.ok(asked.every(({ input }) => input));
+  const [chat, next] = await examine(t, { gate: { countsWorkers: false }, reply: embedder([0.5, 0]) });
+  assert.ok(chat.messages && next.input);
+});
+
+test("an hour of compiling leaves patience for a request that fails once", async (t) => {
+  let turn = 0;
+  const reply = (_, __, wait) => (++turn === 1 ? void wait(3600) : turn === 2 && { status: 503, body: "busy" });
+  assert.ok((await examine(t, { reply })).length > 2);
 });
 
 const onlyAt = (role, change) => ({ counters: (pod, requests) => (pod === role ? change(requests) : {}) });
@@ -88,6 +181,46 @@ for (const [what, behaviour, verdict] of [
     "a decode worker that does its own prefill",
     onlyAt("decode", () => ({ transferred: 0 })),
     /decode answered, but took no KV cache/,
+  ],
+  [
+    "an answer that takes longer than it may",
+    { times: { answerSeconds: 0.05, patienceSeconds: 1e6 }, reply: () => new Promise(() => {}) },
+    /gave no answer in 0.05 s/,
+  ],
+  [
+    "a chat that is refused for another reason than its template",
+    { reply: (_, { messages }) => messages && { status: 400, body: "bad role" } },
+    /answered 400: "bad role"/,
+  ],
+  ...[[], [0, 0], [0.5, null]].map((vector) => [
+    `the embedding ${JSON.stringify(vector)}`,
+    { gate: { apis: ["embeddings"] }, reply: embedder(vector) },
+    /without a vector of numbers/,
+  ]),
+  [
+    "a stack's question with the wrong answer",
+    { gate: { questions: [capital] }, plain: { choices: [{ text: "Lyon", finish_reason: "length" }] } },
+    /gate.questions.\nThe answer to "France's capital\?" lacks "Paris": "Lyon". It stopped at maxTokens \(9\)/,
+  ],
+  [
+    "a stack's question that only the reasoning answers",
+    {
+      gate: { questions: [capital] },
+      reply: (_, { temperature }) =>
+        temperature === 0 && { body: { choices: [{ message: { reasoning_content: "Paris?", content: "Lyon" } }] } },
+    },
+    /lacks "Paris": "Lyon"/,
+  ],
+  ...[
+    ["a transfer that loses the cache", () => [], /disagrees with itself.* answers, a token became/],
+    ["one transfer in three that loses it", (cache, turn) => (turn % 3 ? cache : []), /a token became/],
+    ["a transfer that loses middle blocks", (cache) => cache.fill(0, 32, 64), /first KV block 9 times in 9.* 0 times/],
+  ].map(([what, transfer, verdict]) => [what, { gate: compared, reply: copier({ transfer }) }, verdict]),
+  ["probabilities that are not numbers", { gate: compared, reply: copier({ noise: () => NaN }) }, /disagrees/],
+  [
+    "a NaN that the server cannot send",
+    { gate: compared, reply: (_, { logprobs }) => logprobs === 0 && { status: 400, body: "not JSON compliant: nan" } },
+    /could not be compared.*nan.*\n.*gate.compare: false/,
   ],
   [
     "a custom route with the wrong answer",

@@ -1,0 +1,40 @@
+// Models that give vectors or scores, and so have no completion routes.
+// Sources: vLLM 0.31.0, config/model.py and entrypoints/pooling/; Dynamo 1.6.1, backend_args.py of vllm and sglang.
+
+/** `pool` is the rest: a score or a vector for each token. */
+export type PoolingTask = "embed" | "rerank" | "classify" | "pool";
+
+/** By the class in a config's `architectures`. Many classes named `...Model` generate, so those that do not are listed. */
+export const poolingArchitectures: [RegExp, PoolingTask][] = [
+  [/ForSequenceClassification$|ClassificationModel$/, "classify"],
+  [/ForTokenClassification$|RewardModel(ing)?$|^(HF_)?Col(BERT|Pali|Qwen)/, "pool"],
+  [/(Embed(ding)?|Bidirectional)Model$|ForTextEncoding$/, "embed"],
+  [
+    /^((Modern|Nomic)?Bert|(XLM)?Roberta|Gte(New)?|Llama|Mistral|Qwen[23]|Gemma2|Gemma3Text|CLIP|Siglip)Model$/,
+    "embed",
+  ],
+];
+
+/** The values of `--convert`, and of `--task`, which came before it. */
+export const poolingConversions = new Map<string, PoolingTask>([
+  ["embed", "embed"],
+  ["embedding", "embed"],
+  ["classify", "classify"],
+  ["score", "rerank"],
+  ["reward", "pool"],
+]);
+
+/** Under Dynamo, a worker serves such a model only with the flag of its task. */
+export const poolingWorkerFlags: Readonly<Record<string, Partial<Record<PoolingTask, string>>>> = {
+  vllm: { embed: "--embedding-worker", classify: "--classify-worker", pool: "--classify-worker" },
+  sglang: { embed: "--embedding-worker", rerank: "--rerank-worker" },
+};
+
+const input = "Hello";
+
+/** A request for each task but `embed`, and a key of its answer. */
+export const poolingRoutes = {
+  rerank: { server: "/v1/rerank", dynamo: "/v1/rerank", request: { query: input, documents: [input] }, key: "score" },
+  classify: { server: "/classify", dynamo: "/v1/classify", request: { input }, key: "probs" },
+  pool: { server: "/pooling", dynamo: "/v1/pooling", request: { input }, key: "data" },
+};
