@@ -6,36 +6,45 @@
 // prettier-ignore
 export const flagTables = {
   engine: {
-    releases: ["0.24.0", "0.26.0", "0.27.1", "0.28.0", "0.31.0"],
+    releases: ["0.11.0", "0.12.0", "0.14.1", "0.16.0", "0.19.0", "0.20.1", "0.23.0", "0.24.0", "0.26.0", "0.27.1", "0.28.0", "0.31.0"],
     flexible: `
 --additional-config 1 text
---aggregate-engine-logging
---all2all-backend 1 text allgather_reducescatter deepep_high_throughput deepep_low_latency deepep_v2 flashinfer_all2allv flashinfer_nvlink_one_sided flashinfer_nvlink_two_sided moonep@0.31.0.. mori_high_throughput mori_low_latency naive nixl_ep pplx
---[no-]allow-deprecated-quantization
+--aggregate-engine-logging@0.12.0..
+--all2all-backend@0.12.0..0.12.0 1 text? None allgather_reducescatter deepep_high_throughput deepep_low_latency flashinfer_all2allv naive pplx
+--all2all-backend@0.14.1.. 1 text allgather_reducescatter deepep_high_throughput deepep_low_latency deepep_v2@0.24.0.. flashinfer_all2allv flashinfer_nvlink_one_sided@0.19.0.. flashinfer_nvlink_two_sided@0.19.0.. moonep@0.31.0.. mori@0.16.0..0.20.1 mori_high_throughput@0.23.0.. mori_low_latency@0.23.0.. naive nixl_ep@0.19.0.. pplx
+--[no-]allow-deprecated-quantization@0.14.1..
 --allowed-local-media-path 1 text
 --allowed-media-domains + text?
 --[no-]async-scheduling
---attention-backend 1 text?
---attention-config,-ac 1 json backend backend_per_kind@0.26.0.. disable_flashinfer_q_quantization flash_attn_max_num_splits_for_cuda_graph flash_attn_version flex_attn_block_m flex_attn_block_n flex_attn_kv_block_size flex_attn_q_block_size hisparse_config@0.31.0.. indexer_kv_dtype indexer_sparse_logits@0.31.0.. minimax_m3_msa_decode_backend@0.27.1.. mla_prefill_backend sparse_mla_force_mqa@0.26.0.. tq_max_kv_splits_for_cuda_graph use_fp4_indexer_cache@..0.28.0 use_non_causal use_prefill_decode_attention@..0.28.0 use_prefill_query_quantization use_trtllm_attention
+--attention-backend@0.14.1.. 1 text?
+--attention-config,-ac@0.14.1..0.14.1 1 json
+--attention-config,-ac@0.16.0.. 1 json backend backend_per_kind@0.26.0.. disable_flashinfer_prefill@..0.20.1 disable_flashinfer_q_quantization flash_attn_max_num_splits_for_cuda_graph flash_attn_version flex_attn_block_m@0.23.0.. flex_attn_block_n@0.23.0.. flex_attn_kv_block_size@0.23.0.. flex_attn_q_block_size@0.23.0.. hisparse_config@0.31.0.. indexer_kv_dtype@0.24.0.. indexer_sparse_logits@0.31.0.. minimax_m3_msa_decode_backend@0.27.1.. mla_prefill_backend@0.23.0.. sparse_mla_force_mqa@0.26.0.. tq_max_kv_splits_for_cuda_graph@0.20.1.. use_cudnn_prefill@..0.20.1 use_fp4_indexer_cache@0.20.1..0.28.0 use_non_causal@0.23.0.. use_prefill_decode_attention@..0.28.0 use_prefill_query_quantization@0.19.0.. use_trtllm_attention use_trtllm_ragged_deepseek_prefill@..0.20.1
 --aux-output-config@0.31.0.. 1 json enable_return_routed_experts max_bytes
---block-size 1 integer
+--block-size@..0.16.0 1 integer 1 128 16 256@0.12.0.. 32 64 8
+--block-size@0.19.0.. 1 integer
 --[no-]calculate-kv-scales@..0.27.1
 --code-revision 1 text?
 --collect-detailed-traces + text? None all all,model@..0.28.0 all,worker@..0.28.0 model model,all@..0.28.0 model,worker@..0.28.0 worker worker,all@..0.28.0 worker,model@..0.28.0
---compilation-config,-cc 1 json _attention_ops backend cache_dir compilation_time compile_cache_save_format compile_mm_encoder compile_ranges_endpoints compile_sizes cudagraph_capture_sizes cudagraph_copy_inputs cudagraph_mm_encoder cudagraph_mode cudagraph_num_of_warmups cudagraph_specialize_lora custom_ops debug_dump_path disabled_custom_ops dynamic_shapes_config enabled_custom_ops encoder_compilation_time encoder_cudagraph_max_frames_per_batch encoder_cudagraph_max_vision_items_per_batch encoder_cudagraph_token_budgets fast_moe_cold_start inductor_compile_config inductor_passes ir_enable_torch_wrap local_cache_dir max_cudagraph_capture_size mode pass_config splitting_ops static_all_moe_layers static_forward_context traced_files use_inductor_graph_partition
+--compilation-config,-O@..0.11.0 1 json
+--compilation-config,-cc@0.12.0..0.12.0 1 json
+--compilation-config,-cc@0.14.1.. 1 json _attention_ops backend bs_to_padded_graph_size@..0.14.1 cache_dir compilation_time compile_cache_save_format compile_mm_encoder compile_ranges_endpoints@0.19.0.. compile_ranges_split_points@..0.16.0 compile_sizes cudagraph_capture_sizes cudagraph_copy_inputs cudagraph_mm_encoder@0.19.0.. cudagraph_mode cudagraph_num_of_warmups cudagraph_specialize_lora custom_ops debug_dump_path disabled_custom_ops dynamic_shapes_config enabled_custom_ops encoder_compilation_time@0.20.1.. encoder_cudagraph_max_frames_per_batch@0.20.1.. encoder_cudagraph_max_images_per_batch@0.19.0..0.19.0 encoder_cudagraph_max_vision_items_per_batch@0.20.1.. encoder_cudagraph_token_budgets@0.19.0.. fast_moe_cold_start@0.16.0.. inductor_compile_config inductor_passes ir_enable_torch_wrap@0.20.1.. level@..0.16.0 local_cache_dir max_cudagraph_capture_size mode pass_config splitting_ops static_all_moe_layers@0.16.0.. static_forward_context traced_files use_inductor_graph_partition
 --config-format 1 text
---convert 1 text auto classify embed none
---cp-kv-cache-interleave-size 1 integer
---cpu-distributed-timeout-seconds 1 integer?
+--convert 1 text auto classify embed mm_encoder_only@0.14.1..0.14.1 none reward@..0.14.1
+--cp-kv-cache-interleave-size@0.12.0.. 1 integer
+--cpu-distributed-timeout-seconds@0.23.0.. 1 integer?
 --cpu-offload-gb 1 number
---cpu-offload-params + text
---cudagraph-capture-sizes + integer
---[no-]cudagraph-metrics
+--cpu-offload-params@0.19.0.. + text
+--cuda-graph-sizes@..0.11.0 + integer
+--cuda-graph-sizes@0.12.0..0.12.0 + integer?
+--cudagraph-capture-sizes@0.12.0..0.16.0 + integer?
+--cudagraph-capture-sizes@0.19.0.. + integer
+--[no-]cudagraph-metrics@0.14.1..
 --data-parallel-address,-dpa 1 text
 --data-parallel-backend,-dpb 1 text
---[no-]data-parallel-external-lb,-dpe
---[no-]data-parallel-hybrid-lb,-dph
---data-parallel-multi-port-external-lb,-dpm
+--[no-]data-parallel-external-lb,-dpe@0.12.0..
+--[no-]data-parallel-hybrid-lb@..0.11.0
+--[no-]data-parallel-hybrid-lb,-dph@0.12.0..
+--data-parallel-multi-port-external-lb,-dpm@0.23.0..
 --data-parallel-rank,-dpn 1 integer
 --data-parallel-rpc-port,-dpp 1 integer
 --data-parallel-size,-dp 1 integer
@@ -43,120 +52,143 @@ export const flagTables = {
 --data-parallel-start-rank,-dpr 1 integer
 --dbo-decode-token-threshold 1 integer
 --dbo-prefill-token-threshold 1 integer
---dcp-comm-backend@..0.28.0 1 text a2a ag_rs
+--dcp-comm-backend@0.19.0..0.28.0 1 text a2a ag_rs
 --dcp-comm-backend@0.31.0.. 1 text? None a2a ag_rs
---dcp-kv-cache-interleave-size 1 integer
+--dcp-kv-cache-interleave-size@0.12.0.. 1 integer
 --[no-]dcp-q-replicate@0.31.0..
 --decode-context-parallel-size,-dcp 1 integer
 --default-mm-loras 1 json?
---device-ids 1 text
---diffusion-config,-dc 1 json?
+--device-ids@0.24.0.. 1 text
+--diffusion-config,-dc@0.24.0.. 1 json?
 --[no-]disable-cascade-attn
 --[no-]disable-chunked-mm-input
 --[no-]disable-custom-all-reduce
 --[no-]disable-hybrid-kv-cache-manager
+--[no-]disable-log-requests@..0.16.0
 --disable-log-stats
---[no-]disable-nccl-for-dp-synchronization
+--disable-mm-preprocessor-cache@..0.12.0
+--[no-]disable-nccl-for-dp-synchronization@0.12.0..
 --[no-]disable-sliding-window
 --distributed-executor-backend 1 text?
---distributed-timeout-seconds 1 integer?
+--distributed-timeout-seconds@0.19.0.. 1 integer?
 --download-dir 1 text?
 --dp-sync-interval@0.31.0.. 1 integer
 --dtype 1 text auto bfloat16 float float16 float32 half
 --ec-manager-config@0.28.0.. 1 json encoder_cache_manager_cls manager_config
---ec-transfer-config 1 json? ec_buffer_device ec_buffer_size ec_connector ec_connector_extra_config ec_connector_module_path ec_ip ec_parallel_size ec_port ec_rank ec_role engine_id
+--ec-transfer-config@0.12.0..0.14.1 1 json?
+--ec-transfer-config@0.16.0.. 1 json? ec_buffer_device ec_buffer_size ec_connector ec_connector_extra_config ec_connector_module_path ec_ip ec_parallel_size ec_port ec_rank ec_role engine_id
 --elastic-ep-max-dp-size@0.31.0.. 1 integer
 --[no-]enable-batch-sharded-sampling@0.31.0..
 --[no-]enable-bf16x3-router-gemm@0.26.0..0.28.0
 --[no-]enable-chunked-prefill
---[no-]enable-cumem-allocator
+--[no-]enable-cumem-allocator@0.23.0..
 --[no-]enable-dbo
---[no-]enable-elastic-ep
---[no-]enable-ep-weight-filter
+--[no-]enable-elastic-ep@0.19.0..
+--[no-]enable-ep-weight-filter@0.19.0..
 --[no-]enable-eplb
---[no-]enable-expert-parallel,-ep
+--[no-]enable-expert-parallel@..0.12.0
+--[no-]enable-expert-parallel,-ep@0.14.1..
 --[no-]enable-fault-tolerance@0.27.1..
---[no-]enable-flashinfer-autotune
---[no-]enable-layerwise-nvtx-tracing
+--[no-]enable-flashinfer-autotune@0.16.0..
+--[no-]enable-layerwise-nvtx-tracing@0.14.1..
 --[no-]enable-log-requests
---[no-]enable-logging-iteration-details
+--[no-]enable-logging-iteration-details@0.14.1..
 --[no-]enable-lora
---[no-]enable-mamba-cache-stochastic-rounding
+--[no-]enable-lora-bias@..0.11.0
+--[no-]enable-mamba-cache-stochastic-rounding@0.20.1..
 --[no-]enable-mamba-shared-prefix-checkpoint@0.31.0..
---[no-]enable-mfu-metrics
---[no-]enable-mixed-moe-lora-format
---[no-]enable-mm-embeds
+--[no-]enable-mfu-metrics@0.14.1..
+--[no-]enable-mixed-moe-lora-format@0.23.0..
+--[no-]enable-mm-embeds@0.12.0..
 --[no-]enable-moe-shared-loras@0.26.0..
+--enable-multimodal-encoder-data-parallel@..0.12.0
 --[no-]enable-nccl-comm-suspend@0.31.0..
 --[no-]enable-prefix-caching
 --[no-]enable-prompt-embeds
---[no-]enable-return-routed-experts
+--[no-]enable-return-routed-experts@0.14.1..
 --[no-]enable-sleep-mode
---[no-]enable-tower-connector-lora
+--[no-]enable-tower-connector-lora@0.14.1..
 --[no-]enable-trace-replay@0.31.0..
 --[no-]enforce-eager
 --engram-config@0.31.0.. 1 json? cpu_offload dp_shared_memory embedding_across_dp use_thp
---eplb-config 1 json communicator log_balancedness log_balancedness_interval num_redundant_experts policy step_interval use_async window_size
+--eplb-config@..0.14.1 1 json
+--eplb-config@0.16.0.. 1 json communicator@0.20.1.. log_balancedness log_balancedness_interval num_redundant_experts policy step_interval use_async window_size
+--[no-]eplb-log-balancedness@..0.11.0
+--eplb-step-interval@..0.11.0 1 integer
+--eplb-window-size@..0.11.0 1 integer
 --expert-placement-strategy 1 text linear round_robin
---[no-]fail-on-environ-validation
+--[no-]fail-on-environ-validation@0.19.0..
 --fault-tolerance-config@0.27.1.. 1 json engine_recovery_timeout_sec
 --[no-]fully-sharded-loras
---gdn-prefill-backend 1 text cutedsl flashinfer triton
+--gdn-prefill-backend@0.19.0.. 1 text cutedsl@0.23.0.. flashinfer triton
 --generation-config 1 text
 --gpu-memory-utilization@..0.28.0 1 number
 --gpu-memory-utilization,--device-memory-utilization@0.31.0.. 1 number
+--guided-decoding-backend@..0.11.0 1 text
+--guided-decoding-disable-additional-properties@..0.11.0 1 text
+--guided-decoding-disable-any-whitespace@..0.11.0 1 text
+--guided-decoding-disable-fallback@..0.11.0 1 text
 --hf-config-path 1 text?
 --hf-overrides 1 text
 --hf-token ? text
---ignore-patterns + text
+--ignore-patterns@..0.11.0 + text?
+--ignore-patterns@0.12.0.. + text
 --[no-]interleave-mm-strings
 --io-processor-plugin 1 text?
---ir-op-priority 1 json fused_add_rms_norm gelu_and_mul_sparse@0.31.0.. rms_norm
+--ir-op-priority@0.20.1.. 1 json fused_add_rms_norm@0.23.0.. gelu_and_mul_sparse@0.31.0.. rms_norm
 --jit-monitor-mode@0.26.0.. 1 text error warn
---[no-]jit-monitor-verbose
+--[no-]jit-monitor-verbose@0.24.0..
 --kda-decode-backend@0.31.0.. 1 text auto flashinfer native triton
 --kda-prefill-backend@0.27.1.. 1 text auto flashinfer@0.31.0.. flashkda fused@0.31.0.. triton
---kernel-config 1 json enable_bf16x3_router_gemm@0.26.0..0.28.0 enable_cutedsl_warmup@0.26.0.. enable_flashinfer_autotune enable_jit_warmup@0.27.1.. ir_op_priority linear_backend linear_backend_per_quant@0.31.0.. moe_backend sparse_indexer_topk_backend@0.31.0..
---kv-cache-dtype 1 text auto bfloat16 float16 fp8 fp8_ds_mla fp8_e4m3 fp8_e5m2 fp8_inc fp8_per_token_head int4_per_token_head@0.26.0.. int8_per_token_head nvfp4 nvfp4_4over6@0.28.0.. nvfp4_ds_mla@0.31.0.. turboquant_3bit_nc turboquant_4bit_nc turboquant_k3v4_nc turboquant_k8v4
---kv-cache-dtype-skip-layers + text
+--kernel-config@0.16.0.. 1 json enable_bf16x3_router_gemm@0.26.0..0.28.0 enable_cutedsl_warmup@0.26.0.. enable_flashinfer_autotune enable_jit_warmup@0.27.1.. ir_op_priority@0.20.1.. linear_backend@0.23.0.. linear_backend_per_quant@0.31.0.. moe_backend@0.19.0.. sparse_indexer_topk_backend@0.31.0..
+--kv-cache-dtype 1 text auto bfloat16 float16@0.19.0.. fp8 fp8_ds_mla@0.12.0.. fp8_e4m3 fp8_e5m2 fp8_inc fp8_per_token_head@0.20.1.. int4_per_token_head@0.26.0.. int8_per_token_head@0.20.1.. nvfp4@0.20.1.. nvfp4_4over6@0.28.0.. nvfp4_ds_mla@0.31.0.. turboquant_3bit_nc@0.20.1.. turboquant_4bit_nc@0.20.1.. turboquant_k3v4_nc@0.20.1.. turboquant_k8v4@0.20.1..
+--kv-cache-dtype-skip-layers@0.19.0.. + text
 --kv-cache-memory-bytes 1 size?
---[no-]kv-cache-metrics
---kv-cache-metrics-sample 1 number
---kv-events-config 1 json? buffer_steps enable_kv_cache_events endpoint hwm max_queue_size publisher replay_endpoint topic
---kv-offloading-backend 1 text lmcache native
---kv-offloading-size 1 number?
+--[no-]kv-cache-metrics@0.12.0..
+--kv-cache-metrics-sample@0.12.0.. 1 number
+--kv-events-config@..0.14.1 1 json?
+--kv-events-config@0.16.0.. 1 json? buffer_steps enable_kv_cache_events endpoint hwm max_queue_size publisher replay_endpoint topic
+--kv-offloading-backend@0.12.0..0.12.0 1 text? None lmcache native
+--kv-offloading-backend@0.14.1.. 1 text lmcache native
+--kv-offloading-size@0.12.0.. 1 number?
 --[no-]kv-sharing-fast-prefill
---kv-transfer-config 1 json? enable_permute_local_kv engine_id kv_buffer_device kv_buffer_size kv_connector kv_connector_extra_config kv_connector_module_path kv_ip kv_load_failure_policy kv_parallel_size kv_port kv_rank kv_role
---[no-]language-model-only
+--kv-transfer-config@..0.14.1 1 json?
+--kv-transfer-config@0.16.0.. 1 json? enable_permute_local_kv engine_id kv_buffer_device kv_buffer_size kv_connector kv_connector_extra_config kv_connector_module_path kv_ip kv_load_failure_policy kv_parallel_size kv_port kv_rank kv_role
+--[no-]language-model-only@0.19.0..
 --limit-mm-per-prompt 1 json
---linear-backend 1 text
+--linear-backend@0.23.0.. 1 text
 --load-format 1 text
 --log-config-file@0.31.0.. 1 text
 --log-level@0.31.0.. 1 text CRITICAL DEBUG ERROR INFO NOTSET WARNING
 --logging-config@0.31.0.. 1 json configure_logging log_level pylogging_config_file
+--logits-processor-pattern@..0.16.0 1 text?
 --logits-processors + text?
 --logprobs-mode 1 text processed_logits processed_logprobs raw_logits raw_logprobs
 --long-prefill-token-threshold 1 integer
 --[no-]long-prefill-token-threshold-adaptive@0.31.0..
 --lora-dtype 1 text auto bfloat16 float16
---lora-target-modules + text?
---mamba-backend 1 text
---mamba-block-size 1 integer?
---mamba-cache-dtype 1 text auto bfloat16 float16 float32
---mamba-cache-mode 1 text align all none
---mamba-cache-philox-rounds 1 integer
---mamba-ssm-cache-dtype 1 text auto bfloat16 float16 float32
+--lora-extra-vocab-size@..0.11.0 1 integer
+--lora-target-modules@0.19.0.. + text?
+--mamba-backend@0.20.1.. 1 text
+--mamba-block-size@0.12.0.. 1 integer?
+--mamba-cache-dtype 1 text auto bfloat16@0.23.0.. float16@0.14.1.. float32
+--mamba-cache-mode@0.16.0.. 1 text align all none
+--mamba-cache-philox-rounds@0.20.1.. 1 integer
+--mamba-ssm-cache-dtype 1 text auto bfloat16@0.23.0.. float16@0.14.1.. float32
 --mamba-ssu-algorithm@0.27.1.. 1 text? None auto horizontal simple vertical
---master-addr 1 text
---master-port 1 integer
+--master-addr@0.12.0.. 1 text
+--master-port@0.12.0.. 1 integer
 --max-cpu-loras 1 integer?
---max-cudagraph-capture-size 1 integer
+--max-cudagraph-capture-size@0.12.0..0.14.1 1 integer?
+--max-cudagraph-capture-size@0.16.0.. 1 integer
 --max-logprobs 1 integer
 --max-long-partial-prefills@..0.26.0 1 integer
 --max-lora-cls-labels@0.31.0.. 1 integer?
---max-lora-rank 1 integer 1 128 16 256 32 320 512 64 8
+--max-lora-rank@..0.11.0 1 integer
+--max-lora-rank@0.12.0.. 1 integer 1 128 16 256 32 320 512 64 8
 --max-loras 1 integer
---max-model-len 1 length
+--max-model-len@..0.12.0 1 size
+--max-model-len@0.14.1.. 1 length
 --max-num-active-seqs@0.31.0.. 1 integer?
 --max-num-batched-tokens 1 size
 --max-num-partial-prefills@..0.26.0 1 integer
@@ -167,12 +199,12 @@ export const flagTables = {
 --max-parallel-loading-workers 1 integer?
 --media-io-kwargs 1 json
 --[no-]mm-device-do-normalize@0.28.0..
---mm-encoder-attn-backend 1 text?
---mm-encoder-attn-dtype 1 text? None fp8
---mm-encoder-fp8-scale-path 1 text?
---mm-encoder-fp8-scale-save-margin 1 number
---mm-encoder-fp8-scale-save-path 1 text?
---[no-]mm-encoder-only
+--mm-encoder-attn-backend@0.12.0.. 1 text?
+--mm-encoder-attn-dtype@0.23.0.. 1 text? None fp8
+--mm-encoder-fp8-scale-path@0.23.0.. 1 text?
+--mm-encoder-fp8-scale-save-margin@0.23.0.. 1 number
+--mm-encoder-fp8-scale-save-path@0.23.0.. 1 text?
+--[no-]mm-encoder-only@0.16.0..
 --mm-encoder-tp-mode 1 text data weights
 --mm-hasher-algorithm@0.27.1.. 1 text blake3 sha256 sha512
 --mm-ipc-gpu-memory-gb@0.26.0.. 1 number
@@ -182,92 +214,109 @@ export const flagTables = {
 --mm-processor-device@0.31.0.. 1 text auto cpu
 --mm-processor-kwargs 1 json?
 --mm-shm-cache-max-object-size-mb 1 integer
---mm-tensor-ipc 1 text direct_rpc torch_shm
+--mm-tensor-ipc@0.19.0.. 1 text direct_rpc torch_shm
 --model 1 text
 --model-class-overrides@0.26.0.. 1 json
 --model-impl 1 text
 --model-loader-extra-config 1 text
---moe-backend 1 text
---nnodes,-n 1 integer
---node-rank,-r 1 integer
+--moe-backend@0.19.0.. 1 text
+--nnodes,-n@0.12.0.. 1 integer
+--node-rank,-r@0.12.0.. 1 integer
 --num-gpu-blocks-override 1 integer?
---[no-]numa-bind
---numa-bind-cpus + text?
---numa-bind-nodes + integer?
---offload-backend 1 text auto prefetch uva
---offload-group-size 1 integer
---offload-num-in-group 1 integer
---offload-params + text
---offload-prefetch-step 1 integer
---optimization-level 1 text
+--num-lookahead-slots@..0.11.0 1 integer
+--num-redundant-experts@..0.11.0 1 integer
+--[no-]numa-bind@0.20.1..
+--numa-bind-cpus@0.20.1.. + text?
+--numa-bind-nodes@0.20.1.. + integer?
+--offload-backend@0.19.0.. 1 text auto prefetch uva
+--offload-group-size@0.19.0.. 1 integer
+--offload-num-in-group@0.19.0.. 1 integer
+--offload-params@0.19.0.. + text
+--offload-prefetch-step@0.19.0.. 1 integer
+--optimization-level@0.12.0.. 1 text
 --otlp-traces-endpoint 1 text?
 --override-attention-dtype@..0.27.1 1 text?
 --override-generation-config 1 json
+--override-pooler-config@..0.11.0 1 json?
 --per-request-spec-decode-metrics@0.31.0.. 1 text detailed none summary
---performance-mode 1 text balanced interactivity throughput
+--performance-mode@0.19.0.. 1 text balanced interactivity throughput
 --pipeline-parallel-size,-pp 1 integer
---pooler-config@..0.24.0 1 json? dimensions enable_chunked_processing logit_mean logit_sigma max_embed_len pooling_type returned_token_ids seq_pooling_type step_tag_id task tok_pooling_type use_activation
+--pooler-config@..0.14.1 1 json?
 --pooler-config@0.26.0.. 1 json?
---prefill-context-parallel-size,-pcp 1 integer
---prefill-schedule-interval 1 integer
+--pooler-config@0.16.0..0.24.0 1 json? dimensions enable_chunked_processing logit_bias@..0.20.1 logit_mean@0.20.1.. logit_scale@0.20.1..0.20.1 logit_sigma@0.20.1.. max_embed_len pooling_type returned_token_ids seq_pooling_type step_tag_id task@0.19.0.. tok_pooling_type use_activation
+--prefill-context-parallel-size,-pcp@0.12.0.. 1 integer
+--prefill-schedule-interval@0.24.0.. 1 integer
 --prefix-cache-retention-interval@0.31.0.. 1 integer?
---prefix-caching-hash-algo 1 text sha256 sha256_cbor xxhash xxhash_cbor
+--prefix-caching-hash-algo 1 text sha256 sha256_cbor xxhash@0.14.1.. xxhash_cbor@0.14.1..
 --prefix-match-unit@0.26.0.. 1 integer?
---profiler-config 1 json active_iterations capture_torch_profiler@0.26.0.. delay_iterations detailed_trace_annotation@0.26.0.. ignore_frontend max_iterations profiler proton_backend@0.28.0.. proton_context@0.28.0.. proton_data@0.28.0.. proton_graph_attribution@0.31.0.. proton_hook@0.28.0.. proton_mode@0.28.0.. proton_output_format@0.28.0.. proton_profiler_dir@0.28.0.. torch_profiler_activities@0.31.0.. torch_profiler_dir torch_profiler_dump_cuda_time_total torch_profiler_record_shapes torch_profiler_use_gzip torch_profiler_with_flops torch_profiler_with_memory torch_profiler_with_stack wait_iterations warmup_iterations
+--profiler-config@0.14.1..0.14.1 1 json
+--profiler-config@0.16.0.. 1 json active_iterations@0.19.0.. capture_torch_profiler@0.26.0.. delay_iterations detailed_trace_annotation@0.26.0.. ignore_frontend max_iterations profiler proton_backend@0.28.0.. proton_context@0.28.0.. proton_data@0.28.0.. proton_graph_attribution@0.31.0.. proton_hook@0.28.0.. proton_mode@0.28.0.. proton_output_format@0.28.0.. proton_profiler_dir@0.28.0.. torch_profiler_activities@0.31.0.. torch_profiler_dir torch_profiler_dump_cuda_time_total torch_profiler_record_shapes torch_profiler_use_gzip torch_profiler_with_flops torch_profiler_with_memory torch_profiler_with_stack wait_iterations@0.19.0.. warmup_iterations@0.19.0..
 --pt-load-map-location 1 text
 --quantization,-q 1 text?
---quantization-config 1 json? ignore linear moe targets@0.31.0..
+--quantization-config@0.23.0.. 1 json? ignore linear moe targets@0.31.0..
 --[no-]ray-workers-use-nsight
---reasoning-config 1 json? _enabled _natural_reasoning_end_token_ids@0.28.0.. _reasoning_end_token_ids _reasoning_start_token_ids reasoning_end_str reasoning_parser reasoning_start_str
---reasoning-parser 1 text
---reasoning-parser-plugin 1 text
---renderer-num-workers 1 integer
+--reasoning-config@0.19.0.. 1 json? _enabled@0.20.1.. _natural_reasoning_end_token_ids@0.28.0.. _reasoning_end_token_ids _reasoning_start_token_ids reasoning_end_str reasoning_parser@0.20.1.. reasoning_start_str
+--reasoning-parser@..0.11.0 1 text deepseek_r1 glm45 granite hunyuan_a13b mistral openai_gptoss qwen3 seed_oss step3
+--reasoning-parser@0.12.0.. 1 text
+--reasoning-parser-plugin@0.12.0.. 1 text
+--renderer-num-workers@0.19.0.. 1 integer
 --replayssm-buffer-len@0.27.1.. 1 integer
 --[no-]return-sampling-mask@0.28.0..
 --revision 1 text?
+--rope-scaling@..0.11.0 1 json
+--rope-theta@..0.11.0 1 number?
 --runner 1 text auto draft generate pooling
---safetensors-load-strategy 1 text? None eager lazy prefetch torchao
---safetensors-prefetch-block-size 1 size
---safetensors-prefetch-num-threads 1 integer
---scheduler-cls 1 text?
---[no-]scheduler-reserve-full-isl
+--safetensors-load-strategy@..0.16.0 1 text
+--safetensors-load-strategy@0.19.0..0.23.0 1 text?
+--safetensors-load-strategy@0.24.0.. 1 text? None eager lazy prefetch torchao
+--safetensors-prefetch-block-size@0.23.0.. 1 size
+--safetensors-prefetch-num-threads@0.23.0.. 1 integer
+--scheduler-cls@..0.16.0 1 text
+--scheduler-cls@0.19.0.. 1 text?
+--[no-]scheduler-reserve-full-isl@0.19.0..
 --scheduling-policy 1 text fcfs priority
---seed 1 integer
+--seed@..0.11.0 1 integer?
+--seed@0.12.0.. 1 integer
 --served-model-name + text?
 --show-hidden-metrics-for-version 1 text?
---shutdown-timeout 1 integer
+--shutdown-timeout@0.19.0.. 1 integer
 --[no-]skip-mm-profiling
 --[no-]skip-tokenizer-init
 --sleep-preserve-parameter-names@0.31.0.. + text
 --sparse-indexer-topk-backend@0.31.0.. 1 text
---spec-method 1 text? None bailing_hybrid_mtp@0.26.0.. bailing_hybrid_v3_mtp@0.28.0.. custom_class deepseek_mtp dflash dots3_note_mtp@0.28.0.. draft_model dspark@0.26.0.. eagle eagle3 ernie_mtp exaone4_5_mtp exaone_moe_mtp extract_hidden_states gemma4_mtp glm4_moe_lite_mtp glm4_moe_mtp glm5_next_mtp@0.31.0.. glm_ocr_mtp hy_v3_mtp hy_v4_mtp@0.31.0.. inkling_mtp@0.26.0.. kimi_k3_mtp@0.27.1.. longcat_flash_mtp medusa mimo_mtp mimo_v2_mtp minimax_m3_mtp mlp_speculator mtp nemotron_h_mtp ngram ngram_gpu pangu_ultra_moe_mtp qwen3_5_mtp qwen3_next_mtp qwen4_exp_mtp@0.31.0.. step3p5_mtp suffix
---spec-model 1 text?
---spec-tokens 1 integer
---[no-]specialize-active-lora
---speculative-config,-sc 1 json?
---stream-interval 1 integer
---structured-outputs-config 1 json backend disable_additional_properties disable_any_whitespace enable_in_reasoning reasoning_parser reasoning_parser_plugin
+--spec-method@0.23.0.. 1 text? None bailing_hybrid_mtp@0.26.0.. bailing_hybrid_v3_mtp@0.28.0.. custom_class deepseek_mtp dflash dots3_note_mtp@0.28.0.. draft_model dspark@0.26.0.. eagle eagle3 ernie_mtp exaone4_5_mtp exaone_moe_mtp extract_hidden_states gemma4_mtp glm4_moe_lite_mtp glm4_moe_mtp glm5_next_mtp@0.31.0.. glm_ocr_mtp hy_v3_mtp hy_v4_mtp@0.31.0.. inkling_mtp@0.26.0.. kimi_k3_mtp@0.27.1.. longcat_flash_mtp medusa mimo_mtp mimo_v2_mtp minimax_m3_mtp@0.24.0.. mlp_speculator mtp nemotron_h_mtp ngram ngram_gpu pangu_ultra_moe_mtp qwen3_5_mtp qwen3_next_mtp qwen4_exp_mtp@0.31.0.. step3p5_mtp suffix
+--spec-model@0.23.0.. 1 text?
+--spec-tokens@0.23.0.. 1 integer
+--[no-]specialize-active-lora@0.16.0..
+--speculative-config@..0.16.0 1 json?
+--speculative-config,-sc@0.19.0.. 1 json?
+--stream-interval@0.12.0.. 1 integer
+--structured-outputs-config@..0.14.1 1 json
+--structured-outputs-config@0.16.0.. 1 json backend disable_additional_properties disable_any_whitespace disable_fallback@..0.16.0 enable_in_reasoning reasoning_parser reasoning_parser_plugin
 --[no-]swa-bounded-replay@0.31.0..
+--swap-space@..0.16.0 1 number
+--task@..0.12.0 1 text? None auto classify draft embed embedding generate reward score transcription
 --tensor-parallel-size,-tp 1 integer
 --tokenizer 1 text
---tokenizer-mode 1 text
+--tokenizer-mode@..0.11.0 1 text auto custom mistral slow
+--tokenizer-mode@0.12.0.. 1 text
 --tokenizer-revision 1 text?
 --[no-]trust-remote-code
---ubatch-size 1 integer
---[no-]use-fp64-gumbel
+--ubatch-size@0.14.1.. 1 integer
+--[no-]use-fp64-gumbel@0.23.0..
 --[no-]use-replayssm@0.27.1..
 --[no-]use-tqdm-on-load
 --video-pruning-method@0.27.1.. 1 text evs vidcom2
 --video-pruning-rate 1 number?
---watermark 1 number
+--watermark@0.24.0.. 1 number
 --watermark-config@0.31.0.. 1 json?
---weight-transfer-config 1 json? backend
+--weight-transfer-config@0.16.0.. 1 json? backend
 --worker-cls 1 text
 --worker-extension-cls 1 text
 `,
   },
   server: {
-    releases: ["0.24.0", "0.26.0", "0.27.1", "0.28.0", "0.31.0"],
+    releases: ["0.11.0", "0.12.0", "0.14.1", "0.16.0", "0.19.0", "0.20.1", "0.23.0", "0.24.0", "0.26.0", "0.27.1", "0.28.0", "0.31.0"],
     flexible: `
 --[no-]allow-credentials
 --allowed-headers 1 json
@@ -281,20 +330,21 @@ export const flagTables = {
 --cohere-format@0.27.1.. 1 text
 --[no-]cohere-is-reasoning-model@0.27.1..
 --config 1 text
---data-parallel-supervisor-port 1 integer
---default-chat-template-kwargs 1 json
---disable-access-log-for-endpoints 1 text?
+--data-parallel-supervisor-port@0.23.0.. 1 integer
+--default-chat-template-kwargs@0.14.1.. 1 json
+--disable-access-log-for-endpoints@0.16.0.. 1 text?
 --[no-]disable-fastapi-docs
+--[no-]disable-frontend-multiprocessing@..0.16.0
 --[no-]disable-uvicorn-access-log
---dp-supervisor-probe-failure-threshold 1 integer
---dp-supervisor-probe-interval-s 1 number
---dp-supervisor-probe-timeout-s 1 number
+--dp-supervisor-probe-failure-threshold@0.23.0.. 1 integer
+--dp-supervisor-probe-interval-s@0.23.0.. 1 number
+--dp-supervisor-probe-timeout-s@0.23.0.. 1 number
 --[no-]enable-auto-tool-choice
---[no-]enable-flash-late-interaction
+--[no-]enable-flash-late-interaction@0.20.1..
 --[no-]enable-force-include-usage
---[no-]enable-log-deltas
+--[no-]enable-log-deltas@0.14.1..
 --[no-]enable-log-outputs
---[no-]enable-offline-docs
+--[no-]enable-offline-docs@0.14.1..
 --[no-]enable-per-request-metrics@0.26.0..
 --[no-]enable-prompt-tokens-details
 --[no-]enable-request-id-headers
@@ -303,9 +353,9 @@ export const flagTables = {
 --[no-]enable-ssl-refresh
 --[no-]enable-tokenizer-info-endpoint
 --[no-]exclude-tools-when-tool-choice-none
---fingerprint-mode 1 text custom full hash none
---fingerprint-value 1 text?
---grpc
+--fingerprint-mode@0.23.0.. 1 text custom full hash none
+--fingerprint-value@0.23.0.. 1 text?
+--grpc@0.19.0..
 --h11-max-header-count 1 integer
 --h11-max-incomplete-event-size 1 integer
 --headless
@@ -323,9 +373,9 @@ export const flagTables = {
 --ssl-ca-certs 1 text?
 --ssl-cert-reqs 1 integer
 --ssl-certfile 1 text?
---ssl-ciphers 1 text?
+--ssl-ciphers@0.16.0.. 1 text?
 --ssl-keyfile 1 text?
---[no-]tokens-only
+--[no-]tokens-only@0.12.0..
 --tool-call-parser 1 text?
 --tool-parser-plugin 1 text
 --tool-server 1 text?
@@ -338,74 +388,103 @@ export const flagTables = {
 `,
   },
   worker: {
-    releases: ["1.4.2", "1.5.1", "1.6.1"],
+    releases: ["0.7.1", "0.8.1", "0.9.1", "1.0.2", "1.1.1", "1.2.1", "1.3.1", "1.4.2", "1.5.1", "1.6.1"],
     exact: `
 --[no-]benchmark-collect-imbalanced@1.5.1..
---benchmark-decode-batch-granularity 1 integer
---benchmark-decode-length-granularity 1 integer
+--benchmark-decode-batch-granularity@1.1.1..1.3.1 1 text
+--benchmark-decode-batch-granularity@1.4.2.. 1 integer
+--benchmark-decode-length-granularity@1.1.1..1.3.1 1 text
+--benchmark-decode-length-granularity@1.4.2.. 1 integer
 --[no-]benchmark-hybrid-live-state@1.6.1..
 --benchmark-max-batch-size@1.6.1.. 1 integer
---benchmark-mode 1 text agg decode prefill
---benchmark-output-path 1 text
---benchmark-points-file 1 text
---benchmark-prefill-batch-granularity 1 integer
---benchmark-prefill-granularity 1 integer
---benchmark-prefill-kv-read-granularity 1 integer
+--benchmark-mode@1.1.1.. 1 text agg decode prefill
+--benchmark-output-path@1.1.1.. 1 text
+--benchmark-points-file@1.4.2.. 1 text
+--benchmark-prefill-batch-granularity@1.4.2.. 1 integer
+--benchmark-prefill-granularity@1.1.1..1.3.1 1 text
+--benchmark-prefill-granularity@1.4.2.. 1 integer
+--benchmark-prefill-kv-read-granularity@1.4.2.. 1 integer
 --[no-]benchmark-randomize-kda-state@1.6.1..
---benchmark-timeout 1 integer
---benchmark-warmup-iterations 1 integer
---[no-]classify-worker
---connector * text
---custom-encoder-class 1 text
---custom-jinja-template 1 text
---decode-max-batch-size-samples 1 integer
---decode-max-kv-read-token-samples 1 integer
---disaggregation-mode 1 text agg decode encode pd prefill
---discovery-backend 1 text etcd file kubernetes mem
---dump-config-to 1 text
---dyn-default-thinking-mode 1 text disabled enabled
---[no-]dyn-enable-structural-tag
---dyn-reasoning-parser 1 text basic deepseek-v4 deepseek_r1 deepseek_v3 deepseek_v3_1 deepseek_v3_2 deepseek_v4 deepseek_v41@1.6.1.. deepseekv4 gemma-4 gemma4 glm45 glm47@1.6.1.. gpt_oss granite inkling kimi kimi-k3 kimi_k2@1.6.1.. kimi_k25 kimi_k3 minimax-m3 minimax_append_think minimax_m2 minimax_m3 mistral muse@1.5.1.. muse_glimmer@1.5.1.. nemotron3 nemotron_deci nemotron_nano nemotron_v3 qwen3 qwen3_coder@1.6.1.. step3
+--benchmark-timeout@1.1.1..1.3.1 1 text
+--benchmark-timeout@1.4.2.. 1 integer
+--benchmark-warmup-iterations@1.1.1..1.3.1 1 text
+--benchmark-warmup-iterations@1.4.2.. 1 integer
+--[no-]classify-worker@1.4.2..
+--connector@1.0.2.. * text
+--custom-encoder-class@1.4.2.. 1 text
+--custom-jinja-template@1.0.2.. 1 text
+--decode-max-batch-size-samples@1.4.2.. 1 integer
+--decode-max-kv-read-token-samples@1.4.2.. 1 integer
+--default-video-fps@1.0.2..1.0.2 1 integer
+--disaggregation-mode@1.0.2.. 1 text agg decode encode@1.1.1.. pd@1.3.1.. prefill
+--discovery-backend@1.0.2.. 1 text etcd file kubernetes mem
+--dump-config-to@1.0.2.. 1 text
+--[no-]durable-kv-events@1.0.2..1.3.1
+--dyn-default-thinking-mode@1.4.2.. 1 text disabled enabled
+--[no-]dyn-enable-structural-tag@1.3.1..
+--dyn-reasoning-parser@1.0.2.. 1 text basic deepseek-v4@1.2.1.. deepseek_r1 deepseek_v3@1.3.1.. deepseek_v3_1@1.3.1.. deepseek_v3_2@1.3.1.. deepseek_v4@1.2.1.. deepseek_v41@1.6.1.. deepseekv4@1.2.1.. gemma-4@1.2.1.. gemma4@1.2.1.. glm45 glm47@1.6.1.. gpt_oss granite inkling@1.4.2.. kimi kimi-k3@1.4.2.. kimi_k2@1.6.1.. kimi_k25 kimi_k3@1.4.2.. minimax-m3@1.3.1.. minimax_append_think minimax_m2@1.3.1.. minimax_m3@1.3.1.. mistral muse@1.5.1.. muse_glimmer@1.5.1.. nemotron3 nemotron_deci nemotron_nano nemotron_v3@1.2.1.. qwen3 qwen3_coder@1.6.1.. step3
 --dyn-structural-tag@1.6.1.. ? text
---dyn-structural-tag-schema 1 text auto strict
---dyn-structural-tag-scope 1 text always auto
---dyn-tool-call-parser 1 text deepseek-v4 deepseek_v3 deepseek_v3_1 deepseek_v3_2 deepseek_v4 deepseek_v41@1.6.1.. deepseekv4 default gemma-4 gemma4 glm45@1.6.1.. glm47 harmony hermes inkling jamba kimi-k3 kimi_k2 kimi_k25@1.6.1.. kimi_k3 llama3_json minimax-m3 minimax-m3-nom minimax_m2 minimax_m3 minimax_m3_nom mistral muse@1.5.1.. muse_glimmer@1.5.1.. nemotron_deci nemotron_nano phi4 pythonic qwen25 qwen3@1.6.1.. qwen3_coder
+--dyn-structural-tag-schema@1.3.1.. 1 text auto strict
+--dyn-structural-tag-scope@1.3.1.. 1 text always auto
+--dyn-tool-call-parser@1.0.2.. 1 text deepseek-v4@1.2.1.. deepseek_v3 deepseek_v3_1 deepseek_v3_2 deepseek_v4@1.2.1.. deepseek_v41@1.6.1.. deepseekv4@1.2.1.. default gemma-4@1.2.1.. gemma4@1.2.1.. glm45@1.6.1.. glm47 harmony hermes inkling@1.4.2.. jamba kimi-k3@1.4.2.. kimi_k2 kimi_k25@1.6.1.. kimi_k3@1.4.2.. llama3_json minimax-m3@1.3.1.. minimax-m3-nom@1.3.1.. minimax_m2 minimax_m3@1.3.1.. minimax_m3_nom@1.3.1.. mistral muse@1.5.1.. muse_glimmer@1.5.1.. nemotron_deci nemotron_nano phi4 pythonic qwen25@1.2.1.. qwen3@1.6.1.. qwen3_coder
 --[no-]embedding-frontend-tokenization@1.5.1..
---embedding-transfer-mode 1 text local nixl-read nixl-write
---[no-]embedding-worker
+--embedding-transfer-mode@1.0.2.. 1 text local nixl-read nixl-write
+--[no-]embedding-worker@1.3.1..
 --embedding-worker-processes@1.5.1.. 1 integer
---[no-]enable-multimodal
---[no-]enable-rl
---endpoint 1 text
---endpoint-types,--dyn-endpoint-types 1 text
---engine-request-limit 1 integer
---event-plane 1 text nats zmq
---[no-]exclude-tools-when-tool-choice-none
---[no-]fpm-trace
---[no-]frontend-decoding
---[no-]gms-shadow-mode
---[no-]headless
---health-check-payload 1 text
---kv-state-endpoint 1 text
---media-output-fs-url 1 text
---media-output-http-url 1 text
---mm-prompt-template 1 text
---model-express-url 1 text
---multimodal-embedding-cache-capacity-gb 1 number
---[no-]multimodal-embedding-cache-publisher
---namespace 1 text
+--[no-]enable-multimodal@1.0.2..
+--[no-]enable-rl@1.3.1..
+--endpoint@1.0.2.. 1 text
+--endpoint-types,--dyn-endpoint-types@1.0.2.. 1 text
+--engine-request-limit@1.3.1.. 1 integer
+--event-plane@1.0.2.. 1 text nats zmq
+--[no-]exclude-tools-when-tool-choice-none@1.1.1..
+--[no-]fpm-trace@1.4.2..
+--[no-]frontend-decoding@1.0.2..
+--[no-]gms-shadow-mode@1.1.1..
+--[no-]headless@1.0.2..
+--health-check-payload@1.3.1.. 1 text
+--[no-]is-decode-worker@1.0.2..1.3.1
+--[no-]is-prefill-worker@1.0.2..1.3.1
+--kv-state-endpoint@1.4.2.. 1 text
+--media-output-fs-url@1.0.2.. 1 text
+--media-output-http-url@1.0.2.. 1 text
+--mm-prompt-template@1.0.2.. 1 text
+--model-express-url@1.0.2.. 1 text
+--[no-]multimodal-decode-worker@1.0.2..1.3.1
+--multimodal-embedding-cache-capacity-gb@1.0.2.. 1 number
+--[no-]multimodal-embedding-cache-publisher@1.3.1..
+--[no-]multimodal-encode-worker@1.0.2..1.3.1
+--[no-]multimodal-worker@1.0.2..1.3.1
+--namespace@1.0.2.. 1 text
 --nats-tls-ca-cert-path@1.5.1.. 1 text
 --nats-tls-client-cert-path@1.5.1.. 1 text
 --nats-tls-client-key-path@1.5.1.. 1 text
 --[no-]nats-tls-insecure@1.5.1..
---output-modalities * text
---prefill-max-kv-read-token-samples 1 integer
---prefill-max-new-token-samples 1 integer
---prefix-max-batch-size-samples 1 integer
+--[no-]omni@1.0.2..1.0.2
+--omni-boundary-ratio@1.0.2..1.0.2 1 number
+--omni-cfg-parallel-size@1.0.2..1.0.2 1 integer 1 2
+--omni-diffusion-cache-backend@1.0.2..1.0.2 1 text cache_dit tea_cache
+--omni-diffusion-cache-config@1.0.2..1.0.2 1 text
+--[no-]omni-enable-cache-dit-summary@1.0.2..1.0.2
+--[no-]omni-enable-cpu-offload@1.0.2..1.0.2
+--[no-]omni-enable-layerwise-offload@1.0.2..1.0.2
+--[no-]omni-enforce-eager@1.0.2..1.0.2
+--omni-flow-shift@1.0.2..1.0.2 1 number
+--omni-layerwise-num-gpu-layers@1.0.2..1.0.2 1 integer
+--omni-ring-degree@1.0.2..1.0.2 1 integer
+--omni-ulysses-degree@1.0.2..1.0.2 1 integer
+--[no-]omni-vae-use-slicing@1.0.2..1.0.2
+--[no-]omni-vae-use-tiling@1.0.2..1.0.2
+--output-modalities@1.0.2.. * text
+--prefill-max-kv-read-token-samples@1.4.2.. 1 integer
+--prefill-max-new-token-samples@1.4.2.. 1 integer
+--prefix-max-batch-size-samples@1.4.2.. 1 integer
 --[no-]realtime@1.5.1..
---request-plane 1 text nats tcp
+--request-plane@1.0.2.. 1 text http@..1.2.1 nats tcp
 --response-plane@1.6.1.. 1 text quic tcp
---[no-]route-to-encoder
+--[no-]route-to-encoder@1.0.2..
+--sleep-mode-level@1.0.2..1.0.2 1 integer 1 2 3
+--stage-configs-path@1.0.2..1.0.2 1 text
 --tcp-tls-ca-cert-path@1.5.1.. 1 text
 --tcp-tls-cert-path@1.5.1.. 1 text
 --tcp-tls-client-ca-cert-path@1.5.1.. 1 text
@@ -415,9 +494,9 @@ export const flagTables = {
 --[no-]tcp-tls-insecure@1.5.1..
 --tcp-tls-key-path@1.5.1.. 1 text
 --tcp-tls-server-name@1.5.1.. 1 text
---[no-]use-vllm-tokenizer
---version 0 exit
--h,--help 0 exit
+--[no-]use-vllm-tokenizer@1.0.2..
+--version@1.0.2.. 0 exit
+-h,--help@1.0.2.. 0 exit
 `,
     abbreviating: `
 --active-decode-blocks-threshold@1.5.1.. 1 text
@@ -462,25 +541,60 @@ export const flagTables = {
 --shared-cache-type@1.5.1.. 1 text hicache none
 --[no-]use-remote-indexer@1.5.1..
 `,
+    flexible: `
+--connector@..0.9.1 * text
+--custom-jinja-template@..0.9.1 1 text
+--dump-config-to@..0.9.1 1 text
+--dyn-endpoint-types@0.8.1..0.9.1 1 text
+--dyn-reasoning-parser@..0.9.1 1 text basic deepseek_r1 gpt_oss granite kimi mistral nemotron_deci nemotron_nano@0.9.1.. qwen3 step3
+--dyn-tool-call-parser@..0.9.1 1 text deepseek_v3 deepseek_v3_1 deepseek_v3_2@0.8.1.. default harmony hermes jamba llama3_json minimax_m2@0.9.1.. mistral nemotron_deci nemotron_nano@0.9.1.. phi4 pythonic qwen3_coder
+--ec-connector-backend@0.9.1..0.9.1 1 text
+--ec-consumer-mode@0.9.1..0.9.1
+--ec-extra-config@0.9.1..0.9.1 1 text
+--ec-processor@0.9.1..0.9.1
+--ec-storage-path@0.9.1..0.9.1 1 text
+--enable-local-indexer@0.8.1..0.9.1 1 text false true
+--enable-multimodal@..0.9.1
+--event-plane@0.9.1..0.9.1 1 text nats zmq
+--is-decode-worker@..0.9.1
+--is-prefill-worker@..0.9.1
+--migration-limit@..0.9.1 1 integer
+--mm-prompt-template@..0.9.1 1 text
+--multimodal-decode-worker@..0.9.1
+--multimodal-encode-prefill-worker@..0.9.1
+--multimodal-encode-worker@..0.9.1
+--multimodal-processor@..0.9.1
+--multimodal-worker@..0.9.1
+--request-plane@0.8.1..0.9.1 1 text http nats tcp
+--store-kv@..0.7.1 1 text
+--store-kv@0.8.1..0.9.1 1 text etcd file mem
+--use-vllm-tokenizer@0.8.1..0.9.1
+--version@..0.9.1 0 exit
+--vllm-native-encoder-worker@0.9.1..0.9.1
+-h,--help@..0.9.1 0 exit
+`,
   },
   frontend: {
-    releases: ["1.4.2", "1.5.1", "1.6.1"],
+    releases: ["0.7.1", "0.8.1", "0.9.1", "1.0.2", "1.1.1", "1.2.1", "1.3.1", "1.4.2", "1.5.1", "1.6.1"],
     abbreviating: `
---active-decode-blocks-threshold 1 text
---active-prefill-tokens-threshold 1 text
---active-prefill-tokens-threshold-frac 1 text
---admission-control 1 text none token-capacity
---aic-attention-dp-size@..1.5.1 1 integer
---aic-backend@..1.5.1 1 text
---aic-backend-version@..1.5.1 1 text
---aic-model-path@..1.5.1 1 text
---aic-moe-ep-size@..1.5.1 1 integer
---aic-moe-tp-size@..1.5.1 1 integer
---aic-mtp-seed@..1.5.1 1 integer
---aic-nextn@..1.5.1 1 integer
---aic-nextn-accept-rates@..1.5.1 1 text
---aic-system@..1.5.1 1 text
---aic-tp-size@..1.5.1 1 integer
+--active-decode-blocks-threshold@0.8.1..1.0.2 1 number
+--active-decode-blocks-threshold@1.1.1.. 1 text
+--active-prefill-tokens-threshold@0.8.1..1.0.2 1 integer
+--active-prefill-tokens-threshold@1.1.1.. 1 text
+--active-prefill-tokens-threshold-frac@1.0.2..1.0.2 1 number
+--active-prefill-tokens-threshold-frac@1.1.1.. 1 text
+--admission-control@1.3.1.. 1 text none token-capacity
+--aic-attention-dp-size@1.3.1..1.5.1 1 integer
+--aic-backend@1.1.1..1.5.1 1 text
+--aic-backend-version@1.1.1..1.5.1 1 text
+--aic-model-path@1.1.1..1.5.1 1 text
+--aic-moe-ep-size@1.3.1..1.5.1 1 integer
+--aic-moe-tp-size@1.3.1..1.5.1 1 integer
+--aic-mtp-seed@1.3.1..1.5.1 1 integer
+--aic-nextn@1.3.1..1.5.1 1 integer
+--aic-nextn-accept-rates@1.3.1..1.5.1 1 text
+--aic-system@1.1.1..1.5.1 1 text
+--aic-tp-size@1.1.1..1.5.1 1 integer
 --ais-attention-dp-size,--aic-attention-dp-size@1.6.1.. 1 integer
 --ais-backend,--aic-backend@1.6.1.. 1 text
 --ais-backend-version,--aic-backend-version@1.6.1.. 1 text
@@ -493,77 +607,102 @@ export const flagTables = {
 --ais-perf-config@1.6.1.. 1 text
 --ais-system,--aic-system@1.6.1.. 1 text
 --ais-tp-size,--aic-tp-size@1.6.1.. 1 integer
---discovery-backend 1 text etcd file kubernetes mem
+--busy-threshold@..0.7.1 1 number
+--custom-backend-metrics-endpoint@..0.9.1 1 text
+--custom-backend-metrics-polling-interval@..0.9.1 1 number
+--[no-]decode-fallback@1.0.2..1.0.2
+--discovery-backend@1.0.2.. 1 text etcd file kubernetes mem
 --dump-config-to 1 text
---dyn-chat-processor 1 text dynamo sglang vllm
---[no-]dyn-debug-perf
---dyn-preprocess-workers 1 integer
---[no-]enable-anthropic-api
+--dyn-chat-processor@1.0.2.. 1 text dynamo sglang@1.1.1.. vllm
+--[no-]dyn-debug-perf@1.0.2..
+--dyn-preprocess-workers@1.0.2.. 1 integer
+--[no-]enable-anthropic-api@1.0.2..
 --[no-]enable-session-prefix-index@1.6.1..
---[no-]enable-streaming-reasoning-dispatch
---[no-]enable-streaming-tool-dispatch
---[no-]enforce-disagg
---event-plane 1 text nats zmq
---[no-]exclude-tools-when-tool-choice-none
---frontend-route-extension 1 text
---grpc-metrics-port 1 integer
+--[no-]enable-streaming-reasoning-dispatch@1.1.1..
+--[no-]enable-streaming-tool-dispatch@1.1.1..
+--enforce-disagg@..0.9.1
+--[no-]enforce-disagg@1.1.1..
+--event-plane@0.9.1.. 1 text nats zmq
+--[no-]exclude-tools-when-tool-choice-none@1.1.1..
+--exp-python-factory@0.8.1..0.9.1
+--frontend-route-extension@1.4.2.. 1 text
+--grpc-metrics-port@0.8.1.. 1 integer
 --http-host 1 text
 --http-port 1 integer
---[no-]kserve-grpc-server
+--kserve-grpc-server@..0.9.1
+--[no-]kserve-grpc-server@1.0.2..
 --kv-cache-block-size 1 integer
---[no-]load-aware
+--[no-]kv-events@0.8.1..0.9.1
+--kv-overlap-score-weight@..0.9.1 1 number
+--[no-]load-aware@1.2.1..
 --metrics-prefix 1 text
---migration-limit 1 integer
---migration-max-seq-len 1 integer
+--migration-limit@1.0.2.. 1 integer
+--migration-max-seq-len@1.1.1.. 1 integer
 --model-name 1 text
 --model-path 1 text
 --namespace 1 text
---namespace-prefix 1 text
+--namespace-prefix@1.0.2.. 1 text
 --nats-tls-ca-cert-path@1.5.1.. 1 text
 --nats-tls-client-cert-path@1.5.1.. 1 text
 --nats-tls-client-key-path@1.5.1.. 1 text
 --[no-]nats-tls-insecure@1.5.1..
+--no-assume-kv-reuse@0.9.1..0.9.1
+--no-kv-events@..0.7.1
+--no-track-active-blocks@..0.9.1
 --reasoning-field-name@1.5.1.. 1 text reasoning reasoning_content
---request-plane 1 text nats tcp
+--request-plane@0.8.1.. 1 text http@..1.2.1 nats tcp
 --response-plane@1.6.1.. 1 text quic tcp
 --router-approximate-cache-policy@1.5.1.. 1 text lru ttl
---[no-]router-assume-kv-reuse,--[no-]assume-kv-reuse
+--[no-]router-assume-kv-reuse,--[no-]assume-kv-reuse@1.0.2..
 --[no-]router-conditional-disagg@1.5.1..
 --router-conditional-disagg-config@1.5.1.. 1 text
---router-decode-active-request-weight 1 number
+--router-decode-active-request-weight@1.4.2.. 1 number
 --router-decode-policy@1.5.1.. 1 text
---router-disk-cache-hit-weight 1 number
---router-event-threads 1 integer
---router-host-cache-hit-weight 1 number
---[no-]router-kv-events,--[no-]kv-events
---router-kv-overlap-score-credit 1 number
---router-kv-overlap-score-credit-decay 1 number
---router-kv-overlap-score-weight,--kv-overlap-score-weight 1 number
---router-min-initial-workers 1 integer
---router-mode 1 text device-aware-weighted direct kv least-loaded power-of-two random round-robin
---router-policy-config 1 text
---router-predicted-ttl-secs 1 number
---router-prefill-load-model@..1.5.1 1 text aic none
+--router-disk-cache-hit-weight@1.3.1.. 1 number
+--[no-]router-durable-kv-events,--[no-]durable-kv-events@1.0.2..1.3.1
+--router-event-threads@1.0.2.. 1 integer
+--router-host-cache-hit-weight@1.3.1.. 1 number
+--[no-]router-kv-events,--[no-]kv-events@1.0.2..
+--router-kv-overlap-score-credit@1.2.1.. 1 number
+--router-kv-overlap-score-credit-decay@1.3.1.. 1 number
+--router-kv-overlap-score-weight,--kv-overlap-score-weight@1.0.2.. 1 number
+--router-max-tree-size@0.8.1..1.1.1 1 integer
+--router-min-initial-workers@1.1.1.. 1 integer
+--router-mode 1 text device-aware-weighted@1.1.1.. direct@1.0.2.. kv least-loaded@1.1.1.. power-of-two@1.1.1.. random round-robin
+--router-policy-config@1.3.1.. 1 text
+--router-predicted-ttl-secs@1.3.1.. 1 number
+--router-prefill-load-model@1.1.1..1.5.1 1 text aic none
 --router-prefill-load-model@1.6.1.. 1 text
---router-prefill-load-scale 1 number
+--router-prefill-load-scale@1.2.1.. 1 number
 --router-prefill-policy@1.5.1.. 1 text
---router-queue-policy 1 text fcfs wspt
---router-queue-threshold 1 text
---[no-]router-replica-sync
+--router-prune-target-ratio@0.8.1..1.1.1 1 number
+--router-queue-policy@1.1.1.. 1 text fcfs wspt
+--router-queue-threshold@1.0.2..1.2.1 1 number
+--router-queue-threshold@1.3.1.. 1 text
+--router-replica-sync@..0.9.1
+--[no-]router-replica-sync@1.0.2..
+--router-reset-states@..0.9.1
+--[no-]router-reset-states@1.0.2..1.3.1
 --router-session-affinity-mode@1.5.1.. 1 text hard soft
---router-session-affinity-ttl-secs 1 integer
+--router-session-affinity-ttl-secs@1.3.1.. 1 integer
+--router-snapshot-threshold@..1.3.1 1 integer
 --router-temperature 1 number
---[no-]router-track-active-blocks,--[no-]track-active-blocks
---[no-]router-track-output-blocks,--[no-]track-output-blocks
---[no-]router-track-prefill-tokens
---router-tracking-hash 1 text keyed-xxh3-v1 public-xxh3-v1
---router-tracking-key-file 1 text
---router-tracking-key-id 1 text
---router-ttl-secs 1 number
---[no-]serve-indexer
---shared-cache-multiplier 1 number
---shared-cache-type 1 text hicache none
---[no-]strip-anthropic-preamble
+--[no-]router-track-active-blocks,--[no-]track-active-blocks@1.0.2..
+--[no-]router-track-output-blocks,--[no-]track-output-blocks@1.0.2..
+--[no-]router-track-prefill-tokens@1.1.1..
+--router-tracking-hash@1.4.2.. 1 text keyed-xxh3-v1 public-xxh3-v1
+--router-tracking-key-file@1.4.2.. 1 text
+--router-tracking-key-id@1.4.2.. 1 text
+--router-ttl@0.8.1..0.9.1 1 number
+--router-ttl-secs@1.1.1.. 1 number
+--router-ttl-secs,--router-ttl@1.0.2..1.0.2 1 number
+--[no-]serve-indexer@1.1.1..
+--shared-cache-multiplier@1.2.1.. 1 number
+--shared-cache-type@1.2.1.. 1 text hicache none
+--static-endpoint@..0.7.1 1 text
+--store-kv@..0.7.1 1 text
+--store-kv@0.8.1..0.9.1 1 text etcd file mem
+--[no-]strip-anthropic-preamble@1.1.1..
 --tcp-tls-ca-cert-path@1.5.1.. 1 text
 --tcp-tls-cert-path@1.5.1.. 1 text
 --tcp-tls-client-ca-cert-path@1.5.1.. 1 text
@@ -573,32 +712,34 @@ export const flagTables = {
 --tls-cert-path 1 text
 --tls-client-ca-cert-path@1.6.1.. 1 text
 --tls-key-path 1 text
---tokenizer 1 text basetenkenizer@1.5.1.. default fastokens
+--tokenizer@1.1.1.. 1 text basetenkenizer@1.5.1.. default fastokens
 --[no-]tokenizer-fallback@1.5.1..
---[no-]trust-remote-code
---[no-]use-remote-indexer
+--track-output-blocks@0.9.1..0.9.1
+--[no-]trust-remote-code@1.2.1..
+--[no-]use-remote-indexer@1.1.1..
 --version 0 exit
 -h,--help 0 exit
--i,--[no-]interactive
+-i,--interactive@..0.9.1
+-i,--[no-]interactive@1.0.2..
 `,
   },
   mocker: {
-    releases: ["1.4.2", "1.5.1", "1.6.1"],
+    releases: ["0.7.1", "0.8.1", "0.9.1", "1.0.2", "1.1.1", "1.2.1", "1.3.1", "1.4.2", "1.5.1", "1.6.1"],
     abbreviating: `
 --active-decode-blocks-threshold@1.5.1.. 1 text
 --active-prefill-tokens-threshold@1.5.1.. 1 text
 --active-prefill-tokens-threshold-frac@1.5.1.. 1 text
---aic-attention-dp-size@..1.5.1 1 integer
---aic-backend@..1.5.1 1 text sglang trtllm vllm
---aic-backend-version@..1.5.1 1 text
---aic-moe-ep-size@..1.5.1 1 integer
---aic-moe-tp-size@..1.5.1 1 integer
---aic-mtp-seed@..1.5.1 1 integer
---aic-nextn@..1.5.1 1 integer
---aic-nextn-accept-rates@..1.5.1 1 text
---aic-perf-model@..1.5.1
---aic-system@..1.5.1 1 text
---aic-tp-size@..1.5.1 1 integer
+--aic-attention-dp-size@1.1.1..1.5.1 1 integer
+--aic-backend@1.2.1..1.5.1 1 text sglang trtllm vllm
+--aic-backend-version@1.1.1..1.5.1 1 text
+--aic-moe-ep-size@1.1.1..1.5.1 1 integer
+--aic-moe-tp-size@1.1.1..1.5.1 1 integer
+--aic-mtp-seed@1.3.1..1.5.1 1 integer
+--aic-nextn@1.3.1..1.5.1 1 integer
+--aic-nextn-accept-rates@1.3.1..1.5.1 1 text
+--aic-perf-model@1.1.1..1.5.1
+--aic-system@1.1.1..1.5.1 1 text
+--aic-tp-size@1.1.1..1.5.1 1 integer
 --ais-attention-dp-size,--aic-attention-dp-size@1.6.1.. 1 integer
 --ais-backend,--aic-backend@1.6.1.. 1 text
 --ais-backend-version,--aic-backend-version@1.6.1.. 1 text
@@ -611,62 +752,64 @@ export const flagTables = {
 --ais-perf-model,--aic-perf-model@1.6.1..
 --ais-system,--aic-system@1.6.1.. 1 text
 --ais-tp-size,--aic-tp-size@1.6.1.. 1 integer
---bandwidth-g1-to-g2-gbps@..1.4.2 1 text
---bandwidth-g2-to-g1-gbps@..1.4.2 1 text
---bandwidth-g2-to-g3-gbps@..1.4.2 1 text
---bandwidth-g2-to-g4-gbps@..1.4.2 1 text
---bandwidth-g3-to-g2-gbps@..1.4.2 1 text
---bandwidth-g4-to-g2-gbps@..1.4.2 1 text
+--bandwidth-g1-to-g2-gbps@1.3.1..1.4.2 1 text
+--bandwidth-g2-to-g1-gbps@1.3.1..1.4.2 1 text
+--bandwidth-g2-to-g3-gbps@1.3.1..1.4.2 1 text
+--bandwidth-g2-to-g4-gbps@1.3.1..1.4.2 1 text
+--bandwidth-g3-to-g2-gbps@1.3.1..1.4.2 1 text
+--bandwidth-g4-to-g2-gbps@1.3.1..1.4.2 1 text
 --block-size 1 integer
---bootstrap-ports 1 text
+--bootstrap-ports@0.8.1.. 1 text
 --data-parallel-size 1 integer
---decode-speedup-ratio 1 number
---disaggregation-mode 1 text agg decode prefill
---discovery-backend 1 text etcd file kubernetes mem
+--decode-speedup-ratio@1.1.1.. 1 number
+--disaggregation-mode@1.0.2.. 1 text agg decode prefill
+--discovery-backend@1.0.2.. 1 text etcd file kubernetes mem
+--durable-kv-events@1.0.2..1.3.1
 --enable-chunked-prefill
---enable-g4-storage@..1.4.2
+--enable-g4-storage@1.3.1..1.4.2
+--enable-local-indexer@0.8.1..0.9.1
 --enable-prefix-caching
 --[no-]enable-session-prefix-index@1.6.1..
 --endpoint 1 text
---engine-type@..1.5.1 1 text sglang trtllm vllm
+--engine-type@1.1.1..1.5.1 1 text sglang trtllm@1.3.1.. vllm
 --engine-type@1.6.1.. 1 text
---event-plane 1 text nats zmq
+--event-plane@1.1.1.. 1 text nats zmq
 --extra-engine-args 1 text
---free-gpu-memory-fraction 1 number
---g1-backend@..1.4.2 1 text kvbm native
---gpu-memory-utilization 1 number
+--free-gpu-memory-fraction@1.3.1.. 1 number
+--g1-backend@1.4.2..1.4.2 1 text kvbm native
+--gpu-memory-utilization@1.3.1.. 1 number
 --host-offload-d2h-bandwidth-gbps@1.6.1.. 1 number
 --host-offload-h2d-bandwidth-gbps@1.6.1.. 1 number
 --is-decode-worker
 --is-prefill-worker
---kv-bytes-per-token 1 integer
---kv-cache-dtype 1 text auto bfloat16 fp8 fp8_ds_mla fp8_e4m3 fp8_e5m2 fp8_inc
---kv-transfer-bandwidth 1 number
---kv-transfer-timing-mode@..1.5.1 1 text destination_missing full_prompt
+--kv-bytes-per-token@1.0.2.. 1 integer
+--kv-cache-dtype@1.0.2.. 1 text auto bfloat16 fp8 fp8_ds_mla fp8_e4m3 fp8_e5m2 fp8_inc
+--kv-transfer-bandwidth@1.0.2.. 1 number
+--kv-transfer-timing-mode@1.3.1..1.5.1 1 text destination_missing full_prompt
 --kv-transfer-timing-mode@1.6.1.. 1 text
 --[no-]load-aware@1.5.1..
---max-model-len@..1.5.1 1 text
+--max-model-len@1.4.2..1.5.1 1 text
 --max-model-len@1.6.1.. 1 integer
 --max-num-batched-tokens 1 integer
 --max-num-seqs 1 integer
---mem-fraction-static 1 number
+--mem-fraction-static@1.3.1.. 1 number
 --model-name 1 text
 --model-path 1 text
 --no-enable-chunked-prefill
 --no-enable-prefix-caching
---num-g2-blocks@..1.4.2 1 text
---num-g3-blocks@..1.4.2 1 text
+--num-g2-blocks@1.3.1..1.4.2 1 text
+--num-g3-blocks@1.3.1..1.4.2 1 text
 --num-gpu-blocks-override 1 integer
 --num-host-blocks@1.6.1.. 1 integer
 --num-workers 1 integer
---offload-batch-size@..1.4.2 1 text
---planner-profile-data 1 text
---preemption-mode@..1.5.1 1 text fifo lifo
+--offload-batch-size@1.3.1..1.4.2 1 text
+--planner-profile-data@0.8.1.. 1 text
+--preemption-mode@1.1.1..1.5.1 1 text fifo lifo
 --preemption-mode@1.6.1.. 1 text
---reasoning 1 text
---request-plane 1 text nats tcp
+--reasoning@1.0.2.. 1 text
+--request-plane@0.8.1.. 1 text http@..1.2.1 nats tcp
 --response-plane@1.6.1.. 1 text quic tcp
---response-replay-trace-path 1 text
+--response-replay-trace-path@1.3.1.. 1 text
 --router-approximate-cache-policy@1.5.1.. 1 text lru ttl
 --[no-]router-assume-kv-reuse,--[no-]assume-kv-reuse@1.5.1..
 --[no-]router-conditional-disagg@1.5.1..
@@ -700,25 +843,28 @@ export const flagTables = {
 --router-tracking-key-file@1.5.1.. 1 text
 --router-tracking-key-id@1.5.1.. 1 text
 --router-ttl-secs@1.5.1.. 1 number
---sglang-chunked-prefill-size 1 integer
---sglang-clip-max-new-tokens 1 integer
+--sglang-chunked-prefill-size@1.1.1.. 1 integer
+--sglang-clip-max-new-tokens@1.1.1.. 1 integer
 --sglang-generate@1.6.1..
---sglang-max-prefill-tokens 1 integer
---sglang-page-size 1 integer
---sglang-schedule-conservativeness 1 number
---sglang-schedule-policy@..1.5.1 1 text fcfs fifo lpm
+--sglang-max-prefill-tokens@1.1.1.. 1 integer
+--sglang-page-size@1.1.1.. 1 integer
+--sglang-schedule-conservativeness@1.1.1.. 1 number
+--sglang-schedule-policy@1.1.1..1.5.1 1 text fcfs fifo lpm
 --sglang-schedule-policy@1.6.1.. 1 text
 --shared-cache-multiplier@1.5.1.. 1 number
 --shared-cache-type@1.5.1.. 1 text hicache none
 --speedup-ratio 1 number
---stagger-delay 1 number
+--stagger-delay@1.0.2.. 1 number
 --startup-time 1 number
---trtllm-capacity-scheduler-policy@..1.5.1 1 text guaranteed_no_evict
+--store-kv@..0.7.1 1 text
+--store-kv@0.8.1..0.9.1 1 text etcd file mem
+--trtllm-capacity-scheduler-policy@1.3.1..1.5.1 1 text guaranteed_no_evict
 --trtllm-capacity-scheduler-policy@1.6.1.. 1 text
 --[no-]use-remote-indexer@1.5.1..
 --version 0 exit
---zmq-kv-events-ports 1 text
---zmq-replay-ports 1 text
+--watermark@..1.0.2 1 number
+--zmq-kv-events-ports@1.0.2.. 1 text
+--zmq-replay-ports@1.1.1.. 1 text
 -h,--help 0 exit
 `,
   },
