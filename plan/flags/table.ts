@@ -16,7 +16,7 @@ export interface Flag {
   values: string;
   /** `text` also stands for any conversion that Tandem does not imitate. `exit` ends the program, as `--help` does. */
   kind: "text" | "integer" | "number" | "size" | "length" | "json" | "exit";
-  /** It also takes `None` and the empty word. */
+  /** It also takes `None` and the empty word, unless it has choices. */
   optional: boolean;
   /** The only values that it takes, or for JSON the only keys. Empty where any will do. */
   choices: string[];

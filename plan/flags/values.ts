@@ -35,13 +35,14 @@ function jsonFault(value: string, keys: string[]): string | undefined {
 
 /** What is wrong with a value, to follow the flag's name. It never repeats the value, which could be a secret. */
 export function valueFault({ kind, optional, choices }: Flag, value: string): string | undefined {
-  if (optional && (value === "" || value === "None")) return undefined;
+  // vLLM lists the word None among a flag's choices, and converts it to a value that is not among them.
+  const offered = choices.filter((choice) => !(optional && choice === "None"));
+  if (optional && (value === "" || value === "None") && (kind === "json" || choices.length === 0)) return undefined;
   if (kind === "json") return jsonFault(value, choices);
   const [pattern, flags, wanted] = forms[kind] ?? [];
   if (pattern && !new RegExp(`^(${pattern})$`, flags).test(value.trim())) return `takes ${wanted}. Correct its value.`;
   const converted = kind === "integer" ? String(Number(value.replaceAll("_", ""))) : value;
-  const offered = choices.filter((choice) => !(optional && choice === "None"));
-  return choices.length === 0 || choices.includes(converted)
+  return choices.length === 0 || offered.includes(converted)
     ? undefined
     : `does not take this value. ${suggestion(value, offered)}`;
 }

@@ -27,13 +27,16 @@ const programs: { command: string[]; written: string[]; tables: TableName[] }[] 
   { command: ["python3", "-m", "dynamo.mocker"], written: ["--model-path", model], tables: ["mocker"] },
   { command: ["vllm", "serve", model], written: ["--port", "8000"], tables: ["server", "engine"] },
 ];
-const lines = programs.flatMap(({ command, written, tables }) => {
+const batches = programs.map(async ({ command, written, tables }) => {
   const flags = described.filter(({ table }) => tables.includes(table)).flatMap((each) => each.flags);
-  return seededArgs(flags, count, 11).map((own) => {
+  // vLLM moves this flag to the model's place, and the rule managed-arg refuses it.
+  const seeded = (await seededArgs(flags, count, 11)).filter((own) => !own.some((arg) => /^--model(=|$)/.test(arg)));
+  return seeded.map((own) => {
     const args = [...written, ...own];
     return { program: command, command: [...command, ...args], env: {}, faults: parseArgs(args, flags).faults };
   });
 });
+const lines = (await Promise.all(batches)).flat();
 const verdicts = await parseCommandLines(lines, dynamo);
 
 // What argparse itself says. The programs refuse more afterwards, such as a value out of range or a missing file.

@@ -21,7 +21,7 @@ const spelling = (name: string) =>
     fc.constantFrom(`${name}x`, name.slice(1), name.toUpperCase(), name.replace("--", "--no-")),
   );
 
-function mention({ names, values, kind, choices }: Flag): fc.Arbitrary<string[]> {
+function mention({ names, values, kind, choices }: Flag): fc.Arbitrary<readonly string[]> {
   const listed = kind === "json" ? [] : choices;
   const value = fc.oneof(
     { weight: 5, arbitrary: fc.constantFrom(...(listed.length > 0 ? listed : valuesOf[kind])) },
@@ -39,11 +39,11 @@ function mention({ names, values, kind, choices }: Flag): fc.Arbitrary<string[]>
 }
 
 /** Flags of a rare form get as many turns as the hundreds of plain ones. */
-export function seededArgs(flags: Flag[], count: number, seed: number): string[][] {
+export function seededArgs(flags: Flag[], count: number, seed: number): Promise<string[][]> {
   const formOf = ({ style, values, kind, names, choices }: Flag) =>
     [style, values, kind, choices.length > 0, names.some((name) => !name.startsWith("--"))].join();
   const forms = [...new Set(flags.map(formOf))].map((form) => flags.filter((flag) => formOf(flag) === form));
   const anyFlag = fc.oneof(fc.constantFrom(...flags), ...forms.map((alike) => fc.constantFrom(...alike)));
   const args = fc.array(anyFlag.chain(mention), { minLength: 1, maxLength: 2 }).map((mentions) => mentions.flat());
-  return fc.sample(args, { seed, numRuns: count, unbiased: true });
+  return fc.sample(args, { seed, numRuns: count });
 }

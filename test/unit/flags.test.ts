@@ -53,6 +53,7 @@ test("a value that the parser refuses is refused, also where a setting hands it 
     [{ args: ["--scheduling-policy", "priorty"] }, /Did you mean priority\?/],
     [{ args: ["--compilation-config", "{'mode': 0}"] }, /takes JSON/],
     [{ args: ["-cc.cudagraph-mode=NONE"] }, /Did you mean cudagraph_mode\?/],
+    [{ args: ["--safetensors-load-strategy=None"] }, /does not take this value/],
     [{ args: ["--help"] }, /ends the program/],
     [{ ...vllmServe, args: ["--enable-auto-tool-choice"] }, /needs --tool-call-parser/],
     [{ toolCallParser: "hermez" }, /Did you mean hermes\?/, "toolCallParser"],

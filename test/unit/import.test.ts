@@ -163,9 +163,9 @@ test("a script is read as a shell would read it", () => {
   assert.match(said, /Left out --host: only the running pod knows/);
 });
 
-test("any quoted word survives a script", () => {
+test("any quoted word survives a script", async () => {
   const word = fc.string({ unit: fc.constantFrom(..."a $'\"\\`\n;&|*(){}#é") });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(word), (words) => {
       const script = ["run", ...words].map((each) => `'${each.replaceAll("'", "'\\''")}'`).join(" ");
       assert.deepEqual(readScript(script, () => undefined).steps[0]?.words, ["run", ...words]);
