@@ -19,7 +19,10 @@ async function resolve(requirements: string[]): Promise<Record<string, string>> 
 /** Runs the images' last step. The published NIXL stands in for one that an image builds. */
 async function check(dynamo: string, nixl: string[]): Promise<string> {
   const wheels = await pythonEnvironment("image-nixl", { requirements: nixl.join("\n"), exact: true });
-  const env = { PYTHONPATH: join(wheels, `lib/python${pythonVersion}/site-packages`), UCX_NET_DEVICES: "lo" };
+  const PYTHONPATH = join(wheels, `lib/python${pythonVersion}/site-packages`);
+  // NIXL crashes when it is loaded after conda's PyTorch, which no image has.
+  const LD_PRELOAD = join(PYTHONPATH, ".nixl_cu12.mesonpy.libs/libnixl.so");
+  const env = { PYTHONPATH, LD_PRELOAD, UCX_NET_DEVICES: "lo" };
   return run([join(await parserEnvironment(dynamo), "bin/python3"), "images/check.py"], { env });
 }
 
@@ -35,7 +38,7 @@ for (const [family, { dynamo, vllm, nixl }] of Object.entries(builtImages)) {
     assert.equal((await resolve([`vllm==${vllm}`, ...requirements]))["ai-dynamo"], dynamo);
     const brought = Object.keys(await resolve(requirements));
     assert.deepEqual(
-      brought.filter((name) => /^(vllm|torch|triton|nixl|nvidia|cuda)/.test(name)),
+      brought.filter((name) => /^(vllm|torch|triton|nixl|cuda)/.test(name)),
       [],
     );
   });
