@@ -39,8 +39,9 @@ def opens(path):
     return attempt(lambda: os.close(os.open(path, os.O_RDWR)) is None, False)
 
 def shares_handles():
-    pidfd_getfd = 438
-    return ctypes.CDLL(None).syscall(pidfd_getfd, os.pidfd_open(os.getpid()), 1, 0) >= 0
+    # Not every build of Python has os.pidfd_open.
+    call, pidfd_open, pidfd_getfd = ctypes.CDLL(None).syscall, 434, 438
+    return call(pidfd_getfd, call(pidfd_open, os.getpid(), 0), 1, 0) >= 0
 
 versions = {name: attempt(lambda: importlib.metadata.version(name), "") for name in ["ai-dynamo", "vllm", "nixl"]}
 links = root / "dev/dri/by-path"

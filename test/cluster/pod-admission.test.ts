@@ -9,7 +9,8 @@ const levels = ["restricted", "baseline", "privileged"];
 const namespaceOf = (level: string) => `admission-${level}`;
 const create = (items: object[], ...flags: string[]) =>
   attempt(["kubectl", "create", "--filename=-", "--output=name", "--validate=strict", ...flags], {
-    input: JSON.stringify({ apiVersion: "v1", kind: "List", items }),
+    // Not a List, which kubectl would judge itself, and as a whole.
+    input: items.map((item) => JSON.stringify(item)).join("\n"),
   });
 
 await create([
