@@ -1,4 +1,4 @@
-// What a release needs to see and do. `kubernetes.ts` implements it; tests simulate it.
+// What a release sees and can do. `kubernetes.ts` implements it; tests simulate it.
 
 export type Replicas = Record<string, number>;
 
@@ -14,6 +14,10 @@ export interface Workload {
   /** The pool whose cards its pods hold, and how many each. */
   pool?: string;
   cards: number;
+  /** Names for the room that its pods take. Workloads that share one compete for it, as across a pool's renaming. */
+  rooms: string[];
+  /** In seconds since 1970, as are all times here. */
+  created: number;
   /** Why the API server refuses to create its pods, as under a full quota. */
   refusal?: string;
 }
@@ -24,6 +28,7 @@ export interface Pod {
   generation: string;
   role: string;
   entry: boolean;
+  created: number;
   ip?: string;
   node?: string;
   metricsPort?: number;
@@ -40,32 +45,78 @@ export interface Pod {
   death?: { container: string; exitCode: number; reason: string; ranSeconds: number; restarted: boolean };
 }
 
-/** A release's place in the queue for cards. */
-export interface Turn {
+/** How far one release Job has come. It is kept in the cluster, so that the Job can be killed at any moment. */
+export interface Progress {
+  /** The id of the Job that wrote it. */
+  job: string;
+  /** Its place in the queue for cards, and the rooms that it queues for. */
   rank: string;
-  pools: string[];
-  /** It is waiting for a release ahead of it, and holds no card that it could give up. */
-  waiting?: boolean;
+  rooms: string[];
+  /** The rooms that it has left to releases ahead of it. */
+  yielded?: string[];
+  /** How many workers it asks for while the old generation holds cards; `placed` means those that it got. */
+  goal: "half" | "least" | "full" | "placed";
+  /** When each trouble that it is bearing with began. */
+  since: Record<string, number>;
+  /** By pod, the deaths from before the Job began. */
+  forgiven: Record<string, number>;
+  /** The fingerprint of the pods that passed the gate. */
+  passed?: string;
+  /** Pods that are younger have not passed it. */
+  passedAt: number;
+  answeredThroughProxy?: boolean;
+  /** Once set, all that is left is to undo. */
+  failure?: string;
 }
 
+/** What a graph's live Service says. */
+export interface Route {
+  /** The generation that takes the traffic, and the size at which it passed the gate. */
+  generation?: string;
+  replicas: Replicas;
+  /** Its selector is as a release wrote it. */
+  exact: boolean;
+  progress?: Progress;
+}
+
+export interface ReleaseJob {
+  id: string;
+  name: string;
+  graph: string;
+  created: number;
+  finished: boolean;
+}
+
+/** One look at a stack's namespace. What is being deleted is left out, but for pods that still have time to stop. */
+export interface Observation {
+  now: number;
+  workloads: Workload[];
+  pods: Pod[];
+  /** By graph. */
+  routes: Map<string, Route>;
+  jobs: ReleaseJob[];
+  /** The Jobs, deleted ones too, of which a pod still runs. */
+  running: Pick<ReleaseJob, "id" | "graph">[];
+}
+
+/** One graph's view of its namespace. */
 export interface Cluster {
-  /** Of one graph, or of every graph in the namespace. */
+  observe(): Promise<Observation>;
+  /** Of one graph, or of every graph. */
   workloads(graph?: string): Promise<Workload[]>;
   pods(graph?: string): Promise<Pod[]>;
-  scale(workload: Workload, replicas: number): Promise<void>;
-  /** Makes a pod the first to go when its workload shrinks. */
-  disfavour(pod: Pod): Promise<void>;
-  /** The generation that takes the graph's traffic, and its full size. */
-  live(): Promise<{ generation?: string; replicas: Replicas }>;
-  makeLive(generation: string, replicas: Replicas): Promise<void>;
-  /** Stops this graph's earlier release Jobs, which a killed `up` can leave running. */
-  stopEarlierReleases(): Promise<void>;
-  announce(turn: Turn): Promise<void>;
-  /** The other graphs' releases that are under way, each with its turn once it has announced one. */
-  rivals(): Promise<(Turn | undefined)[]>;
+  live(): Promise<Route>;
   lastLines(pod: Pod): Promise<string>;
   /** The pod's latest event, if that is a warning. */
   latestWarning(pod: Pod): Promise<string | undefined>;
+
+  scale(workload: Workload, replicas: number): Promise<void>;
+  remove(workload: Workload): Promise<void>;
+  /** Makes a pod the first to go when its workload shrinks. */
+  disfavour(pod: Pod): Promise<void>;
+  makeLive(generation: string, replicas: Replicas): Promise<void>;
+  save(progress: Progress): Promise<void>;
+  stop(job: ReleaseJob): Promise<void>;
 }
 
 export interface Clock {
@@ -75,7 +126,7 @@ export interface Clock {
 }
 
 export const realClock: Clock = {
-  now: () => performance.now() / 1000,
+  now: () => Date.now() / 1000,
   sleep: (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000)),
 };
 

@@ -13,7 +13,12 @@ export const label = {
   pool: "tandem/pool",
   /** Cards in each pod of a workload. */
   cards: "tandem/cards",
+  /** On every object that Tandem makes, with the value `tandem`. */
+  partOf: "app.kubernetes.io/part-of",
 } as const;
+
+/** On a workload, the earlier names of its pool, under which an older generation may still hold the cards. */
+export const formerPoolsNote = "tandem/former-pools";
 
 export const httpPort = 8000;
 export const systemPort = 9090;
@@ -40,3 +45,6 @@ export interface ReleaseSpec {
 /** The longest that a release can take: three rounds of starts, its drains, and as much again to undo them. */
 export const releaseSeconds = ({ startupSeconds, drainSeconds, replicas }: ReleaseSpec): number =>
   3 * startupSeconds + (4 + Object.values(replicas).reduce((sum, n) => sum + n, 0)) * (drainSeconds + 30);
+
+/** How long to bear with what usually mends itself: a plugin that is still starting, or a registry that stutters. */
+export const patienceOf = ({ startupSeconds }: ReleaseSpec): number => Math.min(180, startupSeconds / 4);

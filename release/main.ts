@@ -2,18 +2,17 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { inClusterApi } from "./api.ts";
 import { realClock as clock, Verdict } from "./cluster.ts";
-import type { ReleaseSpec } from "./contract.ts";
+import { patienceOf, type ReleaseSpec } from "./contract.ts";
+import { type Checks, converge } from "./controller.ts";
 import { withLastLines } from "./diagnosis.ts";
 import { askPatiently, type Examiner, runGate } from "./gate.ts";
-import { patienceOf } from "./generation.ts";
-import { type Checks, handOver } from "./handover.ts";
 import { kubernetesCluster } from "./kubernetes.ts";
 
-const { RELEASE = "", POD_NAME, API_KEY } = process.env;
+const { RELEASE = "", POD_NAME = "", API_KEY } = process.env;
 const spec = JSON.parse(RELEASE) as ReleaseSpec;
 const stackGraphs = JSON.parse(readFileSync("/release/graphs.json", "utf8")) as string[];
-const cluster = kubernetesCluster(inClusterApi, spec.namespace, spec.graph, POD_NAME);
-const log = (message: string) => console.log(`${clock.now().toFixed(1)}s ${message}`);
+const cluster = kubernetesCluster(inClusterApi, spec.namespace, spec.graph);
+const log = (message: string) => console.log(`${process.uptime().toFixed(1)}s ${message}`);
 
 const examiner: Examiner | undefined = spec.gate && {
   gate: spec.gate,
@@ -36,7 +35,10 @@ const checks: Checks = {
 // As the container's first process, Node ignores a signal that has no handler.
 process.on("SIGTERM", () => process.exit(143));
 try {
-  await handOver({ spec, cluster, clock, log }, checks, stackGraphs);
+  // A pod's name is its Job's and five characters more.
+  const job = (await cluster.observe()).jobs.find(({ name }) => name === POD_NAME.replace(/-\w+$/, ""));
+  if (!job) throw new Verdict("Its Job has been deleted. Run pulumi up again.");
+  await converge({ task: { spec, stackGraphs, job }, cluster, checks, clock, log });
   log("done");
 } catch (error) {
   if (!(error instanceof Verdict)) throw error;

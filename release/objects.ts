@@ -1,9 +1,15 @@
 // Reads Kubernetes' objects as the facts that a release acts on.
-import type { Pod, Workload } from "./cluster.ts";
-import { label } from "./contract.ts";
+import { isDeepStrictEqual } from "node:util";
+import type { Pod, Progress, ReleaseJob, Replicas, Route, Workload } from "./cluster.ts";
+import { formerPoolsNote, label } from "./contract.ts";
+
+export const replicasNote = "tandem/replicas";
+export const progressNote = "tandem/progress";
 
 export interface Metadata {
   name: string;
+  uid?: string;
+  ownerReferences?: { uid: string }[];
   labels?: Record<string, string>;
   annotations?: Record<string, string>;
   creationTimestamp?: string;
@@ -18,7 +24,20 @@ interface Condition {
 
 export interface WorkloadObject {
   metadata: Metadata;
-  spec: { replicas: number };
+  spec: {
+    replicas: number;
+    template: { spec: { nodeSelector?: object; containers: { resources?: { limits?: object } }[] } };
+  };
+  status?: { conditions?: Condition[] };
+}
+
+export interface ServiceObject {
+  metadata: Metadata;
+  spec: { selector?: Record<string, string> };
+}
+
+export interface JobObject {
+  metadata: Metadata;
   status?: { conditions?: Condition[] };
 }
 
@@ -48,8 +67,11 @@ export interface PodObject {
   };
 }
 
-const identityOf = ({ name, labels = {} }: Metadata) => ({
+export const secondsOf = (timestamp = ""): number => Date.parse(timestamp) / 1000;
+
+const identityOf = ({ name, labels = {}, creationTimestamp }: Metadata) => ({
   name,
+  created: secondsOf(creationTimestamp),
   graph: labels[label.graph] ?? "",
   generation: labels[label.generation] ?? "",
   role: labels[label.role] ?? "",
@@ -59,14 +81,64 @@ const identityOf = ({ name, labels = {} }: Metadata) => ({
 const conditionOf = (conditions: Condition[] | undefined, type: string, status: string) =>
   conditions?.find((each) => each.type === type && each.status === status);
 
-export const toWorkload = (kind: Workload["kind"], { metadata, spec, status }: WorkloadObject): Workload => ({
-  ...identityOf(metadata),
+function roomsOf({ metadata: { labels, annotations }, spec }: WorkloadObject): string[] {
+  const pool = labels?.[label.pool];
+  if (!pool) return ["no cards"];
+  const { nodeSelector, containers } = spec.template.spec;
+  const devices = containers.flatMap(({ resources }) => Object.keys(resources?.limits ?? {}));
+  const sameNodes = JSON.stringify([nodeSelector, devices.filter((name) => name.includes("/")).sort()]);
+  return [pool, ...(annotations?.[formerPoolsNote]?.split(",") ?? []), sameNodes];
+}
+
+export const toWorkload = (kind: Workload["kind"], object: WorkloadObject): Workload => ({
+  ...identityOf(object.metadata),
   kind,
-  replicas: spec.replicas,
-  pool: metadata.labels?.[label.pool],
-  cards: Number(metadata.labels?.[label.cards] ?? 0),
-  refusal: conditionOf(status?.conditions, "ReplicaFailure", "True")?.message,
+  replicas: object.spec.replicas,
+  pool: object.metadata.labels?.[label.pool],
+  cards: Number(object.metadata.labels?.[label.cards] ?? 0),
+  rooms: roomsOf(object),
+  refusal: conditionOf(object.status?.conditions, "ReplicaFailure", "True")?.message,
 });
+
+/** A note that somebody has spoilt counts as absent, and is written again. */
+function noteOf<Value>({ annotations }: Metadata, key: string): Value | undefined {
+  try {
+    return (JSON.parse(annotations?.[key] ?? "") as Value | null) ?? undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export const toRoute = ({ metadata, spec }: ServiceObject): Route => ({
+  generation: spec.selector?.[label.generation],
+  exact: isDeepStrictEqual(
+    spec.selector,
+    entriesOf(identityOf(metadata).graph, spec.selector?.[label.generation] ?? ""),
+  ),
+  replicas: noteOf<Replicas>(metadata, replicasNote) ?? {},
+  progress: noteOf<Progress>(metadata, progressNote),
+});
+
+/** The selector of the pods that take a generation's requests. */
+export const entriesOf = (graph: string, generation: string): Record<string, string> => ({
+  [label.graph]: graph,
+  [label.generation]: generation,
+  [label.entry]: "true",
+});
+
+export const jobHas = ({ status }: JobObject, outcome: "Complete" | "Failed"): boolean =>
+  conditionOf(status?.conditions, outcome, "True") !== undefined;
+
+export function toJob(job: JobObject): ReleaseJob {
+  const { name, graph, created } = identityOf(job.metadata);
+  return {
+    id: job.metadata.uid ?? "",
+    name,
+    graph,
+    created,
+    finished: jobHas(job, "Complete") || jobHas(job, "Failed"),
+  };
+}
 
 const usualWaits = ["ContainerCreating", "PodInitializing", "CrashLoopBackOff"];
 

@@ -1,25 +1,32 @@
-// A cluster in virtual time, with a scheduler that counts cards, on which the real release logic runs.
+// A cluster in virtual time, with a scheduler that counts cards, on which the real controller runs.
 import { setImmediate as settle } from "node:timers/promises";
 import { Verdict } from "../../release/cluster.ts";
-import { handOver } from "../../release/handover.ts";
+import { converge } from "../../release/controller.ts";
 
 const [tick, startSeconds, stopSeconds] = [0.5, 6, 2];
 const shortage = "0/1 nodes are available: 1 Insufficient habana.ai/gaudi. preemption: No preemption victims found.";
 const noCardAtAll =
   "0/1 nodes are available: 1 Insufficient habana.ai/gaudi. Preemption is not helpful for scheduling.";
-const belongs = (pod, { graph, generation, role }) =>
+export const belongs = (pod, { graph, generation, role }) =>
   pod.graph === graph && pod.generation === generation && pod.role === role;
+
+class Killed extends Error {}
 
 export class SimulatedCluster {
   now = 0;
   workloads = [];
   pods = [];
-  live = new Map();
+  /** By graph, for each live Service that exists. */
+  routes = new Map();
+  jobs = [];
+  /** What the release program's ConfigMap says. */
+  stackGraphs = [];
   /** By graph: seconds in which a role of its live generation had no ready pod. */
   downtime = new Map();
-  /** By generation: "crash", or "mute" for pods that are healthy and fail the gate. */
+  /** By generation: "crash", "pull" for an image that is not there, or "mute" for healthy pods that fail the gate. */
   faults = new Map();
-  turns = new Map();
+  /** How many writes each of the next Job pods lives to make. */
+  lifetimes = [];
   sleepers = new Set();
   serial = 0;
 
@@ -40,14 +47,15 @@ export class SimulatedCluster {
   }
 
   reconcile() {
+    const stop = (pod) => Object.assign(pod, { terminating: true, ready: false, since: this.now });
+    for (const pod of this.pods) if (!pod.terminating && !this.workloads.some((each) => belongs(pod, each))) stop(pod);
     for (const workload of this.workloads) {
       // As a ReplicaSet chooses whom to keep.
       const worth = (pod) => 4 * Number(Boolean(pod.node)) + 2 * Number(pod.ready) + Number(!pod.disfavoured);
       const own = this.pods
         .filter((pod) => belongs(pod, workload) && !pod.terminating)
         .sort((a, b) => worth(b) - worth(a));
-      for (const pod of own.slice(workload.replicas))
-        Object.assign(pod, { terminating: true, ready: false, since: this.now });
+      own.slice(workload.replicas).forEach(stop);
       for (let count = own.length; count < workload.replicas; count++) {
         this.pods.push({
           ...workload,
@@ -56,6 +64,7 @@ export class SimulatedCluster {
           ready: false,
           terminating: false,
           deaths: 0,
+          created: this.now,
         });
       }
     }
@@ -65,12 +74,14 @@ export class SimulatedCluster {
         Object.assign(pod, { node: "node", since: this.now });
       pod.unschedulable = pod.node ? undefined : pod.cards > this.cards ? noCardAtAll : shortage;
       const age = pod.node ? this.now - pod.since : 0;
-      if (this.faults.get(pod.generation) === "crash" && pod.cards > 0 && age > 1) {
+      const fault = this.faults.get(pod.generation);
+      if (fault === "pull") pod.blocked = pod.node && "ImagePullBackOff: Back-off pulling image";
+      else if (fault === "crash" && pod.cards > 0 && age > 1) {
         pod.deaths = Math.floor(age / 2);
         pod.death = { container: "main", exitCode: 1, reason: "Error", ranSeconds: 1, restarted: false };
       } else Object.assign(pod, { running: age > 1, ready: age > startSeconds });
     }
-    for (const [graph, { generation, replicas }] of this.live) {
+    for (const [graph, { generation, replicas }] of this.routes) {
       const serves = Object.keys(replicas).every((role) =>
         this.pods.some((pod) => pod.ready && belongs(pod, { graph, generation, role })),
       );
@@ -86,88 +97,87 @@ export class SimulatedCluster {
     }
   }
 
-  viewOf(graph) {
-    const of = (items, name) => items.filter((each) => !name || each.graph === name).map((each) => ({ ...each }));
+  observe() {
+    const { now, workloads, pods, routes } = this;
+    const jobs = this.jobs.map(({ id, name, graph, created, result }) => ({
+      id,
+      name,
+      graph,
+      created,
+      finished: !!result,
+    }));
+    return structuredClone({ now, workloads, pods, routes, jobs, running: jobs.filter(({ finished }) => !finished) });
+  }
+
+  /** One pod's view. It dies after its last write, and at once when its Job is deleted. */
+  viewOf(job, writes) {
+    const alive = () => {
+      if (writes <= 0 || !this.jobs.includes(job)) throw new Killed();
+    };
+    const write =
+      (change) =>
+      async (...args) => {
+        alive();
+        change(...args);
+        writes--;
+        alive();
+      };
+    // What is gone needs no more changing, as the real API client has it.
+    const patch = (object, values) => Object.assign(object ?? {}, structuredClone(values));
     return {
-      workloads: async (name) => of(this.workloads, name),
-      pods: async (name) => of(this.pods, name),
-      scale: async (workload, replicas) =>
-        void (this.workloads.find((each) => belongs(each, workload)).replicas = replicas),
-      disfavour: async ({ name }) => void (this.pods.find((pod) => pod.name === name).disfavoured = true),
-      live: async () => this.live.get(graph) ?? { replicas: {} },
-      makeLive: async (generation, replicas) => void this.live.set(graph, { generation, replicas }),
-      stopEarlierReleases: async () => {},
-      announce: async (turn) => void this.turns.set(graph, turn),
-      rivals: async () => [...this.turns].filter(([name]) => name !== graph).map(([, turn]) => turn),
+      observe: async () => (alive(), this.observe()),
+      scale: write((workload, replicas) =>
+        patch(
+          this.workloads.find((each) => belongs(each, workload)),
+          { replicas },
+        ),
+      ),
+      remove: write((workload) => (this.workloads = this.workloads.filter((each) => !belongs(each, workload)))),
+      disfavour: write(({ name }) =>
+        patch(
+          this.pods.find((pod) => pod.name === name),
+          { disfavoured: true },
+        ),
+      ),
+      makeLive: write((generation, replicas) =>
+        patch(this.routes.get(job.graph), { generation, replicas, exact: true }),
+      ),
+      save: write((progress) => patch(this.routes.get(job.graph), { progress })),
+      stop: write(({ id }) => (this.jobs = this.jobs.filter((each) => each.id !== id))),
       lastLines: async () => "its last words",
       latestWarning: async () => undefined,
     };
   }
 
-  async job(graph, { generation, workers, mayStop = true }, stackGraphs) {
-    const spec = {
-      graph,
-      generation,
-      replicas: { frontend: 1, ...workers },
-      startupSeconds: 80,
-      drainSeconds: 5,
-      mayStop,
-      gate: { kind: "model" },
-    };
-    const { sleepers } = this;
+  /** Runs a Job as Kubernetes does: a pod that is killed is followed by another, which remembers nothing. */
+  async run(job) {
     const clock = {
       now: () => this.now,
-      sleep: (seconds) => new Promise((wake) => sleepers.add({ at: this.now + seconds, wake })),
+      sleep: (seconds) => new Promise((wake) => this.sleepers.add({ at: this.now + seconds, wake })),
     };
     const gate = async () => {
-      if (this.faults.get(generation) === "mute") throw new Verdict("It does not serve.");
+      await clock.sleep(1);
+      if (this.faults.get(job.spec.generation) === "mute") throw new Verdict("It does not serve.");
     };
-    this.turns.set(graph, undefined);
-    try {
-      await handOver(
-        { spec, cluster: this.viewOf(graph), clock, log() {} },
-        { gate, front: async () => {} },
-        stackGraphs,
+    while (!job.result && this.jobs.includes(job)) {
+      await clock.sleep(1);
+      const task = { spec: job.spec, stackGraphs: this.stackGraphs, job };
+      const cluster = this.viewOf(job, this.lifetimes.shift() ?? Infinity);
+      job.result = await converge({ task, cluster, checks: { gate, front: async () => {} }, clock, log() {} }).then(
+        () => ({}),
+        (error) => (error instanceof Killed ? undefined : { error }),
       );
-    } finally {
-      this.turns.delete(graph);
     }
   }
 
-  /** Does what `pulumi up` does with these graphs. Returns the verdicts of those that failed, or "killed". */
-  async up(graphs, { killAfter = Infinity } = {}) {
-    const declared = Object.entries(graphs).flatMap(([graph, { generation, workers, cards = 1 }]) =>
-      ["frontend", ...Object.keys(workers)].map((role) => ({
-        // A Deployment with no `replicas` starts with one.
-        ...{ name: `${graph}-${role}-${generation}`, graph, generation, role, replicas: 1, entry: role === "frontend" },
-        ...(role === "frontend" ? { cards: 0 } : { cards, pool: "gaudi" }),
-      })),
-    );
-    this.workloads.push(...declared.filter((each) => !this.workloads.some((known) => belongs(known, each))));
-    await this.advance(1);
-
-    let results;
-    const jobs = Object.entries(graphs).map(([graph, release]) => this.job(graph, release, Object.keys(graphs)));
-    void Promise.allSettled(jobs).then((settled) => (results = settled));
-    for (const start = this.now; !results; await this.advance()) {
-      if (this.now - start > 2000) throw new Error(`Deadlock: ${JSON.stringify(this.workloads)}`);
-      if (this.now - start < killAfter) continue;
-      // A Job that never wakes is a Job that was killed.
-      await settle();
-      this.sleepers = new Set();
-      this.turns.clear();
-      return "killed";
-    }
-    const failures = results.flatMap(({ reason }) => reason ?? []);
-    for (const failure of failures) if (!(failure instanceof Verdict)) throw failure;
-    if (failures.length === 0) {
-      for (const workload of this.workloads)
-        if (!declared.some((each) => belongs(each, workload))) workload.replicas = 0;
-      for (const graph of this.live.keys()) if (!(graph in graphs)) this.live.delete(graph);
-      this.reconcile();
-      this.workloads = this.workloads.filter((workload) => declared.some((each) => belongs(each, workload)));
-    }
-    await this.advance(startSeconds + stopSeconds + 2);
-    return failures.map(({ message }) => message);
+  createJob(spec) {
+    const id = `job-${this.serial++}`;
+    const job = { id, name: id, graph: spec.graph, created: this.now, spec };
+    this.jobs.push(job);
+    void this.run(job);
+    return job;
   }
+
+  /** Long enough for every pod to start or stop. */
+  rest = () => this.advance(startSeconds + stopSeconds + 2);
 }

@@ -1,0 +1,115 @@
+// Observes, decides, acts and repeats. It remembers nothing, so it can be killed at any line and run again.
+import { type Clock, type Cluster, type Pod, type Progress, Verdict } from "./cluster.ts";
+import { decide } from "./decide.ts";
+import { explainBlocked, explainDeath, withLastLines } from "./diagnosis.ts";
+import { stalledTrouble } from "./health.ts";
+import { type Action, type Fault, fingerprint, membersOf, type Task } from "./situation.ts";
+
+/** Each throws a `Verdict` on a bad answer. */
+export interface Checks {
+  /** Asks the generation itself. `stillHealthy` throws once asking again is pointless. */
+  gate(pods: Pod[], stillHealthy: () => Promise<void>): Promise<void>;
+  /** Asks through the proxy, as a client does. */
+  front(): Promise<void>;
+}
+
+export interface Controller {
+  task: Task;
+  cluster: Cluster;
+  checks: Checks;
+  clock: Clock;
+  log(message: string): void;
+}
+
+/** What an action found out. */
+type Finding = Partial<Progress> | undefined;
+
+const failureOf = (check: Promise<void>): Promise<string | undefined> =>
+  check.then(
+    () => undefined,
+    (error: unknown) => (error instanceof Verdict ? error.message : Promise.reject(error as Error)),
+  );
+
+async function runGate({ task: { spec }, cluster, checks, clock, log }: Controller, pods: Pod[]): Promise<Finding> {
+  const passed = fingerprint(pods);
+  const changed = async () =>
+    fingerprint(membersOf(await cluster.observe(), spec.graph, spec.generation).pods) !== passed;
+  const failure = await failureOf(
+    checks.gate(pods, async () => {
+      if (await changed()) throw new Verdict("A pod has restarted.");
+    }),
+  );
+  // Where a pod has died meanwhile, the rules say whether that is the cause or worth another try.
+  if (failure) return (await changed()) ? undefined : { failure };
+  log(`generation ${spec.generation} has passed the gate`);
+  return { passed, passedAt: clock.now() };
+}
+
+/** Nothing where a pod is only slow, as while it pulls a large image. */
+async function explain({ task: { spec }, cluster }: Controller, fault: Fault): Promise<string | undefined> {
+  if (fault.kind === "other") return fault.explanation;
+  if (fault.kind === "crashed") return explainDeath(cluster, fault.pod);
+  if (fault.kind === "late")
+    return withLastLines(cluster, fault.pod, `was not ready within startupTimeout (${spec.startupSeconds} s).`);
+  const reason = fault.pod.blocked ?? (await cluster.latestWarning(fault.pod));
+  return reason && explainBlocked(fault.pod, reason);
+}
+
+async function act(controller: Controller, action: Action, progress: Progress | undefined): Promise<Finding> {
+  const { task, cluster, checks, clock, log } = controller;
+  switch (action.do) {
+    case "wait":
+      // Each Job reads the whole namespace, so many look less often.
+      await clock.sleep(0.5 * Math.max(1, task.stackGraphs.length / 5));
+      return undefined;
+    case "scale":
+      if (action.remark) log(action.remark);
+      for (const pod of action.disfavour ?? []) await cluster.disfavour(pod);
+      for (const [workload, size] of action.sizes) {
+        log(`scaling ${workload.name} from ${workload.replicas} to ${size}`);
+        await cluster.scale(workload, size);
+      }
+      return undefined;
+    case "gate":
+      return runGate(controller, action.pods);
+    case "route":
+      await cluster.makeLive(task.spec.generation, action.replicas);
+      log(`generation ${task.spec.generation} is live with ${JSON.stringify(action.replicas)}`);
+      return undefined;
+    case "ask proxy": {
+      const failure = await failureOf(checks.front());
+      return failure ? { failure } : { answeredThroughProxy: true };
+    }
+    case "remove":
+      for (const workload of action.workloads) await cluster.remove(workload);
+      return undefined;
+    case "stop jobs":
+      for (const job of action.jobs) await cluster.stop(job);
+      return undefined;
+    case "diagnose": {
+      const failure = await explain(controller, action.fault);
+      const { pod } = action.fault;
+      return failure || !pod ? { failure } : { since: { ...progress?.since, [stalledTrouble(pod)]: clock.now() } };
+    }
+    case "fail":
+      throw new Verdict(action.report);
+    case "note":
+    case "finish":
+      return undefined;
+  }
+}
+
+/** Makes the task's generation the live one, at its full size, from any state. Or throws a `Verdict`, having undone. */
+export async function converge(controller: Controller): Promise<void> {
+  const { task, cluster, log } = controller;
+  for (let said = ""; ;) {
+    const seen = await cluster.observe();
+    const { action, progress } = decide(task, seen);
+    if (action.do === "finish") return;
+    if (action.do === "wait" && action.for !== said) log(`waiting for ${(said = action.for)}`);
+    if (progress && JSON.stringify(progress) !== JSON.stringify(seen.routes.get(task.spec.graph)?.progress))
+      await cluster.save(progress);
+    const finding = await act(controller, action, progress);
+    if (progress && finding) await cluster.save({ ...progress, ...finding });
+  }
+}

@@ -1,0 +1,118 @@
+// What the rules of a release read, and what they may answer.
+import { createHash } from "node:crypto";
+import type { Observation, Pod, Progress, ReleaseJob, Replicas, Route, Workload } from "./cluster.ts";
+import type { ReleaseSpec } from "./contract.ts";
+
+/** What is asked of a release, and by whom. */
+export interface Task {
+  spec: ReleaseSpec;
+  /** The graphs that the stack runs. Pulumi deletes any other after the release. */
+  stackGraphs: string[];
+  job: Pick<ReleaseJob, "id" | "created">;
+}
+
+/** The workloads and pods of one generation of one graph. */
+export interface Members {
+  id: string;
+  workloads: Workload[];
+  pods: Pod[];
+  stopping: Pod[];
+}
+
+export interface Situation extends Task {
+  seen: Observation;
+  route: Route;
+  progress: Progress;
+  /** The generation that is to be live, and whether it is. */
+  next: Members;
+  isLive: boolean;
+  /** The live generation, where that is another. */
+  old?: Members;
+  /** Whether a trouble has gone on this long. One that no rule asks about is over. */
+  lasted(trouble: string, seconds: number): boolean;
+}
+
+/** What waiting will not mend. The controller adds what only the pod's log or events can say. */
+export type Fault =
+  { kind: "crashed" | "late" | "stalled"; pod: Pod } | { kind: "other"; explanation: string; pod?: undefined };
+
+export type Action =
+  | { do: "wait"; for: string }
+  | { do: "scale"; sizes: [Workload, number][]; disfavour?: Pod[]; remark?: string }
+  | { do: "gate"; pods: Pod[] }
+  | { do: "route"; replicas: Replicas }
+  | { do: "ask proxy" }
+  | { do: "remove"; workloads: Workload[] }
+  | { do: "stop jobs"; jobs: ReleaseJob[] }
+  | { do: "diagnose"; fault: Fault }
+  /** Only the progress changes. */
+  | { do: "note" }
+  | { do: "fail"; report: string }
+  | { do: "finish" };
+
+export type Step = Action & { note?: Partial<Progress> };
+
+/** Gives the next step where it has one. */
+export type Rule = (situation: Situation) => Step | undefined;
+
+export function firstStep<Input>(rules: ((input: Input) => Step | undefined)[], input: Input): Step | undefined {
+  for (const rule of rules) {
+    const step = rule(input);
+    if (step) return step;
+  }
+  return undefined;
+}
+
+export function membersOf({ workloads, pods }: Observation, graph: string, id: string): Members {
+  const belongs = (each: Workload | Pod) => each.graph === graph && each.generation === id;
+  const own = pods.filter(belongs);
+  return {
+    id,
+    workloads: workloads.filter(belongs),
+    pods: own.filter(({ terminating }) => !terminating),
+    stopping: own.filter(({ terminating }) => terminating),
+  };
+}
+
+export const ofRole = <Item extends { role: string }>(items: Item[], role: string): Item[] =>
+  items.filter((each) => each.role === role);
+
+/** Whole replicas that have nodes, by role. A replica that spans nodes has a workload for each. */
+export const placedReplicas = ({ workloads, pods }: Members): Replicas =>
+  Object.fromEntries(
+    workloads.map(({ role, replicas }) => {
+      const placed = ofRole(pods, role).filter(({ node }) => node);
+      return [role, Math.min(replicas, Math.floor(placed.length / ofRole(workloads, role).length))];
+    }),
+  );
+
+export const sizeIn = (replicas: Replicas, role: string): number | undefined =>
+  Object.hasOwn(replicas, role) ? replicas[role] : undefined;
+
+/** The step that gives workloads these sizes, unless they have them. One that gets no size keeps its own. */
+export function resize(
+  workloads: Workload[],
+  sizeOf: (workload: Workload) => number | undefined,
+): Extract<Action, { do: "scale" }> | undefined {
+  const sizes = workloads
+    .map((each): [Workload, number] => [each, sizeOf(each) ?? each.replicas])
+    .filter(([{ replicas }, size]) => size !== replicas);
+  return sizes.length > 0 ? { do: "scale", sizes } : undefined;
+}
+
+/** Stops a generation, its entry first, so that the answers that are open still have workers. */
+export function drain({ id, workloads, pods, stopping }: Members): Step | undefined {
+  const rest = resize(workloads, () => 0);
+  const open = rest && [...pods, ...stopping].some(({ entry }) => entry);
+  return (
+    resize(workloads, ({ entry }) => (entry ? 0 : undefined)) ??
+    (open ? { do: "wait", for: `the open answers of generation ${id}` } : rest)
+  );
+}
+
+/** Changes whenever a pod comes, goes or restarts. */
+export const fingerprint = (pods: Pod[]): string =>
+  createHash("sha256")
+    .update(JSON.stringify(pods.map(({ name, deaths }) => `${name} ${deaths}`).sort()))
+    .digest("hex")
+    .slice(0, 16);

@@ -1,0 +1,75 @@
+// `pulumi up` on a simulated cluster. It deletes only what its state knows, and last; and it runs a Job only where the
+// program would ask for one.
+import { isDeepStrictEqual } from "node:util";
+import { Verdict } from "../../release/cluster.ts";
+import { pendingWork } from "../../release/decide.ts";
+import { belongs, SimulatedCluster } from "./simulated-cluster.ts";
+
+const workloadsOf = (graph, { generation, workers, cards = 1 }) =>
+  ["frontend", ...Object.keys(workers)].map((role) => ({
+    // A Deployment with no `replicas` starts with one.
+    ...{ name: `${graph}-${role}-${generation}`, graph, generation, role, replicas: 1, entry: role === "frontend" },
+    ...(role === "frontend" ? { cards: 0, rooms: ["no cards"] } : { cards, pool: "gaudi", rooms: ["gaudi"] }),
+  }));
+
+const specOf = (graph, { generation, workers, mayStop = true }) => ({
+  ...{ graph, generation, replicas: { frontend: 1, ...workers }, mayStop },
+  ...{ startupSeconds: 80, drainSeconds: 5, gate: { kind: "model" } },
+});
+
+export class SimulatedStack extends SimulatedCluster {
+  /** The names of the workloads and Jobs in Pulumi's state. */
+  state = new Set();
+  jobsRun = 0;
+
+  /** Makes what is missing of a graph, and says whether anything was. */
+  restore(graph, release) {
+    const missing = workloadsOf(graph, release).filter((each) => !this.workloads.some((found) => belongs(found, each)));
+    this.workloads.push(...missing.map((each) => ({ ...each, created: this.now })));
+    const hadRoute = this.routes.has(graph);
+    if (!hadRoute) this.routes.set(graph, { replicas: {}, exact: false });
+    return missing.length > 0 || !hadRoute;
+  }
+
+  isDone(spec) {
+    const latest = this.jobs.findLast(({ graph }) => graph === spec.graph);
+    const work = pendingWork({ spec, stackGraphs: this.stackGraphs }, this.observe());
+    return isDeepStrictEqual([latest?.spec, latest?.result], [spec, {}]) && work.do === "finish";
+  }
+
+  /**
+   * Returns the verdicts of the graphs that failed, or "killed". Jobs outlive a killed `up`. One that is killed at 0
+   * has made its workloads, and has neither recorded them nor made a Job.
+   */
+  async up(graphs, { killAfter = Infinity } = {}) {
+    this.stackGraphs = Object.keys(graphs);
+    const restored = Object.keys(graphs).filter((graph) => this.restore(graph, graphs[graph]));
+    await this.advance(1);
+    if (killAfter === 0) return "killed";
+    const declared = Object.entries(graphs).flatMap((each) => workloadsOf(...each).map(({ name }) => name));
+    for (const name of declared) this.state.add(name);
+
+    const due = Object.entries(graphs)
+      .map((each) => specOf(...each))
+      .filter((spec) => restored.includes(spec.graph) || !this.isDone(spec));
+    this.jobs = this.jobs.filter(
+      ({ graph, name }) => !(this.state.has(name) && due.some((spec) => spec.graph === graph)),
+    );
+    const jobs = due.map((spec) => this.createJob(spec));
+    this.jobsRun += jobs.length;
+    for (const start = this.now; jobs.some(({ result }) => !result); await this.advance()) {
+      if (this.now - start > 1000) throw new Error(`Deadlock: ${JSON.stringify(this.workloads)}`);
+      if (this.now - start >= killAfter) return "killed";
+    }
+    for (const { name } of jobs) this.state.add(name);
+    const failures = jobs.flatMap(({ result }) => result.error ?? []);
+    for (const failure of failures) if (!(failure instanceof Verdict)) throw failure;
+    if (failures.length === 0) {
+      this.workloads = this.workloads.filter(({ name }) => declared.includes(name) || !this.state.delete(name));
+      this.jobs = this.jobs.filter(({ graph, name }) => graph in graphs || !this.state.delete(name));
+      for (const graph of this.routes.keys()) if (!(graph in graphs)) this.routes.delete(graph);
+    }
+    await this.rest();
+    return failures.map(({ message }) => message);
+  }
+}
