@@ -1,6 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { deploy } from "../components/deploy.ts";
 import { createStorageClass } from "../components/eks/storage.ts";
+import { reveal } from "../components/live/values.ts";
 import type { Plan } from "../plan/types.ts";
 import type { Tree } from "../spec/merge.ts";
 
@@ -29,7 +30,7 @@ const key = (object: KubernetesObject) =>
 
 /** Secrets arrive wrapped. Their keys are worth showing; their values are not real here, and are left out. */
 function toObject(inputs: Tree): KubernetesObject {
-  const revealed = JSON.stringify(inputs, (_, value: unknown) => pulumi.runtime.unwrapRpcSecret(value));
+  const revealed = JSON.stringify(reveal(inputs));
   const { apiVersion, kind, metadata, ...rest } = JSON.parse(
     revealed.replaceAll('"x_kubernetes_preserve_unknown_fields"', '"x-kubernetes-preserve-unknown-fields"'),
   ) as KubernetesObject;

@@ -1,12 +1,10 @@
-import { existsSync, readFileSync } from "node:fs";
-import { homedir } from "node:os";
-import { delimiter, dirname, join, resolve } from "node:path";
+import { readFileSync } from "node:fs";
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
-import { parse } from "yaml";
 import { digest } from "../plan/names.ts";
 import type { Plan } from "../plan/types.ts";
 import { suggestion } from "../spec/nearest.ts";
+import { type Credentials, isInsideCluster, loadKubeconfig } from "./live/kubeconfig.ts";
 import { refusalText, refuse, withoutLevel } from "./refuse.ts";
 import { remember } from "./remember.ts";
 
@@ -31,50 +29,17 @@ export const providerDefaults = {
   enableConfigMapMutable: true,
 } satisfies k8s.ProviderArgs;
 
-interface Kubeconfig {
-  folder: string;
-  "current-context"?: string;
-  contexts?: { name: string; context?: { cluster?: string } }[];
-  clusters?: {
-    name: string;
-    cluster?: { server?: string; "certificate-authority"?: string; "certificate-authority-data"?: string };
-  }[];
-}
-
-function parseKubeconfig(text: string, folder: string): Kubeconfig {
-  try {
-    return { ...(parse(text, { logLevel: "error" }) as object), folder };
-  } catch {
-    // The parser's own message would quote the file, credentials and all.
-    refuse(refusalText("kubeconfig", "cluster", "The kubeconfig is not YAML. Check it with: kubectl config view"));
-  }
-}
-
-function ambientKubeconfigs(): Kubeconfig[] {
-  const files = (process.env.KUBECONFIG || join(homedir(), ".kube", "config")).split(delimiter);
-  return files
-    .filter((file) => existsSync(file))
-    .map((file) => parseKubeconfig(readFileSync(file, "utf8"), dirname(file)));
-}
-
-/** Finds a context's cluster as kubectl does. Its authority identifies it, as its address may move. */
-export function identify(configs: Kubeconfig[], wanted: string | undefined): { context?: string; id?: string } {
-  const context = wanted ?? configs.find((each) => each["current-context"])?.["current-context"];
-  const contexts = configs.flatMap((each) => each.contexts ?? []);
-  const clusterName = contexts.find(({ name }) => name === context)?.context?.cluster;
-  const found = configs
-    .flatMap(({ clusters, folder }) => (clusters ?? []).map((each) => ({ ...each, folder })))
-    .find(({ name }) => name === clusterName);
-  if (found?.cluster) {
-    const { server, "certificate-authority": file, "certificate-authority-data": data } = found.cluster;
-    const authority = data
-      ? Buffer.from(data, "base64").toString()
-      : file && readFileSync(resolve(found.folder, file), "utf8");
+/** Finds a context's cluster as the provider does. Its authority identifies it, as its address may move. */
+async function identify(credentials: Credentials): Promise<{ context?: string; id?: string }> {
+  const config = await loadKubeconfig(credentials);
+  if (isInsideCluster(config)) return { id: digest(process.env.KUBERNETES_SERVICE_HOST) };
+  const { contexts, currentContext: context } = config;
+  const cluster = config.getCurrentCluster();
+  if (cluster) {
+    const { server, caFile, caData } = cluster;
+    const authority = caData ? Buffer.from(caData, "base64").toString() : caFile && readFileSync(caFile, "utf8");
     return { context, id: digest(authority?.trim() ?? server) };
   }
-  // Inside a pod, the provider needs no kubeconfig.
-  const inside = !context && process.env.KUBERNETES_SERVICE_HOST;
-  if (inside) return { id: digest(inside) };
   const names = contexts.map(({ name }) => name);
   const remedy =
     names.length > 0
@@ -86,7 +51,7 @@ export function identify(configs: Kubeconfig[], wanted: string | undefined): { c
     `The kubeconfig has no ${context ? `context ${context}` : "current context"}. ${remedy}`,
   );
   if (!pulumi.runtime.isDryRun()) refuse(message);
-  void pulumi.log.warn(`${withoutLevel(message)}\n  This preview is not checked against a cluster.`);
+  void pulumi.log.warn(withoutLevel(message));
   return { context };
 }
 
@@ -99,11 +64,7 @@ export function existingCluster(
   const entry = settings.cluster.kubeconfig;
   const kubeconfig = entry === undefined ? undefined : pulumi.secret(secrets).apply((all) => all[entry] ?? "");
   const target = pulumi.unsecret(
-    pulumi
-      .output(kubeconfig)
-      .apply((text) =>
-        identify(text === undefined ? ambientKubeconfigs() : [parseKubeconfig(text, ".")], settings.cluster.context),
-      ),
+    pulumi.output(kubeconfig).apply((text) => identify({ kubeconfig: text, context: settings.cluster.context })),
   );
   const sameCluster = target.apply(({ context, id }) =>
     remember(`${name}-cluster`, {

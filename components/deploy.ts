@@ -1,7 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Plan } from "../plan/types.ts";
 import { type Cluster, existingCluster } from "./cluster.ts";
-import { lookAhead } from "./look-ahead.ts";
 import { ServingStack } from "./serving-stack.ts";
 
 const name = "tandem";
@@ -10,9 +9,6 @@ const name = "tandem";
 export async function clusterFor(plan: Plan, secrets: pulumi.Input<Record<string, string>>): Promise<Cluster> {
   // Only an EKS stack waits for @pulumi/aws to load.
   if (plan.settings.cluster.eks) return (await import("./eks/index.ts")).createEksCluster(name, { plan });
-  const checked = lookAhead(plan);
-  // A preview only warns, so it need not wait.
-  if (!pulumi.runtime.isDryRun()) await checked;
   return existingCluster(name, plan, secrets);
 }
 
@@ -23,7 +19,8 @@ export function deploy(
   cluster: Partial<Cluster>,
 ): Record<string, unknown> {
   const { provider, dependsOn, context, outputs } = cluster;
-  const stack = new ServingStack(name, { plan, secrets, context }, { providers: provider && [provider], dependsOn });
+  const args = { plan, secrets, context, inspectCluster: provider !== undefined };
+  const stack = new ServingStack(name, args, { providers: provider && [provider], dependsOn });
   return {
     namespace: plan.namespace,
     context,

@@ -1,6 +1,6 @@
 import { basename, dirname } from "node:path/posix";
 import * as k8s from "@pulumi/kubernetes";
-import * as pulumi from "@pulumi/pulumi";
+import type * as pulumi from "@pulumi/pulumi";
 import type { Plugin } from "../catalog/plugins.ts";
 import type { PodTemplate } from "../plan/kubernetes.ts";
 import { pluginNamespace } from "../plan/names.ts";
@@ -16,10 +16,10 @@ import {
 import { envList } from "../plan/pods/env.ts";
 import type { Plan, PoolPlan } from "../plan/types.ts";
 import { label } from "../release/contract.ts";
+import { Component, type ComponentArgs } from "./component.ts";
 import { after, componentLabels, metadata, noWait, type Place, placeIn } from "./place.ts";
 
-export interface DevicePluginArgs {
-  plan: Plan;
+export interface DevicePluginArgs extends ComponentArgs {
   /** The pool whose nodes run it. */
   pool: PoolPlan;
   plugin: Plugin;
@@ -122,9 +122,9 @@ function createDriverAccess(
 }
 
 /** A device plugin, DRA driver or exporter on the nodes of one pool, in the stack's namespace for plugins. */
-export class DevicePlugin extends pulumi.ComponentResource {
+export class DevicePlugin extends Component {
   constructor(name: string, args: DevicePluginArgs, options?: pulumi.ComponentResourceOptions) {
-    super("tandem:index:DevicePlugin", name, {}, options);
+    super("tandem:index:DevicePlugin", name, args, options);
     const { plan, pool, plugin } = args;
     const place = placeIn(this, name, pluginNamespace(plan.namespace), options);
     const objectName = `${pool.name}-${plugin.name}`;
@@ -137,6 +137,6 @@ export class DevicePlugin extends pulumi.ComponentResource {
       { metadata: metadata(place, objectName, labels, noWait), spec: { selector: { matchLabels: labels }, template } },
       after(place, ...access),
     );
-    this.registerOutputs();
+    this.finish(name);
   }
 }

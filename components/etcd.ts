@@ -1,5 +1,5 @@
 import * as k8s from "@pulumi/kubernetes";
-import * as pulumi from "@pulumi/pulumi";
+import type * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
 import { images } from "../catalog/images.ts";
 import type { PodTemplate } from "../plan/kubernetes.ts";
@@ -10,14 +10,12 @@ import { envList } from "../plan/pods/env.ts";
 import type { Plan } from "../plan/types.ts";
 import { etcdHasVolumes } from "../spec/schema/stack.ts";
 import { credentials } from "./certificates.ts";
+import { Component, type ComponentArgs } from "./component.ts";
 import { scraping } from "./guards.ts";
 import { componentLabels, metadata, placeIn } from "./place.ts";
 import { createQuorum, memberLabel } from "./quorum.ts";
 
-export interface EtcdArgs {
-  /** The stack's plan; its `etcd` settings decide the members and their volumes. */
-  plan: Plan;
-}
+export type EtcdArgs = ComponentArgs;
 
 function podOf(plan: Plan): PodTemplate {
   const { etcdName: name, namespace, settings } = plan;
@@ -71,9 +69,10 @@ function podOf(plan: Plan): PodTemplate {
 }
 
 /** Dynamo's directory of workers: one member or three, open only to holders of its client certificate. */
-export class Etcd extends pulumi.ComponentResource {
-  constructor(name: string, { plan }: EtcdArgs, options?: pulumi.ComponentResourceOptions) {
-    super("tandem:index:Etcd", name, {}, options);
+export class Etcd extends Component {
+  constructor(name: string, args: EtcdArgs, options?: pulumi.ComponentResourceOptions) {
+    super("tandem:index:Etcd", name, args, options);
+    const { plan } = args;
     const place = placeIn(this, name, plan.namespace, options);
     const { etcdName, settings } = plan;
     const { members, size, storageClass } = settings.etcd;
@@ -103,6 +102,6 @@ export class Etcd extends pulumi.ComponentResource {
       claims: etcdHasVolumes(settings.etcd) ? [claim] : undefined,
       needs: [secret(etcdName, memberHosts(etcdName, plan.namespace, members))],
     });
-    this.registerOutputs();
+    this.finish(name);
   }
 }

@@ -3,37 +3,35 @@ import * as pulumi from "@pulumi/pulumi";
 import { shared } from "../plan/names.ts";
 import { podSecrets } from "../plan/secrets.ts";
 import type { Plan } from "../plan/types.ts";
+import { createCache } from "./cache.ts";
+import { Component, type ComponentArgs } from "./component.ts";
 import { releaseFiles } from "./graph/release-program.ts";
 import { createKubernetesDiscovery } from "./kubernetes-discovery.ts";
-import { after, metadata, noWait, type Place, placeIn } from "./place.ts";
-import { refusalText } from "./refuse.ts";
-import { remember } from "./remember.ts";
+import { securityLabel } from "./live/holds.ts";
+import { runningGraphs } from "./live/live-cluster.ts";
+import { reference } from "./live/objects.ts";
+import { handOver, ownerMark } from "./live/ownership.ts";
+import { after, metadata, type Place, placeIn } from "./place.ts";
 
 type Secrets = pulumi.Input<Record<string, string>>;
 
-export interface FoundationArgs {
-  plan: Plan;
+export interface FoundationArgs extends ComponentArgs {
   /** The values of the secrets that the settings name. */
   secrets?: Secrets;
 }
 
-export const ownerKey = "tandem/stack";
+const namespaceId = (place: Place) => `${place.name}-${place.namespace}`;
 
-/** A second stack that reaches for the same object conflicts on this field, and fails before it harms the first. */
-export const ownerMark = (): Record<string, string> => ({
-  [ownerKey]: `${pulumi.getProject()}/${pulumi.getStack()}`,
-});
-
-export const createNamespace = (place: Place, level: Plan["podSecurity"], protect?: boolean): k8s.core.v1.Namespace =>
+export const createNamespace = (place: Place, level: Plan["podSecurity"]): k8s.core.v1.Namespace =>
   new k8s.core.v1.Namespace(
-    `${place.name}-${place.namespace}`,
+    namespaceId(place),
     {
       metadata: {
-        ...metadata(place, place.namespace, { "pod-security.kubernetes.io/enforce": level }, ownerMark()),
+        ...metadata(place, place.namespace, { [securityLabel]: level }, ownerMark()),
         namespace: undefined,
       },
     },
-    { ...place.options, protect },
+    place.options,
   );
 
 /** A Secret with entries of `tandem:secrets`, by their keys in it; or nothing, where there are none. */
@@ -68,60 +66,29 @@ export function createPullSecret(place: Place, { settings }: Plan, secrets: Secr
   );
 }
 
-function createCache(place: Place, { settings: { cache, protect, allow } }: Plan): void {
-  if (!cache?.claim || !cache.size) return;
-  const { claim, size, storageClass } = cache;
-  const id = `${place.name}-${claim}`;
-  const shape = `${size} of class ${storageClass ?? "(default)"}`;
-  const steps =
-    "Give cache.claim a new name: the next release downloads to the new claim, and the old one is deleted after it. To grow it in place, where its class can, run up once with allow: [cache-changed].";
-  const unchanged = remember(
-    id,
-    {
-      value: shape,
-      waived: allow.includes("cache-changed"),
-      refusal: (first) =>
-        refusalText(
-          "cache-changed",
-          "cache",
-          `Claim ${claim} holds models as ${first}, and ${shape} could replace it. ${steps}`,
-        ),
-    },
-    place.options.parent,
-  );
-  new k8s.core.v1.PersistentVolumeClaim(
-    id,
-    {
-      metadata: metadata(place, claim, {}, noWait),
-      spec: {
-        accessModes: ["ReadWriteMany"],
-        storageClassName: storageClass,
-        resources: { requests: { storage: size } },
-      },
-    },
-    { ...after(place, unchanged), protect },
-  );
-}
-
 /** The namespace, and what all the graphs in it share: secrets, the cache and the release Job's program. */
-export class Foundation extends pulumi.ComponentResource {
+export class Foundation extends Component {
   /** Exists once objects can be put in the namespace. */
   readonly claimed: pulumi.Resource;
   readonly pullSecrets: pulumi.Resource[];
 
-  constructor(name: string, { plan, secrets }: FoundationArgs, options?: pulumi.ComponentResourceOptions) {
-    super("tandem:index:Foundation", name, {}, options);
+  constructor(name: string, args: FoundationArgs, options?: pulumi.ComponentResourceOptions) {
+    super("tandem:index:Foundation", name, args, options);
+    const { plan, secrets } = args;
     const { settings } = plan;
     const outside = placeIn(this, name, plan.namespace, options);
-    const namespace = settings.existingNamespace
-      ? undefined
-      : createNamespace(outside, plan.podSecurity, settings.protect);
-    const graphs = plan.graphs.filter(({ parked }) => !parked).map((graph) => graph.name);
+    const namespace = settings.existingNamespace ? undefined : createNamespace(outside, plan.podSecurity);
+    const { live } = this.shared;
+    if (!namespace) {
+      void handOver(live, reference("v1", "Namespace", plan.namespace), () =>
+        k8s.core.v1.Namespace.get(namespaceId(outside), plan.namespace, outside.options),
+      );
+    }
     const program = new k8s.core.v1.ConfigMap(
       `${name}-${shared.release}`,
       {
         metadata: metadata(outside, shared.release, {}, ownerMark()),
-        data: { ...releaseFiles(), "graphs.json": JSON.stringify(graphs.sort()) },
+        data: { ...releaseFiles(), "graphs.json": JSON.stringify(runningGraphs(plan)) },
       },
       after(outside, ...(namespace ? [namespace] : [])),
     );
@@ -133,7 +100,8 @@ export class Foundation extends pulumi.ComponentResource {
     );
     createSecret(place, shared.secrets, "Opaque", entries, secrets);
     this.pullSecrets = createPullSecret(place, plan, secrets);
-    createCache(place, plan);
+    const cache = createCache(place, plan, live);
+    if (cache) this.guard(`${name}-cache-${settings.cache?.claim}`, [cache]);
     if (plan.caBundle) {
       new k8s.core.v1.ConfigMap(
         `${name}-${shared.caBundle}`,
@@ -142,6 +110,7 @@ export class Foundation extends pulumi.ComponentResource {
       );
     }
     if (plan.needs.kubernetesDiscovery) createKubernetesDiscovery(place, settings.installDiscoveryCrd);
-    this.registerOutputs();
+    this.guard(`${name}-namespace-${plan.namespace}`, [program]);
+    this.finish(name);
   }
 }

@@ -3,6 +3,7 @@ export type { GraphPlan, Plan, PoolPlan } from "../plan/types.ts";
 export type { Finding } from "../spec/finding.ts";
 export type { StackSettings } from "../spec/schema/stack.ts";
 export { providerDefaults } from "./cluster.ts";
+export type { ComponentArgs } from "./component.ts";
 export { DevicePlugin, type DevicePluginArgs } from "./device-plugin.ts";
 export { Etcd, type EtcdArgs } from "./etcd.ts";
 export { Foundation, type FoundationArgs } from "./foundation.ts";

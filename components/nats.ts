@@ -9,14 +9,12 @@ import { natsPorts, natsUser } from "../plan/pods/discovery.ts";
 import { envList, fromSecret } from "../plan/pods/env.ts";
 import { patchPod } from "../plan/pods/patch.ts";
 import type { Plan } from "../plan/types.ts";
+import { Component, type ComponentArgs } from "./component.ts";
 import { scraping } from "./guards.ts";
 import { componentLabels, metadata, placeIn } from "./place.ts";
 import { createQuorum, memberLabel } from "./quorum.ts";
 
-export interface NatsArgs {
-  /** The stack's plan; its `nats` settings decide the servers. */
-  plan: Plan;
-}
+export type NatsArgs = ComponentArgs;
 
 /** NATS fills in only whole values, so Kubernetes puts the password into the addresses. */
 function routesOf({ natsName, namespace, settings }: Plan): EnvVar {
@@ -84,9 +82,10 @@ function podOf(plan: Plan): PodTemplate {
 }
 
 /** Dynamo's event bus, with JetStream: one server or three, behind a generated password. */
-export class Nats extends pulumi.ComponentResource {
-  constructor(name: string, { plan }: NatsArgs, options?: pulumi.ComponentResourceOptions) {
-    super("tandem:index:Nats", name, {}, options);
+export class Nats extends Component {
+  constructor(name: string, args: NatsArgs, options?: pulumi.ComponentResourceOptions) {
+    super("tandem:index:Nats", name, args, options);
+    const { plan } = args;
     const place = placeIn(this, name, plan.namespace, options);
     const { natsName, settings } = plan;
     const password = new random.RandomPassword(`${name}-${natsName}`, { length: 32, special: false }, { parent: this });
@@ -105,6 +104,6 @@ export class Nats extends pulumi.ComponentResource {
       observers: scraping(settings.monitoring, [natsPorts.metrics]),
       needs: [secret],
     });
-    this.registerOutputs();
+    this.finish(name);
   }
 }

@@ -1,14 +1,14 @@
 import * as k8s from "@pulumi/kubernetes";
-import * as pulumi from "@pulumi/pulumi";
+import type * as pulumi from "@pulumi/pulumi";
 import { families } from "../catalog/families.ts";
 import { claimTemplateName, poolLabelValue } from "../plan/names.ts";
 import type { Plan, PoolPlan } from "../plan/types.ts";
 import { label } from "../release/contract.ts";
+import { Component, type ComponentArgs } from "./component.ts";
 import { DevicePlugin } from "./device-plugin.ts";
 import { metadata, type Place, placeIn } from "./place.ts";
 
-export interface NodePoolArgs {
-  plan: Plan;
+export interface NodePoolArgs extends ComponentArgs {
   /** One of `plan.pools`. */
   pool: PoolPlan;
   /** Starts the names of the node labels, which move between a stack's pools. Default: the component's name. */
@@ -36,9 +36,10 @@ function createClaimTemplates(place: Place, { graphs }: Plan, pool: PoolPlan, de
 }
 
 /** Makes a group of nodes usable: their label, their plugins, and the claim templates for their cards. */
-export class NodePool extends pulumi.ComponentResource {
-  constructor(name: string, { plan, pool, stackName = name }: NodePoolArgs, options?: pulumi.ComponentResourceOptions) {
-    super("tandem:index:NodePool", name, {}, options);
+export class NodePool extends Component {
+  constructor(name: string, args: NodePoolArgs, options?: pulumi.ComponentResourceOptions) {
+    super("tandem:index:NodePool", name, args, options);
+    const { plan, pool, stackName = name } = args;
     const place = placeIn(this, name, plan.namespace, options);
     // A patch owns this one label, and deleting the patch removes that label alone.
     for (const node of pool.nodesToLabel) {
@@ -49,7 +50,7 @@ export class NodePool extends pulumi.ComponentResource {
       new DevicePlugin(`${name}.${plugin.name}`, { plan, pool, plugin }, place.options);
     const { deviceClass } = families[pool.accelerator.family];
     if (pool.settings.allocation === "dra" && deviceClass) createClaimTemplates(place, plan, pool, deviceClass);
-    this.registerOutputs();
+    this.finish(name);
   }
 }
 

@@ -1,5 +1,6 @@
 import type * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
+import { isUnknown, valuesOf } from "./live/values.ts";
 import { refuse } from "./refuse.ts";
 
 interface Memory {
@@ -29,4 +30,15 @@ export function remember(
     if (value && kept?.value && kept.value !== value) refuse(refusal(kept.value));
     return record;
   });
+}
+
+/** The value that the stack's first `up` had under this name. Unlike an Output, it also resolves in a first preview. */
+export async function firstValue(name: string, value: string, parent: pulumi.Resource): Promise<string> {
+  const record = new random.RandomPassword(
+    name,
+    { length: 8, keepers: { value } },
+    { parent, ignoreChanges: ["keepers"] },
+  );
+  const { keepers } = await valuesOf<{ keepers?: { value?: string } }>({ keepers: record.keepers });
+  return keepers?.value === undefined || isUnknown(keepers.value) ? value : keepers.value;
 }

@@ -1,7 +1,8 @@
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
-import type { GraphPlan, Plan } from "../plan/types.ts";
+import type { GraphPlan } from "../plan/types.ts";
 import { httpPort, label, liveServiceName } from "../release/contract.ts";
+import { Component, type ComponentArgs } from "./component.ts";
 import { pasteCommand } from "./graph/command.ts";
 import { createExposure, createPublicService } from "./graph/expose.ts";
 import { createGeneration } from "./graph/generation.ts";
@@ -10,8 +11,7 @@ import { afterProxy, type ApiKeys, createApiKeys, createProxy } from "./graph/pr
 import { createReleaseJob } from "./graph/release-job.ts";
 import { after, metadata, noWait, type Place, placeIn } from "./place.ts";
 
-export interface ServingGraphArgs {
-  plan: Plan;
+export interface ServingGraphArgs extends ComponentArgs {
   /** One of `plan.graphs`. */
   graph: GraphPlan;
   /** What the workers need before they start: the foundation, their pools, etcd and NATS. Default: nothing. */
@@ -48,17 +48,14 @@ const createLiveService = (place: Place, { name }: GraphPlan) =>
   );
 
 /** One model's workers, frontend and proxy, released by a Job that moves traffic only to what has answered. */
-export class ServingGraph extends pulumi.ComponentResource {
+export class ServingGraph extends Component {
   readonly outputs: pulumi.Output<GraphOutputs>;
   /** Secret, by key name. */
   readonly apiKeys: ApiKeys;
 
-  constructor(
-    name: string,
-    { plan, graph, workersNeed = [], context }: ServingGraphArgs,
-    options?: pulumi.ComponentResourceOptions,
-  ) {
-    super("tandem:index:ServingGraph", name, {}, options);
+  constructor(name: string, args: ServingGraphArgs, options?: pulumi.ComponentResourceOptions) {
+    super("tandem:index:ServingGraph", name, args, options);
+    const { plan, graph, workersNeed = [], context } = args;
     const { namespace } = plan;
     const place = placeIn(this, name, namespace, options);
     const url = `http://${graph.name}.${namespace}.svc:${httpPort}`;
@@ -67,8 +64,8 @@ export class ServingGraph extends pulumi.ComponentResource {
     const live = graph.parked ? undefined : createLiveService(place, graph);
     const proxy = live && graph.gate && createProxy(place, plan, graph, this.apiKeys, live);
     const front = afterProxy(place, proxy);
-    const service = graph.gate ? [createPublicService(front, plan, graph)] : [];
-    const publicUrl = createExposure(front, plan, graph);
+    const service = graph.gate ? [createPublicService(front, graph)] : [];
+    const publicUrl = createExposure(front, graph);
     let job: k8s.batch.v1.Job | undefined;
     if (live) {
       const policies = createPolicies(front, plan, graph);
@@ -80,15 +77,25 @@ export class ServingGraph extends pulumi.ComponentResource {
       );
       job = createReleaseJob(place, plan, graph, url, [live, ...service, ...generation]);
     }
+    // Without the Job, so that it is in place also after a release that fails.
+    this.guard(
+      name,
+      this.members.filter((member) => member !== job),
+    );
+    if (graph.settings.expose?.type === "LoadBalancer") this.guard(`${name}.public`, []);
+    const succeeded = job?.status.succeeded.apply(async (count) => {
+      if (count > 0) await this.shared.live.released(graph.name);
+      return count > 0;
+    });
 
-    this.outputs = pulumi.all([job?.status.succeeded, context]).apply(([succeeded, contextName]) => ({
+    this.outputs = pulumi.all([succeeded, context]).apply(([passed, contextName]) => ({
       ...(graph.gate && { url, publicUrl, service: graph.name }),
       namespace,
       model: graph.servedName,
       generation: graph.generation,
-      verified: graph.gate !== undefined && (succeeded ?? 0) > 0,
+      verified: graph.gate !== undefined && passed === true,
       command: pasteCommand(graph, namespace, contextName),
     }));
-    this.registerOutputs({ outputs: this.outputs });
+    this.finish(name, { outputs: this.outputs });
   }
 }

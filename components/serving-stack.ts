@@ -1,3 +1,4 @@
+import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { planStack } from "../plan/index.ts";
 import { pluginNamespace } from "../plan/names.ts";
@@ -5,9 +6,11 @@ import type { Plan } from "../plan/types.ts";
 import { formatFinding } from "../spec/finding.ts";
 import { loadValues } from "../spec/load.ts";
 import type { StackSettings } from "../spec/schema/stack.ts";
+import { Component, type ComponentArgs } from "./component.ts";
 import { Etcd } from "./etcd.ts";
 import { createNamespace, createPullSecret, Foundation } from "./foundation.ts";
 import type { ApiKeys } from "./graph/proxy.ts";
+import { planAsDeployed } from "./live/support-taints.ts";
 import { createMonitoring } from "./monitoring/index.ts";
 import { Nats } from "./nats.ts";
 import { createCardQuota, NodePool } from "./node-pool.ts";
@@ -15,7 +18,7 @@ import { after, placeIn } from "./place.ts";
 import { refuse, withoutLevel } from "./refuse.ts";
 import { type GraphOutputs, ServingGraph } from "./serving-graph.ts";
 
-export interface ServingStackArgs {
+export interface ServingStackArgs extends Omit<ComponentArgs, "plan"> {
   /** The keys of a stack file. `cluster` is not read: the component's provider decides that. */
   settings?: StackSettings;
   /** Instead of `settings`: a plan that was already made. */
@@ -39,18 +42,43 @@ export const planSettings = (settings: StackSettings, secretNames?: string[]): P
   accept(planStack(loadValues(settings, pulumi.getStack(), secretNames)));
 
 /** Everything that a stack file describes, on the Kubernetes provider in `options`. */
-export class ServingStack extends pulumi.ComponentResource {
+export class ServingStack extends Component {
   /** How to reach each graph, by name. */
   readonly graphs: Record<string, pulumi.Output<GraphOutputs>> = {};
   /** Secret: by graph, then by key name. */
   readonly apiKeys: Record<string, ApiKeys> = {};
 
-  constructor(
+  private readonly built: Promise<Map<string, ServingGraph>>;
+
+  constructor(name: string, args: ServingStackArgs, options?: pulumi.ComponentResourceOptions) {
+    const { settings = {}, plan = planSettings(settings), inspectCluster } = args;
+    super("tandem:index:ServingStack", name, { plan, inspectCluster }, options);
+    const { live, admitted } = this.shared;
+    const build = (deployed: Plan) => this.build(name, { ...args, plan: (live.plan = deployed) }, options);
+    // Under mocks there is no cluster to ask first, and tests expect the resources at once.
+    this.built = pulumi.runtime.hasEngine()
+      ? admitted.then(() => planAsDeployed(live)).then(build)
+      : Promise.resolve(build(plan));
+    for (const { name: graph, gate, settings: own } of plan.graphs) {
+      const serving = this.built.then((graphs) => graphs.get(graph) as ServingGraph);
+      const keyOf = (key: string) => pulumi.secret(serving.then(({ apiKeys }) => apiKeys[key]));
+      this.graphs[graph] = pulumi.output(serving.then(({ outputs }) => outputs));
+      this.apiKeys[graph] = Object.fromEntries((gate ? own.apiKeys : []).map((key) => [key, keyOf(key)])) as ApiKeys;
+    }
+  }
+
+  /** What depends on the stack waits for this, and so for children that are made late. */
+  protected override async initialize(): Promise<void> {
+    // Pulumi calls it before the constructor has ended.
+    await Promise.resolve();
+    await this.built;
+  }
+
+  private build(
     name: string,
-    { settings = {}, plan = planSettings(settings), secrets, context }: ServingStackArgs,
-    options?: pulumi.ComponentResourceOptions,
-  ) {
-    super("tandem:index:ServingStack", name, {}, options);
+    { plan, secrets, context }: ServingStackArgs & ComponentArgs,
+    options: pulumi.ComponentResourceOptions | undefined,
+  ): Map<string, ServingGraph> {
     const cluster = placeIn(this, name, plan.namespace, options);
     const foundation = new Foundation(name, { plan, secrets }, cluster.options);
     const place = { ...cluster, options: after(cluster, foundation.claimed) };
@@ -79,12 +107,16 @@ export class ServingStack extends pulumi.ComponentResource {
       ...(plan.needs.nats ? [new Nats(name, { plan }, backing)] : []),
     ];
     const allNeed = [foundation, ...pools, ...createCardQuota(place, plan)];
-    for (const graph of plan.graphs) {
+    const graphs = plan.graphs.map((graph): [string, ServingGraph] => {
       const workersNeed = [...allNeed, ...(graph.dynamo ? dynamoNeeds : [])];
-      const serving = new ServingGraph(`${name}.${graph.name}`, { plan, graph, workersNeed, context }, backing);
-      this.graphs[graph.name] = serving.outputs;
-      this.apiKeys[graph.name] = serving.apiKeys;
-    }
-    this.registerOutputs();
+      return [graph.name, new ServingGraph(`${name}.${graph.name}`, { plan, graph, workersNeed, context }, backing)];
+    });
+    // The last guard waits for the releases, and so is missing after a first one that fails.
+    this.guard(
+      name,
+      this.members.filter((member) => !(member instanceof k8s.batch.v1.Job)),
+    );
+    this.finish(name);
+    return new Map(graphs);
   }
 }

@@ -57,6 +57,7 @@ export function planStack(spec: Spec): Plan {
   const { discovery } = spec.settings;
   const plan: Plan = {
     ...stack,
+    spec,
     ok: true,
     findings: [],
     graphs,

@@ -3,6 +3,7 @@ import type { DynamoProfile } from "../catalog/dynamo.ts";
 import type { Plugin } from "../catalog/plugins.ts";
 import type { Gate } from "../release/gate-spec.ts";
 import type { Finding } from "../spec/finding.ts";
+import type { Spec } from "../spec/load.ts";
 import type { GraphSettings } from "../spec/schema/graph.ts";
 import type { PoolSettings } from "../spec/schema/pool.ts";
 import type { ComponentSettings, RoleSettings } from "../spec/schema/role.ts";
@@ -118,6 +119,8 @@ export interface StackShape {
 }
 
 export interface Plan extends StackShape {
+  /** What it was planned from. */
+  spec: Spec;
   ok: boolean;
   findings: Finding[];
   graphs: GraphPlan[];

@@ -5,6 +5,7 @@ import { createdVpc, isEks, stackTag } from "../../plan/eks/cluster.ts";
 import { shellLine } from "../../plan/shell.ts";
 import type { Plan } from "../../plan/types.ts";
 import { type Cluster, providerDefaults } from "../cluster.ts";
+import { createGuard } from "../protection.ts";
 import { refusalText } from "../refuse.ts";
 import { remember } from "../remember.ts";
 import { createNodeAddons, createServiceAddons, createVolumeRole } from "./addons.ts";
@@ -96,9 +97,13 @@ export async function createEksCluster(
     { parent, dependsOn: [...access, ...openings, ...groups, ...addons, ...(hybrid?.needs ?? [])] },
   );
   const connect = cluster.name.apply((each) => shellLine("aws", "eks", "update-kubeconfig", "--name", each, ...flags));
+  const storageClass = createStorageClass(name, { parent, provider });
+  // Beside the cluster's component, as a child could not depend on all of it.
+  const protect = plan.settings.protect || options?.protect;
+  createGuard(`${name}-cluster`, [parent], { parent: options?.parent, protect });
   return {
     provider,
-    dependsOn: [createStorageClass(name, { parent, provider })],
+    dependsOn: [storageClass],
     context: cluster.arn,
     outputs: {
       cluster: { name: cluster.name, region: eks.region, connect },

@@ -1,6 +1,6 @@
 import * as k8s from "@pulumi/kubernetes";
 import { publicServiceName } from "../../plan/names.ts";
-import type { GraphPlan, Plan } from "../../plan/types.ts";
+import type { GraphPlan } from "../../plan/types.ts";
 import { httpPort } from "../../release/contract.ts";
 import { componentLabels, metadata, noWait, type Place } from "../place.ts";
 import { largestRequest, longestPause, proxyPorts } from "./nginx.ts";
@@ -9,14 +9,14 @@ import { proxyLabels } from "./selectors.ts";
 type Expose = NonNullable<GraphPlan["settings"]["expose"]>;
 
 /** The Service that clients inside the cluster use, for as long as the graph exists. */
-export function createPublicService(place: Place, plan: Plan, { name }: GraphPlan): k8s.core.v1.Service {
+export function createPublicService(place: Place, { name }: GraphPlan): k8s.core.v1.Service {
   return new k8s.core.v1.Service(
     place.name,
     {
       metadata: metadata(place, name, componentLabels("proxy", name), noWait),
       spec: { selector: proxyLabels(name), ports: [{ name: "http", port: httpPort, targetPort: proxyPorts.http }] },
     },
-    { ...place.options, protect: plan.settings.protect },
+    place.options,
   );
 }
 
@@ -25,7 +25,6 @@ function createLoadBalancer(
   place: Place,
   graph: string,
   { tlsSecret, className, sourceRanges, annotations }: Expose,
-  protect: boolean,
 ): void {
   const port = tlsSecret
     ? { name: "https", port: 443, targetPort: proxyPorts.https }
@@ -46,7 +45,7 @@ function createLoadBalancer(
         loadBalancerSourceRanges: sourceRanges,
       },
     },
-    { ...place.options, protect },
+    place.options,
   );
 }
 
@@ -96,12 +95,8 @@ function createRoute(place: Place, graph: string, { host, gateway, annotations }
 const ways = { LoadBalancer: createLoadBalancer, Ingress: createIngress, Gateway: createRoute };
 
 /** Opens the graph to the outside where it asks for that, and returns its address there if it has a name. */
-export function createExposure(
-  place: Place,
-  plan: Plan,
-  { name, settings: { expose } }: GraphPlan,
-): string | undefined {
+export function createExposure(place: Place, { name, settings: { expose } }: GraphPlan): string | undefined {
   if (!expose) return undefined;
-  ways[expose.type](place, name, expose, plan.settings.protect);
+  ways[expose.type](place, name, expose);
   return expose.host && `${expose.tlsSecret || expose.gateway ? "https" : "http"}://${expose.host}`;
 }

@@ -13,7 +13,7 @@ import { releaseEntry } from "./release-program.ts";
 // 128, plus SIGKILL or SIGTERM.
 const killedExitCodes = [137, 143];
 
-/** The Job that makes the graph's generation the live one. It runs again on any change, and after any failure. */
+/** The Job that makes the graph's generation the live one. It runs again on any change, failure or drift. */
 export function createReleaseJob(
   place: Place,
   plan: Plan,
@@ -38,8 +38,9 @@ export function createReleaseJob(
   const account = createAccount(place, accountName, [
     { apiGroups: [""], resources: ["pods"], verbs: ["list", "patch"] },
     { apiGroups: [""], resources: ["pods/log", "events"], verbs: ["get", "list"] },
+    { apiGroups: [""], resources: ["services"], verbs: ["list"] },
     { apiGroups: [""], resources: ["services"], resourceNames: [liveServiceName(name)], verbs: ["get", "patch"] },
-    { apiGroups: ["apps"], resources: ["deployments", "statefulsets"], verbs: ["list"] },
+    { apiGroups: ["apps"], resources: ["deployments", "statefulsets"], verbs: ["list", "delete"] },
     { apiGroups: ["apps"], resources: ["deployments/scale", "statefulsets/scale"], verbs: ["patch"] },
     { apiGroups: ["batch"], resources: ["jobs"], verbs: ["list", "delete"] },
   ]);

@@ -8,11 +8,9 @@ import { engineRules } from "./engines.ts";
 import { fitRules } from "./fit.ts";
 import { gateRules } from "./gate.ts";
 import { hardwareRules } from "./hardware.ts";
-import { modelSupportRules } from "./model-support.ts";
 import { modelRules } from "./models.ts";
 import { overrideRules } from "./overrides.ts";
 import { poolRules } from "./pools.ts";
-import { precisionRules } from "./precision.ts";
 import type { Rule } from "./rule.ts";
 import { securityRules } from "./security.ts";
 import { stackRules } from "./stack.ts";
@@ -27,8 +25,6 @@ export const rules: Rule[] = [
   ...hardwareRules,
   ...transferRules,
   ...modelRules,
-  ...precisionRules,
-  ...modelSupportRules,
   ...fitRules,
   ...overrideRules,
   ...securityRules,
@@ -40,9 +36,12 @@ export const rules: Rule[] = [
 export const stateRules = {
   "cluster-changed": "The kubeconfig leads to another cluster than the one that the stack is on.",
   "cache-changed": "The size or class of the cache's claim differs from the one that was created.",
-  "foreign-namespace": "The stack would adopt a namespace that exists. Needs `kubectl`, and is a warning in a preview.",
+  "foreign-namespace": "The stack would adopt a namespace that exists. A warning in a preview.",
+  "unknown-node": "A pool names a node that the cluster lacks. A warning in a preview.",
+  "foreign-object": "The stack would overwrite an object that Tandem did not make. A warning in a preview.",
+  "cluster-unseen": "The cluster does not answer, so drift would go unseen. A warning in a preview.",
+  "being-deleted": "An object of the stack is being deleted, and does not go.",
   "pool-borrowed": "A destroy, or a change of settings, would take away a pool that another stack borrows.",
-  "unknown-node": "A pool names a node that the cluster lacks. Needs `kubectl`, and is a warning in a preview.",
 };
 
 export function applyRules(plan: Plan): Finding[] {

@@ -102,6 +102,18 @@ export class LiveStack {
     return output;
   }
 
+  /** Starts an `up` in a process group of its own, as a shell does. `signal` sends one to it, and awaits its end. */
+  startUp(settings = {}) {
+    this.set(settings);
+    const { child, done } = start(this.command("up", "--yes", "--skip-preview"), { cwd: this.folder, detached: true });
+    return { done, signal: (name) => (process.kill(-child.pid, name), done) };
+  }
+
+  /** Asserts that Pulumi has nothing to do, whether it looks at the cluster first or not. */
+  async assertSettled() {
+    for (const flags of [[], ["--refresh"]]) await this.pulumi("preview", "--expect-no-changes", "--diff", ...flags);
+  }
+
   destroy() {
     return this.pulumi("destroy", "--yes", "--skip-preview");
   }
@@ -132,6 +144,11 @@ export class LiveStack {
   async pods(component, graph = undefined) {
     const selector = `app.kubernetes.io/component in (${component})${graph ? `,app.kubernetes.io/instance=${graph}` : ""}`;
     return (await this.list("pods", selector)).filter(({ metadata }) => !metadata.deletionTimestamp);
+  }
+
+  /** What changes when a pod of these components comes, goes or restarts. */
+  async lives(component) {
+    return (await this.pods(component)).map((pod) => `${pod.metadata.uid} ${restartsOf(pod)}`).sort();
   }
 
   /** Replicas by role, over every generation of a graph: a stray one shows as a repeated role. */
