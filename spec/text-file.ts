@@ -1,7 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 
-const MiB = 2 ** 20;
-const usualLimit = MiB;
+const largestBytes = 1024 * 1024;
 
 /** A file that cannot be used, with the remedy in its message. */
 export class FileError extends Error {}
@@ -13,7 +12,7 @@ function encodingOf([first, second]: Uint8Array): string {
 }
 
 /** Reads a file as people save it: with a byte-order mark, any line ends, UTF-8 or UTF-16. */
-export function readTextFile(file: string, largestBytes = usualLimit): string {
+export function readTextFile(file: string): string {
   let bytes: Uint8Array;
   try {
     const stat = statSync(file);
@@ -31,7 +30,7 @@ export function readTextFile(file: string, largestBytes = usualLimit): string {
         : `${file} cannot be read (${code}). Check the path and its permissions.`,
     );
   }
-  return textOf(bytes, file, largestBytes);
+  return textOf(bytes, file);
 }
 
 /** Reads until the writer is done, or has written too much. */
@@ -41,16 +40,14 @@ export async function readTextStream(stream: AsyncIterable<Uint8Array>, name: st
   for await (const chunk of stream) {
     chunks.push(chunk);
     size += chunk.length;
-    if (size > usualLimit) break;
+    if (size > largestBytes) break;
   }
-  return textOf(Buffer.concat(chunks), name, usualLimit);
+  return textOf(Buffer.concat(chunks), name);
 }
 
-function textOf(bytes: Uint8Array, file: string, largestBytes: number): string {
+function textOf(bytes: Uint8Array, file: string): string {
   if (bytes.length > largestBytes)
-    throw new FileError(
-      `${file} is larger than ${largestBytes / MiB} MiB. Check that it is the right file, or split it.`,
-    );
+    throw new FileError(`${file} is larger than 1 MiB. Check that it is the right file, or split it.`);
   try {
     return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
   } catch {
