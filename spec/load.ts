@@ -75,9 +75,9 @@ export function loadLayer(top: Layer, stack: string): Spec {
   findings.push(...invalid);
 
   /** Reads the file that the setting at `path` names, relative to the file that holds the setting. */
-  const readNamed = (path: string, named: string): string | undefined => {
+  const readNamed = (path: string, named: string, largestBytes?: number): string | undefined => {
     try {
-      return readTextFile(beside(layers.find(({ lines }) => lines.has(path))?.file ?? top.file, named));
+      return readTextFile(beside(layers.find(({ lines }) => lines.has(path))?.file ?? top.file, named), largestBytes);
     } catch (error) {
       if (!(error instanceof FileError)) throw error;
       findings.push(refusal("file", path, error.message));

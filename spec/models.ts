@@ -16,6 +16,9 @@ export interface ModelSource {
   swapped?: Map<string, ModelSource>;
 }
 
+// A mixed-precision checkpoint names the format of every matrix, which takes several MiB.
+const largestConfig = 32 * 2 ** 20;
+
 const pinSchema = z.object({
   version: z.literal(1),
   model: z.string(),
@@ -38,7 +41,7 @@ export function projectOf(folder: string): string {
 /** Python writes Infinity and NaN into configs, and JSON has neither. */
 export function parseModelConfig(text: string): Tree | undefined {
   try {
-    const value: unknown = JSON.parse(text.replace(/(?<=[:,[]\s*)(-?Infinity|NaN)(?=\s*[,\]}])/g, "null"));
+    const value: unknown = JSON.parse(text.replace(/([:,[]\s*)(?:-?Infinity|NaN)(?=\s*[,\]}])/g, "$1null"));
     return isTree(value) ? value : undefined;
   } catch {
     return undefined;
@@ -46,7 +49,7 @@ export function parseModelConfig(text: string): Tree | undefined {
 }
 
 function readPin(file: string, model: string): Pin {
-  const saved = parseModelConfig(readTextFile(file));
+  const saved = parseModelConfig(readTextFile(file, largestConfig));
   const pin = pinSchema.safeParse(saved).data;
   if (pin) return pin;
   throw new FileError(
@@ -59,7 +62,7 @@ function readPin(file: string, model: string): Pin {
 interface Files {
   /** The folders of the stack's files, topmost first. */
   folders: string[];
-  readNamed(path: string, named: string): string | undefined;
+  readNamed(path: string, named: string, largestBytes: number): string | undefined;
   findings: Finding[];
 }
 
@@ -79,7 +82,7 @@ export function loadModels(settings: Settings, { folders, readNamed, findings }:
   }
 
   function named(path: string, file: string | undefined): Tree | undefined {
-    const text = file === undefined ? undefined : readNamed(path, file);
+    const text = file === undefined ? undefined : readNamed(path, file, largestConfig);
     const config = text === undefined ? undefined : parseModelConfig(text);
     if (text !== undefined && !config)
       findings.push(refusal("file", path, `${file} is not a JSON object. Name the model's config.json.`));

@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 
-const largestBytes = 1024 * 1024;
+const MiB = 2 ** 20;
+const usualLimit = MiB;
 
 /** A file that cannot be used, with the remedy in its message. */
 export class FileError extends Error {}
@@ -12,7 +13,7 @@ function encodingOf([first, second]: Uint8Array): string {
 }
 
 /** Reads a file as people save it: with a byte-order mark, any line ends, UTF-8 or UTF-16. */
-export function readTextFile(file: string): string {
+export function readTextFile(file: string, largestBytes = usualLimit): string {
   let bytes: Uint8Array;
   try {
     const stat = statSync(file);
@@ -30,7 +31,7 @@ export function readTextFile(file: string): string {
         : `${file} cannot be read (${code}). Check the path and its permissions.`,
     );
   }
-  return textOf(bytes, file);
+  return textOf(bytes, file, largestBytes);
 }
 
 /** Reads until the writer is done, or has written too much. */
@@ -40,14 +41,16 @@ export async function readTextStream(stream: AsyncIterable<Uint8Array>, name: st
   for await (const chunk of stream) {
     chunks.push(chunk);
     size += chunk.length;
-    if (size > largestBytes) break;
+    if (size > usualLimit) break;
   }
-  return textOf(Buffer.concat(chunks), name);
+  return textOf(Buffer.concat(chunks), name, usualLimit);
 }
 
-function textOf(bytes: Uint8Array, file: string): string {
+function textOf(bytes: Uint8Array, file: string, largestBytes: number): string {
   if (bytes.length > largestBytes)
-    throw new FileError(`${file} is larger than 1 MiB. Check that it is the right file, or split it.`);
+    throw new FileError(
+      `${file} is larger than ${largestBytes / MiB} MiB. Check that it is the right file, or split it.`,
+    );
   try {
     return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
   } catch {

@@ -66,6 +66,7 @@ export const knownModels: Readonly<Record<string, ModelConfig>> = {
   "Qwen/Qwen3-30B-A3B": qwen3Moe,
   "Qwen/Qwen3-30B-A3B-Instruct-2507": { ...qwen3Moe, max_position_embeddings: 262_144 },
   "Qwen/Qwen3-VL-32B-Instruct": {
+    model_type: "qwen3_vl",
     text_config: family("qwen3_vl_text", 151_936, 262_144)([64, 5120, 25_600, 64, 8], { head_dim: 128 }),
     vision_config: { ...qwenVision, deepstack_visual_indexes: [8, 16, 24] },
   },

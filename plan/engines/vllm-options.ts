@@ -5,6 +5,7 @@ import { cacheFolder } from "../pods/models.ts";
 import type { GraphShape, RolePlan } from "../types.ts";
 import { type Launch, option, toggle } from "./engine.ts";
 import { layoutOf } from "./layout.ts";
+import { correctedEnv, precisionCorrections } from "./vllm-corrections.ts";
 
 const recipeCacheMegabytes = 8192;
 
@@ -12,9 +13,14 @@ export const blockSizeOf = ({ settings, pool }: RolePlan): number =>
   settings.blockSize ?? families[pool.accelerator.family].blockSize;
 
 /** Gaudi has other names for FP8. `inc`, Intel's Neural Compressor, stops at start without a calibration. */
-function precisionArgs({ settings: { quantization, kvCacheDtype, calibrationFile }, pool }: RolePlan): string[] {
-  const onGaudi = pool.accelerator.family === "gaudi";
+function precisionArgs(graph: GraphShape, role: RolePlan): string[] {
+  const { dtype, quantization, kvCacheDtype, calibrationFile } = {
+    ...role.settings,
+    ...precisionCorrections(graph, role),
+  };
+  const onGaudi = role.pool.accelerator.family === "gaudi";
   return [
+    ...option("--dtype", dtype),
     ...option("--quantization", onGaudi && calibrationFile && quantization === "fp8" ? "inc" : quantization),
     ...option("--kv-cache-dtype", onGaudi && kvCacheDtype === "fp8" ? "fp8_inc" : kvCacheDtype),
   ];
@@ -38,8 +44,7 @@ export function vllmArgs(graph: GraphShape, role: RolePlan): string[] {
     ...option("--max-model-len", settings.maxModelLen),
     ...option("--max-num-seqs", settings.maxNumSeqs),
     ...option("--gpu-memory-utilization", settings.memoryUtilization),
-    ...option("--dtype", settings.dtype),
-    ...precisionArgs(role),
+    ...precisionArgs(graph, role),
     ...toggle("--enable-prefix-caching", settings.prefixCaching),
     ...toggle("--no-enable-prefix-caching", settings.prefixCaching === false),
     ...option(
@@ -63,7 +68,7 @@ export const offloadConnector = ({ settings: { kvOffloadGiB } }: RolePlan): obje
 
 export function vllmEnv(graph: GraphShape, role: RolePlan): Required<Pick<Launch, "env" | "tunables">> {
   const { family } = role.pool.accelerator;
-  const { env } = families[family];
+  const env = { ...families[family].env, ...correctedEnv(graph, role) };
   // vLLM has a start-up limit of its own, of 10 minutes.
   const tunables = { ...families[family].tunables, VLLM_ENGINE_READY_TIMEOUT_S: String(graph.startupSeconds) };
   if (family !== "gaudi") return { env, tunables };

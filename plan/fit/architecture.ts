@@ -1,9 +1,10 @@
 // From a config.json to the list of what a model holds.
 import { modelTypes } from "../../catalog/models/architectures.ts";
 import type { Tree } from "../../spec/merge.ts";
-import type { Block, Weights } from "./block.ts";
-import { type Config, readConfig, treeAt, Unsizable } from "./config.ts";
+import { type Block, sum, type Weights } from "./block.ts";
+import { type Config, readConfig, textConfigOf, treeAt, Unsizable } from "./config.ts";
 import { encoderWeights } from "./encoders.ts";
+import { quantizationConfigOf } from "./format.ts";
 import { layersOf } from "./layers.ts";
 import { headSizeOf, headsOf, hiddenOf } from "./mixers.ts";
 
@@ -19,8 +20,8 @@ export interface Architecture {
   /** The longest sequence, as vLLM derives it. */
   length: number;
   quantizationConfig?: Tree;
-  /** Its checkpoint can hold more than is served: a copy of the embeddings, layers that guess ahead, or 32-bit numbers. */
-  surplus: boolean;
+  /** The most bytes that its checkpoint holds and vLLM does not: a copy of the embeddings, or layers that guess ahead. */
+  surplus: number;
 }
 
 export const hasRoutedExperts = ({ layers }: Architecture): boolean =>
@@ -57,8 +58,8 @@ function rotationsOf(config: Config, positions: number): number {
 }
 
 export function readArchitecture(model: Tree): Architecture {
-  const nested = treeAt(model, "text_config", "llm_config", "language_config");
-  const text = nested ?? model;
+  const text = textConfigOf(model);
+  const nested = text !== model;
   const name = text.model_type;
   if (typeof name !== "string") throw new Unsizable("its config has no model_type");
   const type = Object.hasOwn(modelTypes, name) ? modelTypes[name] : undefined;
@@ -74,11 +75,14 @@ export function readArchitecture(model: Tree): Architecture {
   const tied = config.values.tie_word_embeddings === true;
   const guessesAhead =
     config.size("num_nextn_predict_layers", "mtp_num_hidden_layers", "num_mtp_modules") ?? name === "qwen3_next";
+  const lastLayer = sum((layers.at(-1) ?? []).flatMap(({ weights }) => weights.map(({ count }) => count)));
+  // Such a layer can come with embeddings and a head of its own.
+  const guessingLayer = lastLayer + 2 * hidden * (hidden + vocabulary);
   return {
     layers,
     ends: [
       { part: "kept", count: vocabulary * hidden, onlyAt: tied ? ["first", "last"] : ["first"] },
-      { part: "kept", count: encoderWeights(model, hidden) },
+      { part: "encoder", count: encoderWeights(model, hidden) },
       { part: "head", count: tied ? 0 : vocabulary * hidden, onlyAt: ["last"] },
       { part: "kept", count: (2 * layers.length + 1) * hidden, shards: 1 },
     ],
@@ -89,8 +93,11 @@ export function readArchitecture(model: Tree): Architecture {
     length: name.startsWith("gemma3")
       ? positions
       : scaledPositions(config, config.size("model_max_length") ?? positions),
-    quantizationConfig:
-      treeAt(model, "quantization_config", "compression_config") ?? treeAt(text, "quantization_config"),
-    surplus: tied || Boolean(guessesAhead) || (model.dtype ?? model.torch_dtype) === "float32",
+    quantizationConfig: quantizationConfigOf(model),
+    // Nothing bounds a checkpoint of 32-bit numbers, which are halved.
+    surplus:
+      (model.dtype ?? model.torch_dtype) === "float32"
+        ? Infinity
+        : 2 * (Number(tied) * vocabulary * hidden + Number(guessesAhead) * guessingLayer),
   };
 }

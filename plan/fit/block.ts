@@ -1,5 +1,5 @@
 /** The parts of a model that a quantization may treat differently. It never touches those that are `kept`. */
-export type Part = "attention" | "mixer" | "mlp" | "experts" | "shared" | "head" | "kept";
+export type Part = "attention" | "mixer" | "mlp" | "experts" | "shared" | "head" | "encoder" | "kept";
 
 export interface Weights {
   part: Part;
@@ -10,11 +10,28 @@ export interface Weights {
   experts?: { active: number; hidden: number; width: number; total: number };
   /** The stages of a pipeline that hold what belongs to no layer. Absent where all do. */
   onlyAt?: ("first" | "last")[];
+  /** It corrects the count of the other weights, up or down, and a pod's memory request leaves it out. */
+  refinement?: boolean;
+}
+
+/** A side of a block's matrices that tensor parallelism cuts into equal runs. */
+export interface Side {
+  /** What it is made of, as in "attention heads". */
+  what: string;
+  part: Part;
+  /** How many of those, each of which stays on one card, and the columns of each. */
+  units: number;
+  columns: number;
+  /** Cards may outnumber the units, and then hold copies. */
+  copied?: boolean;
+  /** It is no matrix's input. */
+  outputOnly?: boolean;
 }
 
 /** One block of a layer: attention, a recurrent mixer or a feed-forward network. */
 export interface Block {
   weights: Weights[];
+  sides: Side[];
   /** Numbers that it keeps for each token, and for how many tokens back. */
   cache?: { values: number; shards: number; window?: number };
   /** Numbers that it keeps for each sequence, whatever its length. */

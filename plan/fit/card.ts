@@ -1,13 +1,19 @@
 // What a card has left for the KV cache, once it holds the weights.
+import { type Platform, platforms } from "../../catalog/vllm/platforms.ts";
 import type { RoleSettings } from "../../spec/schema/role.ts";
 import { cardsOf, layoutOf } from "../engines/layout.ts";
+import { amountIn } from "../engines/user-args.ts";
 import type { Architecture } from "./architecture.ts";
 import { GiB } from "./block.ts";
 
 export interface Card {
   gaudi: boolean;
   memoryGiB: number;
+  /** The release of vLLM that drives it, where that is known. */
+  vllm?: string;
 }
+
+export const platformOf = ({ gaudi }: Card): Platform => platforms[gaudi ? "gaudi" : "xpu"];
 
 // vLLM's default was 0.9 and is now 0.92. The lower one never promises too much.
 export const utilizationOf = ({ memoryUtilization = 0.9 }: RoleSettings): number => memoryUtilization;
@@ -18,7 +24,19 @@ const largeCard = { sequences: 1024, tokens: 8192, collectivesGiB: 1.85 };
 const smallCard = { sequences: 256, tokens: 2048, collectivesGiB: 0.75 };
 const processGiB = 0.25;
 const samplerBytesPerLogit = 14;
-export const batchOf = ({ memoryGiB }: Card): typeof largeCard => (memoryGiB >= 70 ? largeCard : smallCard);
+
+export function batchOf({ memoryGiB }: Card, { args }: RoleSettings): typeof largeCard {
+  const usual = memoryGiB >= 70 ? largeCard : smallCard;
+  return { ...usual, tokens: amountIn(args, "--max-num-batched-tokens") ?? usual.tokens };
+}
+
+export const fixedCacheFlag = "--kv-cache-memory-bytes";
+
+/** The size that replaces the profiled one. Gaudi's worker does not read the flag. */
+export function fixedCacheGiB({ gaudi }: Card, { args }: RoleSettings): number | undefined {
+  const bytes = gaudi ? undefined : amountIn(args, fixedCacheFlag, "--kv-cache-memory");
+  return bytes && bytes / GiB;
+}
 
 // Between the weights and the free memory in vllm-gaudi's two published logs.
 const gaudiProfileGiB = 0.4;
@@ -30,7 +48,7 @@ function gaudiGraphShare({ env, args }: RoleSettings): number {
 
 /** The peak of vLLM's trial run: the widest layer, or sampling over the vocabulary, whichever takes more. */
 function activationBytes({ layers, hidden, vocabulary }: Architecture, card: Card, settings: RoleSettings): number {
-  const { sequences, tokens } = batchOf(card);
+  const { sequences, tokens } = batchOf(card, settings);
   const perToken = tokens * (settings.dtype === "float32" ? 4 : 2);
   const widest = (experts: boolean) =>
     Math.max(
@@ -51,7 +69,9 @@ export function kvGiBOn(card: Card, weightsGiB: number, architecture: Architectu
   const utilization = utilizationOf(settings);
   if (card.gaudi)
     return (card.memoryGiB - weightsGiB - gaudiProfileGiB) * utilization * (1 - gaudiGraphShare(settings));
-  const collectives = cardsOf(layoutOf(settings)) > 1 ? batchOf(card).collectivesGiB : 0;
+  const fixed = fixedCacheGiB(card, settings);
+  if (fixed) return weightsGiB + fixed + processGiB <= card.memoryGiB ? fixed : 0;
+  const collectives = cardsOf(layoutOf(settings)) > 1 ? batchOf(card, settings).collectivesGiB : 0;
   return (
     card.memoryGiB * utilization -
     weightsGiB -

@@ -15,6 +15,10 @@ export interface Config {
 
 export const treeAt = (tree: Tree, ...keys: string[]): Tree | undefined => keys.map((key) => tree[key]).find(isTree);
 
+/** The language model's part of a multimodal model's config, or else all of it. */
+export const textConfigOf = (config: Tree): Tree =>
+  treeAt(config, "text_config", "llm_config", "language_config") ?? config;
+
 export function readConfig(values: Tree): Config {
   const size: Config["size"] = (...keys) =>
     keys

@@ -18,7 +18,11 @@ export function dense(config: Config, type: ModelType): Block {
     "n_inner",
   ];
   const width = config.size(...keys) ?? (type.ungated ? 4 * hidden : config.need("intermediate_size"));
-  return { weights: [{ part: "mlp", count: matricesOf(type) * hidden * width }], working: matricesOf(type) * width };
+  return {
+    weights: [{ part: "mlp", count: matricesOf(type) * hidden * width }],
+    sides: [{ what: "feed-forward columns", part: "mlp", units: width, columns: 1 }],
+    working: matricesOf(type) * width,
+  };
 }
 
 export function mixtureOfExperts(config: Config, type: ModelType): Block {
@@ -42,6 +46,10 @@ export function mixtureOfExperts(config: Config, type: ModelType): Block {
       },
       { part: "shared", count: matricesOf(type) * hidden * sharedWidth },
       { part: "kept", count: hidden * (experts + 2 * (latent ?? 0)), shards: 1 },
+    ],
+    sides: [
+      { what: "columns of each expert", part: "experts", units: width, columns: 1 },
+      { what: "columns of the shared expert", part: "shared", units: sharedWidth, columns: 1 },
     ],
     working: chosen * (Math.max(hidden, 2 * width) + Math.max(hidden, width)),
   };

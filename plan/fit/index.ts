@@ -1,96 +1,65 @@
 import type { RoleSettings } from "../../spec/schema/role.ts";
 import { layoutOf } from "../engines/layout.ts";
+import { switchIn, withArgs } from "../engines/user-args.ts";
+import { vllmOf } from "../engines/vllm-release.ts";
 import type { GraphShape, PoolPlan, RolePlan } from "../types.ts";
 import type { Architecture } from "./architecture.ts";
-import { GiB } from "./block.ts";
-import { batchOf, type Card, kvGiBOn } from "./card.ts";
-import { type KvCache, kvCacheOf } from "./kv-cache.ts";
+import { type Card, platformOf } from "./card.ts";
+import type { Format } from "./format.ts";
+import { loadingOf, widens } from "./loading.ts";
 import type { Model } from "./model.ts";
-import { readQuantization } from "./quantization.ts";
-import { stagesOf } from "./stages.ts";
-import { type Storage, weightBytes } from "./weights.ts";
+import type { Quantization } from "./quantization.ts";
+import { reservedFit } from "./reserved.ts";
+import { type Fit, fitStages } from "./stages.ts";
+import { weightBytes } from "./weights.ts";
 
 export { describeModel, type Model } from "./model.ts";
-
-/** Memory on each card of a role. */
-export interface MemoryFit {
-  weightsGiB: number;
-  kvGiB: number;
-  /** The cache in tokens, as vLLM logs it. */
-  kvTokens: number;
-}
-
-export interface Fit extends MemoryFit {
-  /** The longest sequence that the cache can hold once, up to the one asked for. */
-  longest: number;
-  /** The length that the engine will ask of it. */
-  length: number;
-  cache: KvCache;
-  storage: Storage;
-}
+export type { Fit, MemoryFit } from "./stages.ts";
 
 /** Only Gaudi and XPU cards have a formula. */
-export const cardOf = ({ accelerator: { family }, memoryGiB }: PoolPlan): Card | undefined =>
-  family === "gaudi" || family === "xpu" ? { gaudi: family === "gaudi", memoryGiB } : undefined;
+export const cardOf = ({ accelerator: { family }, memoryGiB }: PoolPlan, vllm?: string): Card | undefined =>
+  family === "gaudi" || family === "xpu" ? { gaudi: family === "gaudi", memoryGiB, vllm } : undefined;
 
-function storageOf(model: Model, card: Card, settings: RoleSettings): Storage {
-  const stored = model.architecture?.quantizationConfig;
-  const quantization = stored ? model.quantization : readQuantization({ quant_method: settings.quantization });
-  // vllm-gaudi unpacks MXFP4 while it loads, unless it is told not to (vllm_gaudi/models/gptoss_mxfp4.py).
-  const unpacked = card.gaudi && quantization?.method === "mxfp4" && settings.env?.HPU_MXFP4_NATIVE !== "1";
+const quantizationOf = (format: Format | undefined): Quantization | undefined =>
+  format?.bytes ? { method: format.scheme ?? format.method, bytes: format.bytes, covers: format.covers } : undefined;
+
+/** A pinned size over the computed one, leaving out what the checkpoint may hold and vLLM does not load. */
+function correctionOf(architecture: Architecture, stored: Format | undefined, exact: number | undefined): number {
+  if (!exact) return 1;
+  const computed = weightBytes(architecture, { cards: 1, numberBytes: 2, quantization: quantizationOf(stored) });
+  return Math.min(exact, Math.max(computed, exact - architecture.surplus)) / computed;
+}
+
+/** Nothing where the model's shape is not known, or what its quantization makes of it. */
+export function fitModel(model: Model, card: Card, given: RoleSettings): Fit | undefined {
+  const { architecture } = model;
+  const settings = withArgs(given);
+  const { format, online, dtype } = loadingOf(model, card, settings);
+  if (!architecture || (online && !format?.bytes)) return undefined;
+  // Gaudi's own model classes build their encoders all the same.
+  const textOnly = !card.gaudi && switchIn(settings.args, "--language-model-only");
+  const ends = architecture.ends.filter(({ part }) => !textOnly || part !== "encoder");
   const { tensor, data, wholeExperts } = layoutOf(settings);
-  return {
+  return fitStages({ ...architecture, ends }, card, settings, {
     cards: tensor,
     expertCards: tensor * data,
     wholeExperts,
-    numberBytes: settings.dtype === "float32" ? 4 : 2,
-    quantization: unpacked ? undefined : quantization,
-    padded: !card.gaudi,
-  };
-}
-
-function longestIn(cache: KvCache, bytes: number, most: number): number {
-  let fitting = 0;
-  for (let step = 2 ** 40; step >= 1; step /= 2) {
-    if (fitting + step <= most && cache.sequenceBytes(fitting + step) <= bytes) fitting += step;
-  }
-  return fitting;
-}
-
-function fitStage(stage: Architecture, model: Model, card: Card, settings: RoleSettings): Fit {
-  const storage = storageOf(model, card, settings);
-  const weightsGiB = (model.correction * weightBytes(stage, storage) + stage.rotations * storage.numberBytes) / GiB;
-  const kvGiB = Math.max(0, kvGiBOn(card, weightsGiB, stage, settings));
-  const cache = kvCacheOf(stage, {
-    cards: storage.cards,
-    valueBytes: /^(fp8|int8)/.test(settings.kvCacheDtype ?? "") ? 1 : storage.numberBytes,
-    // vllm-gaudi gives every layer a whole cache, with a window or without.
-    freesBehind: card.gaudi ? undefined : batchOf(card).tokens,
+    numberBytes: (platformOf(card).computesIn ?? dtype) === "float32" ? 4 : 2,
+    quantization: widens(card, format, settings) ? undefined : quantizationOf(format),
+    padding: card.gaudi ? undefined : { hidden: 1, width: 128 },
+    correction: correctionOf(architecture, online ? undefined : format, model.source?.weightBytes),
   });
-  const length = settings.maxModelLen ?? stage.length;
-  const kvTokens = cache.tokenBytes > 0 ? Math.floor((kvGiB * GiB) / cache.tokenBytes) : 0;
-  return { weightsGiB, kvGiB, kvTokens, longest: longestIn(cache, kvGiB * GiB, length), length, cache, storage };
-}
-
-/** Of a pipeline's stages, the weights are those of the heaviest, and the cache is that of the tightest. */
-export function fitModel(model: Model, card: Card, settings: RoleSettings): Fit | undefined {
-  if (!model.architecture) return undefined;
-  const stages = stagesOf(model.architecture, settings).map((stage) => fitStage(stage, model, card, settings));
-  const tokensOf = ({ cache, kvTokens }: Fit) => (cache.tokenBytes > 0 ? kvTokens : Number.MAX_VALUE);
-  const [tightest] = stages.toSorted((a, b) => a.longest - b.longest || tokensOf(a) - tokensOf(b));
-  return tightest && { ...tightest, weightsGiB: Math.max(...stages.map(({ weightsGiB }) => weightsGiB)) };
 }
 
 /** Nothing where the model or the card is not known, or where the user's own program decides what it loads. */
-export function fitRole({ model, engine }: GraphShape, role: RolePlan): Pick<RolePlan, "memory" | "reservedFor"> {
-  const card = cardOf(role.pool);
+export function fitRole(graph: GraphShape, role: RolePlan): Pick<RolePlan, "memory" | "reservedFor"> {
+  const { model, engine } = graph;
+  const card = cardOf(role.pool, vllmOf(graph, role)?.version);
   if (!model || !card || engine.name === "custom") return {};
-  const memoryWith = (settings: RoleSettings) => {
-    const fit = fitModel(model, card, settings);
-    // An encoder keeps no cache. Dynamo loads the whole model for it, except Qwen's.
-    const caches = Number(role.name !== "encode");
-    return fit && { weightsGiB: fit.weightsGiB, kvGiB: caches * fit.kvGiB, kvTokens: caches * fit.kvTokens };
-  };
-  const args = role.settings.args?.filter((arg) => /^--enforce[-_]eager$/.test(arg));
-  return { memory: memoryWith(role.settings), reservedFor: memoryWith({ ...role.settings, args }) };
+  // An encoder keeps no cache. Dynamo loads the whole model for it, except Qwen's.
+  const caches = Number(role.name !== "encode");
+  const [memory, reservedFor] = [fitModel, reservedFit]
+    .map((size) => size(model, card, role.settings))
+    .map((fit) => fit && { weightsGiB: fit.weightsGiB, kvGiB: caches * fit.kvGiB, kvTokens: caches * fit.kvTokens });
+  return { memory, reservedFor };
 }

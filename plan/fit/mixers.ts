@@ -22,6 +22,7 @@ function latentAttention(config: Config, rank: number): Block {
       { part: "attention", count: hidden * (queryRank + rank + rotary) + indexer, shards: 1 },
       { part: "attention", count: heads * perHead },
     ],
+    sides: [{ what: "attention heads", part: "attention", units: heads, columns: value }],
     // A sparse model's index keys take one byte each, which is half a number.
     cache: { values: rank + rotary + indexSize / 2, shards: 1 },
   };
@@ -43,6 +44,10 @@ export function attention(config: Config, type: ModelType, window: number | unde
       { part: "attention", count: hidden * heads * headSize * (type.gatedAttention ? 3 : 2) },
       { part: "attention", count: hidden * values, shards: kvHeads },
     ],
+    sides: [
+      { what: "attention heads", part: "attention", units: heads, columns: headSize },
+      { what: "KV heads", part: "attention", units: kvHeads, columns: headSize, copied: true, outputOnly: true },
+    ],
     cache: { values, shards: kvHeads, window },
   };
 }
@@ -54,6 +59,10 @@ export function gatedDeltaNet(config: Config): Block {
   const values = heads * config.need("linear_value_head_dim");
   return {
     weights: [{ part: "mixer", count: hiddenOf(config) * (2 * keys + 3 * values + 2 * heads) }],
+    sides: [
+      { what: "linear-attention heads", part: "mixer", units: heads, columns: values / heads },
+      { what: "linear-attention key heads", part: "mixer", units: keys / keySize, columns: keySize, outputOnly: true },
+    ],
     state: values * keySize,
   };
 }
@@ -67,6 +76,11 @@ export function mamba2(config: Config): Block {
   const groups = config.size("mamba_n_groups", "n_groups") ?? 1;
   return {
     weights: [{ part: "mixer", count: hidden * (3 * inner + 2 * groups * stateSize + heads) }],
+    sides: [
+      { what: "Mamba heads", part: "mixer", units: heads, columns: inner / heads },
+      // Every card gets a copy of a single group.
+      { what: "Mamba groups", part: "kept", units: groups, columns: stateSize, copied: groups === 1 },
+    ],
     state: inner * stateSize,
   };
 }

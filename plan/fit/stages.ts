@@ -1,7 +1,28 @@
-// Pipeline parallelism gives each stage a run of the layers.
+// The memory of each card. Pipeline parallelism gives each stage a run of the layers.
 import type { RoleSettings } from "../../spec/schema/role.ts";
+import { amountIn } from "../engines/user-args.ts";
 import type { Architecture } from "./architecture.ts";
-import { sum } from "./block.ts";
+import { GiB, sum } from "./block.ts";
+import { batchOf, type Card, kvGiBOn } from "./card.ts";
+import { type KvCache, kvCacheOf } from "./kv-cache.ts";
+import { type Storage, weightBytes } from "./weights.ts";
+
+/** Memory on each card of a role. */
+export interface MemoryFit {
+  weightsGiB: number;
+  kvGiB: number;
+  /** The cache in tokens, as vLLM logs it. */
+  kvTokens: number;
+}
+
+export interface Fit extends MemoryFit {
+  /** The longest sequence that the cache can hold once, up to the one asked for. */
+  longest: number;
+  /** The length that the engine will ask of it. */
+  length: number;
+  cache: KvCache;
+  storage: Storage;
+}
 
 /** The counts of layers in `VLLM_PP_LAYER_PARTITION`, where a role sets it. */
 export const typedPartition = ({ env }: RoleSettings): number[] | undefined =>
@@ -18,7 +39,7 @@ const evenPartition = (layers: number, stages: number) =>
   });
 
 /** What each stage holds. The other stages' layers stay as empty places, so that a layer keeps its number. */
-export function stagesOf(architecture: Architecture, settings: RoleSettings): Architecture[] {
+function stagesOf(architecture: Architecture, settings: RoleSettings): Architecture[] {
   const { layers, ends } = architecture;
   const stages = settings.pipelineParallel ?? 1;
   if (stages === 1) return [architecture];
@@ -33,4 +54,41 @@ export function stagesOf(architecture: Architecture, settings: RoleSettings): Ar
       ends: ends.filter(({ onlyAt }) => !onlyAt || (end && onlyAt.includes(end))),
     };
   });
+}
+
+function longestIn(cache: KvCache, bytes: number, most: number): number {
+  let fitting = 0;
+  for (let step = 2 ** 40; step >= 1; step /= 2) {
+    if (fitting + step <= most && cache.sequenceBytes(fitting + step) <= bytes) fitting += step;
+  }
+  return fitting;
+}
+
+function fitStage(stage: Architecture, card: Card, settings: RoleSettings, storage: Storage): Fit {
+  const { correction = 1, numberBytes } = storage;
+  const allGiB = (correction * weightBytes(stage, storage) + stage.rotations * numberBytes) / GiB;
+  const weightsGiB = Math.max(0, allGiB - (amountIn(settings.args, "--cpu-offload-gb") ?? 0));
+  const kvGiB = Math.max(0, kvGiBOn(card, weightsGiB, stage, settings));
+  const cache = kvCacheOf(stage, {
+    cards: storage.cards,
+    valueBytes: /^(fp8|int8)/.test(settings.kvCacheDtype ?? "") ? 1 : storage.numberBytes,
+    // vllm-gaudi gives every layer a whole cache, with a window or without.
+    freesBehind: card.gaudi ? undefined : batchOf(card, settings).tokens,
+  });
+  const length = settings.maxModelLen ?? stage.length;
+  const kvTokens = cache.tokenBytes > 0 ? Math.floor((kvGiB * GiB) / cache.tokenBytes) : 0;
+  return { weightsGiB, kvGiB, kvTokens, longest: longestIn(cache, kvGiB * GiB, length), length, cache, storage };
+}
+
+/** Of a pipeline's stages, the weights are those of the heaviest, and the cache is that of the tightest. */
+export function fitStages(
+  architecture: Architecture,
+  card: Card,
+  settings: RoleSettings,
+  storage: Storage,
+): Fit | undefined {
+  const stages = stagesOf(architecture, settings).map((stage) => fitStage(stage, card, settings, storage));
+  const tokensOf = ({ cache, kvTokens }: Fit) => (cache.tokenBytes > 0 ? kvTokens : Number.MAX_VALUE);
+  const [tightest] = stages.toSorted((a, b) => a.longest - b.longest || tokensOf(a) - tokensOf(b));
+  return tightest && { ...tightest, weightsGiB: Math.max(...stages.map(({ weightsGiB }) => weightsGiB)) };
 }

@@ -11,20 +11,24 @@ export interface Storage {
   /** Bytes for a number that is not quantized. */
   numberBytes: number;
   quantization?: Quantization;
-  /** vLLM rounds the sides of MXFP4 experts up for its kernels. */
-  padded?: boolean;
+  /** What vLLM rounds the sides of MXFP4 experts up to, for its kernels. */
+  padding?: { hidden: number; width: number };
+  /** The checkpoint's exact size over the computed one. */
+  correction?: number;
 }
 
 export const roundUp = (value: number, step: number): number => Math.ceil(value / step) * step;
 
 function bytesOnCard({ part, count, shards = Infinity, experts }: Weights, storage: Storage, layer?: number): number {
-  const { cards, expertCards = cards, wholeExperts, numberBytes, quantization, padded } = storage;
+  const { cards, expertCards = cards, wholeExperts, numberBytes, quantization, padding } = storage;
   const ways = !experts ? cards : wholeExperts ? experts.total / Math.ceil(experts.total / expertCards) : expertCards;
   const share = count / Math.min(ways, shards);
   if (!quantization?.covers(part, layer)) return share * numberBytes;
-  if (!padded || !experts || quantization.method !== "mxfp4") return share * quantization.bytes;
+  if (!padding || !experts || quantization.method !== "mxfp4") return share * quantization.bytes;
   const [hidden, width] = [experts.hidden, experts.width / (wholeExperts ? 1 : expertCards)];
-  return (share * quantization.bytes * roundUp(hidden, 256) * roundUp(width, 128)) / (hidden * width);
+  return (
+    (share * quantization.bytes * roundUp(hidden, padding.hidden) * roundUp(width, padding.width)) / (hidden * width)
+  );
 }
 
 /** Bytes of weights on each card. `scale` counts only a share of some. */

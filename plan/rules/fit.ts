@@ -1,49 +1,31 @@
 import { grouped } from "../describe.ts";
 import { cardsOf, layoutOf } from "../engines/layout.ts";
+import { valueIn } from "../engines/user-args.ts";
+import { vllmOf } from "../engines/vllm-release.ts";
 import { GiB } from "../fit/block.ts";
-import { type Card, utilizationOf } from "../fit/card.ts";
-import { cardOf, describeModel, type Fit, fitModel, type Model } from "../fit/index.ts";
-import { type Change, remedies, tensorParallelSizes, undivided } from "../fit/remedies.ts";
-import type { GraphShape, RolePlan } from "../types.ts";
-import { error, type Problem, roleRule, type Rule, warning } from "./rule.ts";
+import { fixedCacheFlag, fixedCacheGiB, platformOf, utilizationOf } from "../fit/card.ts";
+import { type Fit, fitModel } from "../fit/index.ts";
+import { type Change, remedies } from "../fit/remedies.ts";
+import { tensorParallelSizes, undivided } from "../fit/split.ts";
+import type { RolePlan } from "../types.ts";
+import { type Load, loadRule, ruledOut } from "./load-rule.ts";
+import { error, type Problem, warning } from "./rule.ts";
 
 // Reported for Qwen3.5 in github.com/vllm-project/vllm-gaudi/issues/1736.
 const hybridWarmupGiB = 30;
 
-interface Load {
-  model: Model;
-  /** The setting that names the model. */
-  path: string;
-  card: Card;
-  role: RolePlan;
-  graph: GraphShape;
-}
-
-/** A rule about each model that a role loads onto cards for which there is a formula. */
-const loadRule = (id: string, about: string, check: (load: Load) => Iterable<Problem>): Rule =>
-  roleRule(id, about, function* (role, graph) {
-    const { model, engine, settings, path } = graph;
-    const card = cardOf(role.pool);
-    if (!model || !card || engine.simulated || engine.name === "custom") return;
-    yield* check({ model, path: `${path}.model`, card, role, graph });
-    for (const [alias, other] of Object.entries(settings.swapModels)) {
-      const swapped = describeModel(other, model.source?.swapped?.get(other));
-      if (swapped) yield* check({ model: swapped, path: `${path}.swapModels.${alias}`, card, role, graph });
-    }
-  });
-
 const gib = (value: number) => value.toFixed(1);
 
-function advice({ model, card, role: { settings, pool, nodesPerReplica }, graph: { engine } }: Load): string {
+function advice({ model, card, role: { name, settings, pool, nodesPerReplica }, graph: { engine } }: Load): string {
   const nodesFor = (change: Change) => Math.ceil(cardsOf(layoutOf({ ...settings, ...change })) / pool.cardsPerNode);
-  const changes = remedies(model, card, settings)
+  const changes = remedies(model, card, settings, name === "worker" && !platformOf(card).lacksPipelineThrough)
     .filter((change) => engine.features.filter((key) => key in change).length === Object.keys(change).length)
     .sort((a, b) => Number(nodesFor(a) > nodesPerReplica) - Number(nodesFor(b) > nodesPerReplica));
   if (changes.length === 0) return "Use a smaller or quantized model, or cards with more memory.";
   const options = changes.map((change) => {
     const room = nodesFor(change) > nodesPerReplica ? ` (a node of this pool has only ${pool.cardsPerNode})` : "";
     const named = Object.entries(change).map(
-      ([key, value]) => `${key}: ${value}${key === "tensorParallel" ? room : ""}`,
+      ([key, value]) => `${key}: ${value}${/^(tensor|pipeline)/.test(key) ? room : ""}`,
     );
     return named.join(" with ");
   });
@@ -59,6 +41,19 @@ function misfit(load: Load, { weightsGiB, kvGiB, length, longest, cache, storage
   const { title } = role.pool.accelerator;
   const at = (key: "tensorParallel" | "maxModelLen") =>
     model === graph.model && graph.engine.features.includes(key) ? role.pathOf(key) : load.path;
+  const fixed = fixedCacheGiB(card, role.settings);
+  const needed = cache.sequenceBytes(length) / GiB;
+  if (fixed && weightsGiB < card.memoryGiB) {
+    const problem =
+      kvGiB === 0
+        ? `and ${model.name} leaves ${gib(card.memoryGiB - weightsGiB)} of each ${title} card. Lower it`
+        : `and one sequence of ${grouped(length)} tokens needs ${gib(needed)}. Raise it${longest > 0 ? `, set maxModelLen: ${longest}` : ""}`;
+    const arg = role.settings.args?.findLast((each) => /^--kv.cache.memory/.test(each));
+    return error(
+      role.pathOf("args", arg),
+      `${fixedCacheFlag} fixes the KV cache at ${gib(fixed)} GiB, ${problem}, or remove it.`,
+    );
+  }
   if (longest === 0) {
     const each = role.cardsPerReplica > 1 ? ` on each of ${role.cardsPerReplica} cards` : "";
     const tight =
@@ -66,16 +61,31 @@ function misfit(load: Load, { weightsGiB, kvGiB, length, longest, cache, storage
         ? `, which leaves no KV cache at memoryUtilization ${utilizationOf(role.settings)}`
         : "";
     const problem = `${model.name} needs ${gib(weightsGiB)} GiB for weights${each}, and one ${title} card has ${gib(card.memoryGiB)}${tight}.`;
-    const unpacked =
-      model.quantization && !storage.quantization
-        ? " Gaudi unpacks MXFP4 weights unless env has HPU_MXFP4_NATIVE: 1."
-        : "";
+    const scheme = model.format?.scheme;
+    const widening = scheme && !storage.quantization ? platformOf(card).widens?.[scheme] : undefined;
+    const unless = widening?.unless ? ` unless env has ${widening.unless}: 1` : "";
+    const unpacked = widening ? ` ${title} widens ${scheme?.toUpperCase()} weights to 16 bits${unless}.` : "";
     return error(at("tensorParallel"), `${problem}${unpacked}\n${advice(load)}`);
   }
   const whose = role.settings.maxModelLen ? "" : " (the model's own length)";
-  const problem = `One sequence of ${grouped(length)} tokens${whose} needs ${gib(cache.sequenceBytes(length) / GiB)} GiB of KV cache, and ${model.name} leaves ${gib(kvGiB)} on each ${title} card.`;
+  const problem = `One sequence of ${grouped(length)} tokens${whose} needs ${gib(needed)} GiB of KV cache, and ${model.name} leaves ${gib(kvGiB)} on each ${title} card.`;
   return error(at("maxModelLen"), `${problem}\n${advice(load)}`);
 }
+
+function splitAdvice({ model, card, role: { settings }, graph: { engine } }: Load, sizes: number[]): string {
+  const fitting = sizes.filter((tensorParallel) => {
+    const fit = fitModel(model, card, { ...settings, tensorParallel });
+    return fit && fit.longest >= fit.length;
+  });
+  const nearest = fitting.findLast((size) => size < (settings.tensorParallel ?? 1)) ?? fitting[0] ?? sizes.at(-1);
+  const whole =
+    engine.features.includes("expertParallel") && !undivided(model, card, { ...settings, expertParallel: true });
+  const changes = [whole && "expertParallel: true", nearest && `tensorParallel: ${nearest}`].filter(Boolean);
+  return `Set ${changes.join(", or ") || "dataParallel: 1"}.`;
+}
+
+// Draft models and heads, a count of blocks, and adapters beyond those of `lora`.
+const uncountedFlags = /^(--(speculative.config|spec.(model|method)|num.gpu.blocks.override|max.loras)\b|-sc$)/;
 
 const stretchesLength = ({ args = [], env = {} }: RolePlan["settings"]) =>
   Object.keys(env).some((name) =>
@@ -106,35 +116,65 @@ export const fitRules = [
   }),
   loadRule(
     "model-split",
-    "`tensorParallel` does not divide the model's heads or vocabulary.",
-    function* ({ model, card, role }) {
-      const cards = role.settings.tensorParallel ?? 1;
-      const what = model.architecture && undivided(model.architecture, cards);
-      if (!model.architecture || !what) return;
-      const sizes = tensorParallelSizes(model.architecture);
-      const fitting = sizes.filter((tensorParallel) => {
-        const fit = fitModel(model, card, { ...role.settings, tensorParallel });
-        return fit && fit.longest >= fit.length;
-      });
-      const nearest = fitting.findLast((size) => size < cards) ?? fitting[0] ?? sizes.at(-1);
-      yield error(
-        role.pathOf("tensorParallel"),
-        `${cards} cards do not divide the ${what} of ${model.name}; ${sizes.join(", ")} do.\nSet tensorParallel: ${nearest}.`,
+    "The cards do not divide the model's heads, widths or vocabulary, or they cut through its quantization's blocks.",
+    function* (load) {
+      const { model, card, role, graph } = load;
+      const found = undivided(model, card, role.settings);
+      if (!found) return;
+      const { side, cards, cut } = found;
+      const byRanks = !undivided(model, card, { ...role.settings, dataParallel: 1 });
+      const path = role.pathOf(byRanks ? "dataParallel" : "tensorParallel");
+      const whole = `${side.units} ${side.what} of ${model.name}`;
+      const sizes = tensorParallelSizes(model, card, role.settings);
+      const others = sizes.length > 0 && !byRanks ? `; tensorParallel ${sizes.join(", ")} would do` : "";
+      const problem = cut
+        ? `${cards} cards split the ${whole} into ${cut.columns} columns each, and its quantization needs multiples of ${cut.granule}`
+        : `${cards} cards do not divide the ${whole}`;
+      const message = `${problem}${others}.\n${splitAdvice(load, sizes)}`;
+      // Every engine splits heads alike. How widths and scales are cut was read in vLLM.
+      if (!cut && /heads|vocabulary/.test(side.what)) yield error(path, message);
+      else if (vllmOf(graph, role)) yield ruledOut(load, path, message);
+    },
+  ),
+  loadRule(
+    "fit-args",
+    "`args` changes the memory that a model takes, in a way that the plan does not count.",
+    function* (load) {
+      const { card, role } = load;
+      const flags = role.settings.args?.filter((arg) => uncountedFlags.test(arg)) ?? [];
+      for (const arg of flags.filter((each) => !/ngram/.test(valueIn(role.settings.args, each) ?? each))) {
+        yield warning(
+          role.pathOf("args", arg),
+          `${arg.split("=", 1)[0]} in args changes the fit, and the plan does not count it: the KV cache may be much smaller than it says. Check the size that a worker logs.`,
+        );
+      }
+      if (card.gaudi && valueIn(role.settings.args, fixedCacheFlag))
+        yield warning(role.pathOf("args"), `Gaudi's worker does not read ${fixedCacheFlag}. Use memoryUtilization.`);
+    },
+  ),
+  loadRule(
+    "unknown-model",
+    "The model's size is not known, so its fit is not checked.",
+    function* ({ model, path, card, role }) {
+      if (model.architecture) {
+        if (!fitModel(model, card, role.settings))
+          yield warning(
+            role.pathOf("quantization"),
+            `Tandem cannot size what ${role.settings.quantization} makes of a model, so whether it fits is not checked. Try it on a test stack first.`,
+          );
+        return;
+      }
+      const remedy = model.id.startsWith("/")
+        ? "Set modelConfig to a copy of its config.json."
+        : `Run: tandem pin ${model.id}`;
+      yield warning(
+        path,
+        model.unsizable
+          ? `Tandem cannot size this model, as ${model.unsizable}, so whether it fits is not checked. Try it on a test stack first.`
+          : `The catalog does not know this model, so whether it fits is not checked. ${remedy}`,
       );
     },
   ),
-  loadRule("unknown-model", "The model's size is not known, so its fit is not checked.", function* ({ model, path }) {
-    if (model.architecture) return;
-    const remedy = model.id.startsWith("/")
-      ? "Set modelConfig to a copy of its config.json."
-      : `Run: tandem pin ${model.id}`;
-    yield warning(
-      path,
-      model.unsizable
-        ? `Tandem cannot size this model, as ${model.unsizable}, so whether it fits is not checked. Try it on a test stack first.`
-        : `The catalog does not know this model, so whether it fits is not checked. ${remedy}`,
-    );
-  }),
   loadRule(
     "hybrid-warmup",
     "A hybrid model on Gaudi may lack the memory for its warm-up.",

@@ -8,9 +8,11 @@ import { engineRules } from "./engines.ts";
 import { fitRules } from "./fit.ts";
 import { gateRules } from "./gate.ts";
 import { hardwareRules } from "./hardware.ts";
+import { modelSupportRules } from "./model-support.ts";
 import { modelRules } from "./models.ts";
 import { overrideRules } from "./overrides.ts";
 import { poolRules } from "./pools.ts";
+import { precisionRules } from "./precision.ts";
 import type { Rule } from "./rule.ts";
 import { securityRules } from "./security.ts";
 import { stackRules } from "./stack.ts";
@@ -25,6 +27,8 @@ export const rules: Rule[] = [
   ...hardwareRules,
   ...transferRules,
   ...modelRules,
+  ...precisionRules,
+  ...modelSupportRules,
   ...fitRules,
   ...overrideRules,
   ...securityRules,

@@ -2,7 +2,7 @@ import type { RoleSettings } from "../../spec/schema/role.ts";
 import { formatTopology } from "../../spec/topology.ts";
 import { GiB } from "../fit/block.ts";
 import { cardOf, type Fit, fitModel, type Model } from "../fit/index.ts";
-import { tensorParallelSizes } from "../fit/remedies.ts";
+import { tensorParallelSizes } from "../fit/split.ts";
 import { roundUp } from "../fit/weights.ts";
 import type { PoolPlan } from "../types.ts";
 import { aggregated, assumed, disaggregated, type Estimate, speedOf, type Traffic } from "./speed.ts";
@@ -78,7 +78,8 @@ export const keepsPace = ({ estimate }: Shape, { msPerToken }: Traffic): boolean
 
 /** The shapes that fit the pool, best first: an aggregated one and the best split for each size of worker. */
 export function suggestShapes(model: Model, pool: PoolPlan, traffic: Traffic): Shape[] {
-  const sizes = model.architecture ? tensorParallelSizes(model.architecture) : [];
+  const card = cardOf(pool);
+  const sizes = card ? tensorParallelSizes(model, card, {}) : [];
   const inNode = sizes.filter((cards) => cards <= pool.cardsPerNode);
   const fp8 = model.architecture?.quantizationConfig ? undefined : "fp8";
   // Quantizing changes the answers, and a worker across nodes is slow, so each is offered only where it is needed.

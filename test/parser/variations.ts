@@ -46,8 +46,8 @@ const disaggregatedFeatures: Record<string, Graph> = {
   "direct transfer on Gaudi": { kvTransfer: "direct" },
   "direct transfer on XPU": { pool: "xpu", kvTransfer: "direct" },
   "unequal tensor parallelism": { decode: { tensorParallel: 2 } },
-  "an encode role": { topology: "1E1P1D" },
-  "an encode role before aggregated workers": { topology: "1E1A" },
+  "an encode role": { topology: "1E1P1D", model: "llava-hf/llava-1.5-7b-hf" },
+  "an encode role before aggregated workers": { topology: "1E1A", model: "llava-hf/llava-1.5-7b-hf" },
 };
 
 const mockerFeatures: Record<string, Graph> = {

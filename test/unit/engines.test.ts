@@ -92,7 +92,7 @@ test("an encode role takes the pictures, and the role after it routes to it", ()
     ["1E1P1D", "decode", "decode", false],
     ["1E1A", "worker", undefined, true],
   ] as const) {
-    const pod = podOf({ graph: { topology } }, role);
+    const pod = podOf({ graph: { topology, model: "Qwen/Qwen3-VL-32B-Instruct", maxModelLen: 8192 } }, role);
     assertFlags(pod, { "--disaggregation-mode": mode });
     assert.ok(pod.argv.includes("--enable-multimodal"));
     assert.equal(pod.argv.includes("--route-to-encoder"), routes);

@@ -126,7 +126,8 @@ test("unknown-model: what is not known gets a warning and no figures", () => {
     [{ ...known, quantization_config: { quant_method: "novel" } }, /novel quantization/],
   ] as const) {
     const { ok, findings, graphs } = plan("gaudi3", { model: "a/b" }, { config });
-    assert.ok(ok);
+    // vLLM knows its own methods, and stops at any other.
+    assert.equal(ok, !(config && "quantization_config" in config));
     assert.match(findings.find(({ rule }) => rule === "unknown-model")?.message ?? "", reason);
     assert.equal(graphs[0]?.roles[0]?.memory, undefined);
   }
@@ -138,7 +139,8 @@ test("hybrid-warmup: the utilization that it names leaves room", () => {
     finding("hybrid-warmup", "gaudi3", graph)?.message ?? "",
   )?.[1];
   assert.ok(memoryUtilization);
-  assert.deepEqual(plan("gaudi3", { ...graph, memoryUtilization }).findings, []);
+  assert.equal(finding("hybrid-warmup", "gaudi3", { ...graph, memoryUtilization }), undefined);
+  assert.ok(plan("gaudi3", { ...graph, memoryUtilization }).ok);
 });
 
 test("quantized checkpoints are sized from their format and their exemptions", () => {
@@ -146,7 +148,7 @@ test("quantized checkpoints are sized from their format and their exemptions", (
     config_groups: { all: { weights: { num_bits, group_size } } },
   });
   assert.equal(quantized({ quant_method: "fp8" }), "8.5");
-  assert.equal(quantized({ quant_method: "gptq", bits: 4, group_size: 128 }), "5.3");
+  assert.equal(quantized({ quant_method: "gptq", bits: 4, group_size: 128 }), "5.4");
   assert.equal(quantized({ quant_method: "awq", bits: 4, group_size: 128 }), "5.4");
   assert.equal(quantized({ quant_method: "compressed-tensors", ...groups(4, 128), ignore: ["lm_head"] }), "5.3");
   assert.equal(quantized({ quant_method: "compressed-tensors", ...groups(8), ignore: ["re:.*self_attn.*"] }), "9.7");

@@ -124,9 +124,9 @@ const cases: Record<string, Case[]> = {
   "kv-events": [
     ["error ~.prefixCaching", { graph: { router: "kv", prefixCaching: false } }],
     ["error ~.args", { graph: { router: "kv", args: ["--no-enable_prefix_caching"] }, stack: { allow: ["managed-arg"] } }],
-    ["error ~.env.VLLM_CONTIGUOUS_PA", { graph: { router: "kv", env: { VLLM_CONTIGUOUS_PA: "True" } } }],
+    ["error ~.env.VLLM_CONTIGUOUS_PA", { graph: { router: "kv", env: { VLLM_DEFRAG: false, VLLM_CONTIGUOUS_PA: "True" } } }],
   ],
-  "hybrid-kv-routing": [["warning ~.router", { graph: { router: "kv", model: "Qwen/Qwen3.5-35B-A3B", warmup: false } }]],
+  "hybrid-kv-routing": [["warning ~.router", { graph: { router: "kv", model: "Qwen/Qwen3.5-35B-A3B", topology: "1A", quantization: "fp8", maxModelLen: 4096 }, pool: { ...xpuPool, accelerator: "max1550" } }]],
   "model-path": [
     ["error ~.model", { graph: { engine: "mocker", model: "/models-2/qwen", mounts } }],
     ["error ~.lora.sql", { graph: { lora: { sql: "/adapters/sql" } } }],
@@ -226,7 +226,8 @@ test("the reference stacks for clusters that exist have no finding", () => {
   const names = ["gaudi-1p1d", "gaudi-moe", "gaudi-qwen-14b", "xpu-2p2d", "multimodal", "hello-world", "mocker"];
   for (const file of [...names.map((name) => `stacks/${name}.yaml`), "Pulumi.dev.yaml"]) {
     const found = briefly(planStack(loadFile(file))).filter((each) => !each.startsWith("warning floating-image "));
-    assert.deepEqual(found, [], file);
+    // The variables that it names would restart the model of everyone who extends this file.
+    assert.deepEqual(found, file.includes("gaudi-moe") ? ["warning hybrid-compile graphs.chat.env"] : [], file);
   }
 });
 

@@ -1,0 +1,56 @@
+// What Tandem adds to a worker that would otherwise stop at start or answer wrongly. Other workers must not change.
+import { vllmSince } from "../../catalog/vllm/releases.ts";
+import type { RoleSettings } from "../../spec/schema/role.ts";
+import { cardOf } from "../fit/index.ts";
+import { loadingOf, methodNamed } from "../fit/loading.ts";
+import type { GraphShape, RolePlan } from "../types.ts";
+import { withArgs } from "./user-args.ts";
+import { isAmong, isAsRead, vllmOf } from "./vllm-release.ts";
+
+/** The name that the platform has for the checkpoint's method, and the one type that it takes, where they are not set. */
+export function precisionCorrections(graph: GraphShape, role: RolePlan): Pick<RoleSettings, "quantization" | "dtype"> {
+  const card = cardOf(role.pool);
+  if (!graph.model || !card || !graph.engine.features.includes("quantization") || !isAsRead(graph, role)) return {};
+  const given = withArgs(role.settings);
+  const { method, dtype, mismatch } = loadingOf(graph.model, card, given);
+  const { from, dtypes = [] } = methodNamed(method) ?? {};
+  if (from !== "vllm-gaudi" || !card.gaudi || mismatch) return {};
+  // A flag in `args` cannot be corrected.
+  const renamed = method !== given.quantization && given.quantization === role.settings.quantization;
+  const unfit = dtype ? !dtypes.includes(dtype) : renamed;
+  const free = (given.dtype ?? "auto") === "auto" && given.dtype === role.settings.dtype;
+  return { ...(renamed && { quantization: method }), ...(unfit && free && { dtype: dtypes[0] }) };
+}
+
+const transfers = ({ name }: RolePlan) => name === "prefill" || name === "decode";
+
+export const stateLayout = { name: "VLLM_SSM_CONV_STATE_LAYOUT", value: "DS" };
+
+/** NIXL's worker stops at start on a recurrent state in vLLM's default layout. */
+export const needsStateLayout = (graph: GraphShape, role: RolePlan): boolean =>
+  graph.engine.name === "vllm" &&
+  graph.model?.recurrent === true &&
+  transfers(role) &&
+  isAmong(vllmOf(graph, role)?.version, { since: vllmSince.stateLayout });
+
+export const defragmenter = "VLLM_DEFRAG";
+
+/**
+ * The variable that turns on Gaudi's defragmenter in a role that moves or offloads its KV cache. It moves blocks, and
+ * tells no connector (vllm_gaudi/extension/features.py and v1/worker/hpu_model_runner.py).
+ */
+export function defragmentsBy(graph: GraphShape, role: RolePlan): string | undefined {
+  const { env = {}, kvOffloadGiB } = role.settings;
+  const vllm = vllmOf(graph, role);
+  const atRisk = role.pool.accelerator.family === "gaudi" && (transfers(role) || kvOffloadGiB !== undefined);
+  if (!vllm || !atRisk || !isAmong(vllm.version, { since: vllmSince.defragmenter })) return undefined;
+  // Each follows from the next, unless it is set itself.
+  const decisive = [defragmenter, "VLLM_CONTIGUOUS_PA", "VLLM_PREFIX_CACHING"].find((name) => env[name] !== undefined);
+  const on = /^(true|t|1|yes|y|on)$/i.test(env[decisive ?? ""] ?? "");
+  return decisive && on !== (decisive === "VLLM_PREFIX_CACHING") ? decisive : undefined;
+}
+
+export const correctedEnv = (graph: GraphShape, role: RolePlan): Record<string, string> => ({
+  ...(needsStateLayout(graph, role) && { [stateLayout.name]: stateLayout.value }),
+  ...(defragmentsBy(graph, role) && { [defragmenter]: "false" }),
+});

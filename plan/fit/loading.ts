@@ -1,0 +1,60 @@
+// The method and the type in which vLLM loads a model, from its checkpoint and a role's settings.
+import { type Dtype, type Method, methods } from "../../catalog/vllm/methods.ts";
+import { refusesFloat16 } from "../../catalog/vllm/model-types.ts";
+import type { RoleSettings } from "../../spec/schema/role.ts";
+import { type Card, platformOf } from "./card.ts";
+import { textConfigOf } from "./config.ts";
+import { type Format, readFormat } from "./format.ts";
+import type { Model } from "./model.ts";
+
+export interface Loading {
+  /** By the name that the platform is asked for. Absent for weights that stay as they are. */
+  method?: string;
+  format?: Format;
+  /** The checkpoint has 16 bits, and the method makes its format while it loads. */
+  online: boolean;
+  /** The settings name a method that cannot load the checkpoint. */
+  mismatch: boolean;
+  /** Absent where only the weights' own files tell. */
+  dtype?: Dtype;
+}
+
+export const rowOf = <Row>(table: Readonly<Record<string, Row>> | undefined, name: unknown): Row | undefined =>
+  table && typeof name === "string" && Object.hasOwn(table, name) ? table[name] : undefined;
+
+export const methodNamed = (name: string | undefined): Method | undefined => rowOf(methods, name);
+
+function dtypeOf({ config }: Model, { dtype }: RoleSettings): Dtype | undefined {
+  if (dtype && dtype !== "auto") return dtype;
+  const stored = config && [config, textConfigOf(config)].map((each) => each.dtype ?? each.torch_dtype).find(Boolean);
+  if (!config || !stored) return undefined;
+  return stored === "float16" && !rowOf(refusesFloat16, config.model_type) ? stored : "bfloat16";
+}
+
+/** The name under which the platform has a method. */
+export function platformName(card: Card, name: string): string {
+  const usual = methodNamed(name)?.becomes ?? name;
+  return rowOf(platformOf(card).renames, usual) ?? usual;
+}
+
+export function loadingOf(model: Model, card: Card, settings: RoleSettings): Loading {
+  const { format } = model;
+  const asked = settings.quantization;
+  const named = methodNamed(asked);
+  const plain = { online: false, mismatch: false, dtype: dtypeOf(model, settings) };
+  if (format) {
+    const loads = !format.forced && named?.loads?.includes(format.method);
+    const method = (loads && asked) || format.method;
+    const mismatch = Boolean(asked && format.method) && !format.forced && asked !== method;
+    return { ...plain, format, mismatch, method: method ? platformName(card, method) : undefined };
+  }
+  if (!asked) return plain;
+  const made = named?.makes ?? named?.sideFile?.usual;
+  return { ...plain, method: platformName(card, asked), format: made && readFormat(made), online: !named?.sideFile };
+}
+
+/** Whether the platform turns a format's weights back into 16 bits. */
+export function widens(card: Card, format: Format | undefined, { env }: RoleSettings): boolean {
+  const widening = format?.scheme && platformOf(card).widens?.[format.scheme];
+  return widening !== undefined && !(widening.unless && env?.[widening.unless] === "1");
+}

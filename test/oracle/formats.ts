@@ -1,0 +1,69 @@
+// The `quantization_config` that each tool writes into a checkpoint.
+import type { Tree } from "../../spec/merge.ts";
+
+// What the tools leave in 16 bits: routers, gates, the small projections of linear attention, and encoders.
+const kept = ["in_proj_a", "in_proj_b", "shared_expert_gate", "visual", "vision_tower", "multi_modal_projector"];
+const keptPatterns = [...kept.map((name) => `.*${name}.*`), ".*\\.gate$", ".*router.*", ".*conv1d.*"];
+
+const compressed = (format: string, weights: Tree, input_activations?: Tree): Tree => ({
+  quant_method: "compressed-tensors",
+  format,
+  ignore: ["lm_head", ...keptPatterns.map((pattern) => `re:${pattern}`)],
+  config_groups: { group_0: { targets: ["Linear"], weights: { symmetric: true, ...weights }, input_activations } },
+});
+const eightBits = (type: string) => ({ type, num_bits: 8, strategy: "channel" });
+const perToken = (type: string) => ({ type, num_bits: 8, strategy: "token", dynamic: true, symmetric: true });
+const nvfp4 = { type: "float", num_bits: 4, strategy: "tensor_group", group_size: 16 };
+
+const gptq = (bits: number, ...skipped: string[]): Tree => ({
+  quant_method: "gptq",
+  bits,
+  group_size: 128,
+  sym: true,
+  desc_act: false,
+  dynamic: Object.fromEntries([...keptPatterns, ...skipped].map((pattern) => [`-:${pattern}`, {}])),
+  // Without this, vLLM looks at the tensors to learn which are quantized.
+  modules_in_block_to_quantize: ["layers."],
+});
+const awq = (group_size: number): Tree => ({
+  quant_method: "awq",
+  bits: 4,
+  group_size,
+  zero_point: true,
+  version: "gemm",
+  modules_to_not_convert: kept,
+});
+const modelopt = (quant_algo: string): Tree => ({
+  quant_method: "modelopt",
+  quant_algo,
+  ignore: ["lm_head", "*.gate", "*conv1d*", ...kept.map((name) => `*${name}*`)],
+});
+
+export const formats: Record<string, Tree> = {
+  fp8: { quant_method: "fp8", activation_scheme: "dynamic" },
+  "block fp8": { quant_method: "fp8", activation_scheme: "dynamic", weight_block_size: [128, 128] },
+  awq: awq(128),
+  "awq in groups of 32": awq(32),
+  gptq: gptq(4),
+  "gptq but for attention": gptq(4, ".*attn.*", ".*shared_expert.*"),
+  "gptq of 8 bits": gptq(8),
+  "compressed fp8": compressed("float-quantized", eightBits("float"), perToken("float")),
+  "compressed block fp8": compressed(
+    "float-quantized",
+    { ...eightBits("float"), strategy: "block", block_structure: [128, 128] },
+    { ...perToken("float"), strategy: "group", group_size: 128 },
+  ),
+  "compressed int8": compressed("int-quantized", eightBits("int"), perToken("int")),
+  "compressed int4": compressed("pack-quantized", { type: "int", num_bits: 4, strategy: "group", group_size: 128 }),
+  "compressed nvfp4": compressed("nvfp4-pack-quantized", nvfp4, { ...nvfp4, dynamic: "local" }),
+  "modelopt fp8": modelopt("FP8"),
+  "modelopt nvfp4": modelopt("NVFP4"),
+  "auto-round": {
+    quant_method: "auto-round",
+    bits: 4,
+    group_size: 128,
+    sym: true,
+    packing_format: "auto_round:auto_gptq",
+  },
+  fbgemm: { quant_method: "fbgemm_fp8", activation_scale_ub: 1200, modules_to_not_convert: ["lm_head"] },
+};
