@@ -8,6 +8,11 @@ import { atLeast } from "./versions.ts";
 
 // The comparison puts a passage of this many tokens into one block.
 const smallestBlock = 32;
+// The earliest release whose frontend has been seen to hand a `cache_salt` on.
+const cacheSaltSince = "1.4";
+
+const transfersSince = ({ engine, disaggregated, dynamo }: GraphShape, release: string) =>
+  engine.name === "vllm" && disaggregated && atLeast(dynamo?.version ?? "", release);
 
 /** The shortest context of any role. Infinite where it is not known. */
 const contextOf = ({ roles, model }: GraphShape) =>
@@ -25,7 +30,10 @@ function ownQuestionsOf(graph: GraphShape): OwnQuestion[] | undefined {
 function comparisonOf(graph: GraphShape): ModelGate["comparison"] {
   const block = Math.max(smallestBlock, ...graph.roles.map(blockSizeOf));
   const blockTokens = Math.min(block, Math.floor(contextOf(graph) / 3));
-  return blockTokens < smallestBlock ? undefined : { blockTokens };
+  if (blockTokens < smallestBlock) return undefined;
+  // The SGLang of Dynamo's XPU image fails a request that has a salt.
+  const cacheSalt = transfersSince(graph, cacheSaltSince);
+  return { blockTokens, ...(cacheSalt && { cacheSalt }) };
 }
 
 /** What only a real model can be asked. A key that says nothing is left out, as a changed gate runs the release again. */
@@ -56,10 +64,7 @@ export function gateOf(graph: GraphShape): Gate | undefined {
     adapters: engine.simulated ? [] : Object.keys(settings.lora),
     picture: graph.multimodal && !engine.simulated,
     countsWorkers: engine.dynamo && engine.name !== "custom",
-    kvTransfer:
-      engine.name === "vllm" &&
-      graph.disaggregated &&
-      atLeast(graph.dynamo?.version ?? "", dynamoSince.transferCounter),
+    kvTransfer: transfersSince(graph, dynamoSince.transferCounter),
     ...(task ? { apis: ["embeddings"] } : engine.simulated ? {} : answersOf(graph)),
   };
 }

@@ -39,7 +39,7 @@ const cueTokens = 4;
 const [resumedTokens, comparedTokens] = [8, 3];
 
 // Rounding moves a probability by a few percent, but now and then by far more, as where it picks another expert.
-const toleratedFactor = 4;
+export const toleratedFactor = 4;
 const toleratedPairs = 3;
 const rounds = 3;
 
@@ -61,8 +61,7 @@ const probesFor = (blockTokens: number): Probe[] => [
 
 /** The likeliest continuation. Empty unless the server names every token of it. */
 async function continuation(gate: ModelGate, endpoint: Endpoint, prompt: number[], length: number): Promise<Choice[]> {
-  // Dynamo keeps a prefix cache for each tenant, so every block of a new tenant's prompt is transferred.
-  const answer = await post(gate, { ...endpoint, headers: { "x-tenant-id": randomUUID() } }, apiPaths.completions, {
+  const answer = await post(gate, endpoint, apiPaths.completions, {
     prompt,
     max_tokens: length,
     ignore_eos: true,
@@ -72,6 +71,7 @@ async function continuation(gate: ModelGate, endpoint: Endpoint, prompt: number[
     // Only the chosen token's, which is all that SGLang gives by default.
     logprobs: 0,
     return_tokens_as_token_ids: true,
+    ...(gate.comparison?.cacheSalt && { cache_salt: randomUUID() }),
   });
   const { choices } = JSON.parse(answer) as {
     choices?: { logprobs?: { tokens?: string[]; token_logprobs?: (number | null)[] } | null }[];
@@ -142,6 +142,7 @@ export async function compareWithItself(gate: ModelGate, blockTokens: number, en
       const fault = `It recalled a passage from a prompt's first KV block ${first} times in ${perBlock}, and from the next block ${middle} times.`;
       return { fault, factors };
     }
-    if (round === rounds || (differing === 0 && first - middle < perBlock / 2)) return { factors };
+    const inDoubt = factors.some((factor) => factor > toleratedFactor / 2) || first - middle > perBlock / 2;
+    if (round === rounds || !inDoubt) return { factors };
   }
 }

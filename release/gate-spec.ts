@@ -27,8 +27,13 @@ export interface ModelGate {
   /** The routes that the model is served on. Default: chat and completions. */
   apis?: (TextApi | "embeddings")[];
   questions?: OwnQuestion[];
-  /** Present where the model is compared with itself. The long prompts span three blocks of this size. */
-  comparison?: { blockTokens: number };
+  /** Present where the model is compared with itself. */
+  comparison?: {
+    /** The long prompts span three blocks of this size. */
+    blockTokens: number;
+    /** Whether to keep each prompt from decode's prefix cache, so that all of it is transferred. */
+    cacheSalt?: boolean;
+  };
 }
 
 /** The question for a server that writes no text and gives no embeddings. */

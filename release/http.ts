@@ -8,7 +8,6 @@ import { text } from "node:stream/consumers";
 export interface Endpoint {
   url: string;
   apiKey?: string;
-  headers?: Record<string, string>;
   /** How long one answer may take. Default: 10 minutes. */
   answerSeconds?: number;
 }
@@ -31,7 +30,7 @@ const keepAliveMs = 30_000;
 
 /** POSTs the body, or GETs without one. Resolves once the headers have arrived. */
 export function open(
-  { url, apiKey, headers: own }: Endpoint,
+  { url, apiKey }: Endpoint,
   path: string,
   body: string | undefined,
   signal?: AbortSignal,
@@ -40,7 +39,6 @@ export function open(
     "content-type": "application/json",
     "x-request-id": randomUUID(),
     ...(apiKey && { authorization: `Bearer ${apiKey}` }),
-    ...own,
   };
   return new Promise((resolve, reject) => {
     const target = new URL(url + path);

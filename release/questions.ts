@@ -46,6 +46,8 @@ function expectTokens(path: string, texts: string[]): void {
   if (!texts.map((text) => parse(path, text)).some(spoke)) throw new Error(`${path} answered with no tokens.`);
 }
 
+const isNotFound = (error: unknown) => error instanceof Refusal && error.status === 404;
+
 /** The words that vLLM refuses a chat with, when the model's tokenizer has no template. */
 const lacksChatTemplate = (error: unknown): boolean =>
   error instanceof Refusal && error.message.includes("you must provide a chat template");
@@ -102,7 +104,11 @@ function modelQuestions(gate: ModelGate): Question[] {
   if (apis.includes("embeddings")) return models.map((model) => (endpoint) => embedding(gate, endpoint, model));
   const chat: Question = (endpoint) =>
     streamedChat(gate, endpoint, gate.model).catch((error: Error) => {
-      if (!lacksChatTemplate(error)) throw error;
+      if (lacksChatTemplate(error)) return;
+      // Dynamo's frontend leaves such a model out altogether, and says why only in its log.
+      if (gate.countsWorkers && isNotFound(error))
+        error.message += "\nIf the model has no chat template, set args: [--dyn-endpoint-types, completions].";
+      throw error;
     });
   const plain = apis.includes("completions") ? completion : streamedChat;
   const withPicture: Question = (endpoint) =>
@@ -133,8 +139,8 @@ export async function askAll(gate: Gate, endpoint: Endpoint): Promise<void> {
     for (const ask of questionsFor(gate)) await ask(endpoint);
   } catch (error) {
     // vLLM also takes a model for one that embeds by files that the plan has not seen, and then has no routes for text.
-    const lacksRoute = error instanceof Refusal && error.status === 404;
-    if (!lacksRoute || gate.kind !== "model" || gate.countsWorkers || gate.apis || gate.questions?.length) throw error;
+    if (!isNotFound(error) || gate.kind !== "model" || gate.countsWorkers || gate.apis || gate.questions?.length)
+      throw error;
     await askAll({ ...gate, apis: ["embeddings"] }, endpoint).catch(() => Promise.reject(error));
   }
 }

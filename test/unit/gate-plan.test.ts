@@ -28,9 +28,13 @@ test("the gates of the mocker and of custom are as released, so that no release 
 });
 
 test("the comparison spans the largest block, within the shortest context, unless it is waived", () => {
-  assertHas(planned({}).gate, { comparison: { blockTokens: 128 } });
-  assertHas(planWith({ pool: xpuPool }).graphs[0]?.gate, { comparison: { blockTokens: 64 } });
-  assertHas(planned({ blockSize: 256, decode: { maxModelLen: 300 } }).gate, { comparison: { blockTokens: 100 } });
+  assertHas(planned({}).gate, { comparison: { blockTokens: 128, cacheSalt: true } });
+  assertHas(planWith({ pool: xpuPool, graph: { engine: "sglang" } }).graphs[0]?.gate, {
+    comparison: { blockTokens: 64 },
+  });
+  assertHas(planned({ blockSize: 256, decode: { maxModelLen: 300 } }).gate, {
+    comparison: { blockTokens: 100, cacheSalt: true },
+  });
   assertHas(planned({ maxModelLen: 64 }).gate, { comparison: undefined });
   assertHas(planned({ gate: { compare: false } }).gate, { kind: "model", comparison: undefined });
 });

@@ -111,6 +111,9 @@ test("a model that agrees with itself passes in one round, of prompts within one
   const lengths = asked.flatMap(({ prompt }) => (Array.isArray(prompt) ? [prompt.length] : []));
   assert.deepEqual(new Set(lengths), new Set([2, 10, 80, 88]));
   assert.equal(lengths.length, 1 + 2 * 16);
+  assert.ok(asked.every((request) => !("cache_salt" in request)));
+  const salted = await examine(t, { gate: { comparison: { blockTokens: 32, cacheSalt: true } }, reply: copier({}) });
+  assert.equal(new Set(salted.flatMap(({ cache_salt }) => cache_salt ?? [])).size, lengths.length);
 });
 
 for (const [what, model] of [
@@ -163,6 +166,7 @@ test("an hour of compiling leaves patience for a request that fails once", async
 const onlyAt = (role, change) => ({ counters: (pod, requests) => (pod === role ? change(requests) : {}) });
 for (const [what, behaviour, verdict] of [
   ["an error status", { status: 500 }, /frontend does not serve: \/v1\/chat\/completions answered 500/],
+  ["a model that Dynamo leaves out", { status: 404 }, /answered 404.*--dyn-endpoint-types, completions/s],
   ["a stream that is cut", { stream: events(word) }, /cut off before its end/],
   [
     "an error inside a stream",
