@@ -45,5 +45,5 @@ export function seededArgs(flags: Flag[], count: number, seed: number): Promise<
   const forms = [...new Set(flags.map(formOf))].map((form) => flags.filter((flag) => formOf(flag) === form));
   const anyFlag = fc.oneof(fc.constantFrom(...flags), ...forms.map((alike) => fc.constantFrom(...alike)));
   const args = fc.array(anyFlag.chain(mention), { minLength: 1, maxLength: 2 }).map((mentions) => mentions.flat());
-  return fc.sample(args, { seed, numRuns: count });
+  return fc.sample(args, { seed, numRuns: count, plugins: [fc.unbiased()] });
 }

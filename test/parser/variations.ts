@@ -18,6 +18,8 @@ const engineFeatures: Record<string, Graph> = {
   "a served name and a revision": { servedName: "chat", revision: "0123456789abcdef0123456789abcdef01234567" },
   "a local model": { model: "/models/qwen", servedName: "qwen", mounts },
   "tensor parallelism": { tensorParallel: 2 },
+  "data and expert parallelism": { model: "Qwen/Qwen3-30B-A3B", dataParallel: 2, expertParallel: true },
+  "data-parallel ranks across nodes": { model: "Qwen/Qwen3-30B-A3B", dataParallel: 2, nodesPerWorker: 2 },
   "prefix caching on": { prefixCaching: true },
   "prefix caching off": { prefixCaching: false },
   "FP8 on Gaudi": { quantization: "fp8", kvCacheDtype: "fp8", calibrationFile: "/models/quant.json", mounts },
@@ -32,6 +34,9 @@ const engineFeatures: Record<string, Graph> = {
   "the user's own arguments": { args: ["--enforce-eager", "--max-num-batched-tokens", "2048"] },
   "a worker across nodes": { tensorParallel: 16, nodesPerWorker: 2 },
 };
+
+/** A decode worker cannot run in stages. */
+const stages: Record<string, Graph> = { "pipeline parallelism": { pool: "xpu", pipelineParallel: 2 } };
 
 const routers = ["random", "kv", "power-of-two", "least-loaded", "device-aware-weighted"];
 
@@ -64,6 +69,8 @@ const family = (title: string, base: Graph, features: Record<string, Graph>) =>
 
 export const variations = [
   ...family("aggregated vLLM", { engine: "vllm" }, dynamoFeatures),
+  ...family("aggregated vLLM", { engine: "vllm" }, stages),
+  ...family("vllm serve", { engine: "vllm-serve" }, stages),
   ...family("disaggregated vLLM", { engine: "vllm", topology: "1P1D" }, disaggregatedFeatures),
   ...family("vllm serve", { engine: "vllm-serve" }, engineFeatures),
   ...family("the mocker", { engine: "mocker" }, mockerFeatures),
