@@ -97,9 +97,12 @@ function takeKnown(words: Word[], known: Flag[], { uses, faults }: Reading): (Wo
 }
 
 /** vLLM reads underscores as dashes, up to a dot or a value, and `-O3` as a level. */
-function respelled({ text, at }: Word, next: Word | undefined): Word[] {
+function respelled({ text, at }: Word, next: Word | undefined, hasLevels: boolean): Word[] {
   const level = { text: "--optimization-level", at };
   if (text.startsWith("--")) return [{ text: text.replace(/^[^.=]*/, (name) => name.replaceAll("_", "-")), at }];
+  // Before it meant a level, -O was short for this flag, and vLLM 0.12 still takes its keys.
+  if (text.startsWith("-O.")) return [{ text: text.replace("-O", "--compilation-config"), at }];
+  if (!hasLevels) return [{ text, at }];
   if (text === "-O") return [/^[0-3]$/.test(next?.text ?? "") ? level : { text, at }];
   return text.startsWith("-O") ? [level, { text: text.replace(/^-O=?/, ""), at }] : [{ text, at }];
 }
@@ -119,14 +122,15 @@ function withDottedKeysAsJson(words: Word[], { faults }: Reading): Word[] {
   return [...plain, ...json];
 }
 
-function asVllmReads(words: Word[], reading: Reading): Word[] {
+function asVllmReads(words: Word[], known: Flag[], reading: Reading): Word[] {
   // The flags in that file are known only to the pod.
   const config = words.findIndex(
     ({ text }, index) => text === "--config" && /\.ya?ml$/.test(words[index + 1]?.text ?? ""),
   );
   const own = config < 0 ? words : words.toSpliced(config, 2);
+  const hasLevels = known.some(({ names }) => names.includes("--optimization-level"));
   return withDottedKeysAsJson(
-    own.flatMap((word, index) => respelled(word, own[index + 1])),
+    own.flatMap((word, index) => respelled(word, own[index + 1], hasLevels)),
     reading,
   );
 }
@@ -137,7 +141,8 @@ export function parseArgs(args: readonly string[], flags: Flag[]): Reading {
   let rest = args.map((text, at) => ({ text, at, isFlag: false }));
   for (const style of styles) {
     const known = flags.filter((flag) => flag.style === style);
-    if (known.length > 0) rest = takeKnown(style === "flexible" ? asVllmReads(rest, reading) : rest, known, reading);
+    if (known.length > 0)
+      rest = takeKnown(style === "flexible" ? asVllmReads(rest, known, reading) : rest, known, reading);
   }
   rest.forEach(({ text, at, isFlag }, index) => {
     // The words after an unknown flag are its values, and several strays in a row are one fault.

@@ -89,6 +89,8 @@ test("other spellings, and programs whose parser is not known, have no finding",
     { model: "Qwen/Qwen3-30B-A3B", args: ["--enable-expert-parallel"] },
     { frontend: { args: ["--dyn-chat-processor", "vllm", "--tool-call-parser", "hermes"] } },
     { ...vllmServe, args: ["--enable-auto-tool-choice", "--tool-call-parser", "hermes"] },
+    { dynamo: "0.7.1", topology: "1A", args: ["-O3", "-O.level", "3"] },
+    { dynamo: "0.8.1", args: ["-O.cudagraph_mode", "NONE"] },
     { engine: "sglang", args: ["--any-flag"] },
   ];
   for (const graph of sound) assert.deepEqual(findings(graph).brief, [], JSON.stringify(graph));
