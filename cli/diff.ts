@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { devNull } from "node:os";
 import { Command } from "commander";
 import { planStack } from "../plan/index.ts";
+import { keepSupportTaints, taintsOf } from "../plan/support-taints.ts";
 import type { Plan } from "../plan/types.ts";
 import { hasErrors } from "../spec/finding.ts";
 import { loadFile, type Spec } from "../spec/load.ts";
@@ -12,6 +13,13 @@ import { UserError } from "./user-error.ts";
 /** Whether a plan is of the user's settings, rather than of what was left once the faulty ones were taken out. */
 const isWhole = (spec: Spec, plan: Plan) =>
   !hasErrors(spec.findings) && plan.graphs.length === Object.keys(spec.settings.graphs).length;
+
+/** The new plan as `up` applies it to a stack that runs: support pods keep the tolerations that they have. */
+function asApplied(old: Plan, next: Plan): Plan {
+  const runs = old.namespace === next.namespace && old.graphs.some(({ parked }) => !parked);
+  const kept = runs ? keepSupportTaints(next.spec, taintsOf(old.support.placement.tolerations)) : next.spec;
+  return { ...planStack(kept), settings: next.settings };
+}
 
 /** Markdown for a reviewer. A side that is absent makes the stack new, or deleted. */
 export function summarize(oldSpec: Spec | undefined, newSpec: Spec | undefined): { markdown: string; ok: boolean } {
@@ -29,7 +37,11 @@ export function summarize(oldSpec: Spec | undefined, newSpec: Spec | undefined):
       "The old file has errors, so what runs now is not known. Read `pulumi preview` for what will be down or lost.",
     !next && "The new file does not exist. The stack runs, and bills, until `pulumi destroy`, which does this:",
   ];
-  const changes = comparable ? comparison(oldWhole ? old : undefined, next) : [];
+  const changes = comparable
+    ? oldWhole
+      ? comparison(old, next && asApplied(old, next))
+      : comparison(undefined, next)
+    : [];
   const sections = [
     `### Stack ${code(stack)}`,
     ...remarks.filter(Boolean),

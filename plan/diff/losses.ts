@@ -70,9 +70,27 @@ function* stackLosses(old: Plan, next: Plan | undefined, quote: Quote): Iterable
   if (is?.ttl && !was.ttl) yield `**Expires:** the stack is destroyed ${quote(is.ttl)} after its last \`up\`.`;
 }
 
+/** What a protected stack has a guard for. Pulumi refuses to drop one, also in the `up` that ends the protection. */
+const guardedParts = ({ namespace, settings: { cache }, graphs }: Plan, quote: Quote): string[] => [
+  `namespace ${quote(namespace)}`,
+  ...(cache?.claim && cache.size ? [`the model cache ${quote(cache.claim)}`] : []),
+  ...graphs.flatMap(({ name, settings: { expose } }) => [
+    `graph ${quote(name)}`,
+    ...(expose?.type === "LoadBalancer" ? [`the load balancer of ${quote(name)}`] : []),
+  ]),
+];
+
+function protection(old: Plan, next: Plan | undefined, quote: Quote): string[] {
+  const kept = next ? guardedParts(next, quote) : [];
+  const dropped = old.settings.protect ? guardedParts(old, quote).filter((part) => !kept.includes(part)) : [];
+  const remedy = `First set ${quote("protect")} to false, in an \`up\` of its own.`;
+  return dropped.length > 0 ? [`**Protected:** Pulumi refuses to give up ${dropped.join(", ")}. ${remedy}`] : [];
+}
+
 export function lossesOf(old: Plan | undefined, next: Plan | undefined, graphs: GraphChange[], quote: Quote): string[] {
   if (!old) return [];
   return [
+    ...protection(old, next, quote),
     ...stackLosses(old, next, quote),
     ...graphs.flatMap((change) => [...graphLosses(change, next, quote)]),
     ...old.graphs.flatMap((graph) => [...accessLosses(graph, next, quote)]),

@@ -5,6 +5,7 @@ import * as fc from "fast-check";
 import { summarize } from "../../cli/diff.ts";
 import { renderObjects } from "../../cli/objects.ts";
 import { planStack } from "../../plan/index.ts";
+import { keepSupportTaints, taintsOf } from "../../plan/support-taints.ts";
 import { loadValues } from "../../spec/load.ts";
 
 const cards = { accelerator: "gaudi3", nodes: ["one"] };
@@ -22,7 +23,7 @@ const choices = {
   nats: [{}, { servers: 3 }],
   support: [{}, { selector: { role: "support" } }],
   registry: [{}, { mirror: "mirror.example.com" }, { pullSecrets: ["pull"] }],
-  pools: [{ cards }, { cards: { ...cards, installPlugins: false } }, { cards: { ...cards, nodes: [] } }, { cards: { accelerator: "gaudi3", borrow: { from: "owner", cards: 8 } } }],
+  pools: [{ cards }, { cards: { ...cards, installPlugins: false } }, { cards: { ...cards, nodes: [] } }, { cards: { ...cards, taints: ["team"] } }, { cards: { accelerator: "gaudi3", borrow: { from: "owner", cards: 8 } } }],
   graphs: [{ chat }, { chat: { ...chat, topology: "1P1D" } }, { chat: { ...chat, engine: "vllm-serve", image: null } }, {}],
 };
 const keys = Object.keys(choices);
@@ -42,14 +43,14 @@ const examples = [...families.flatMap(pairsOf), ...cachesWithWaiver];
 const specOf = (settings) => loadValues(structuredClone(settings), "lab");
 
 /** What a stack has that holds data, by the name that the summary gives it; and the names that its objects use. */
-async function render(settings) {
-  const plan = planStack(specOf(settings));
+async function render(plan) {
   assert.ok(plan.ok, JSON.stringify(plan.findings));
   const objects = await renderObjects(plan);
   const holds = ({ kind, spec }) => ["Namespace", "PersistentVolumeClaim"].includes(kind) || spec?.volumeClaimTemplates;
   const volumes = objects.flatMap(({ spec }) => spec?.template?.spec.volumes ?? []);
   return {
     held: objects.filter(holds),
+    supportPod: objects.find(({ kind }) => ["StatefulSet", "Job"].includes(kind))?.spec["template"].spec,
     inUse: [
       ...objects.map(({ metadata }) => metadata.namespace),
       ...volumes.map((each) => each.persistentVolumeClaim?.claimName),
@@ -58,9 +59,12 @@ async function render(settings) {
 }
 
 const rendered = new Map();
-async function holdings(settings) {
-  const key = JSON.stringify(settings);
-  if (!rendered.has(key)) rendered.set(key, await render(settings));
+/** `up` reads the tolerations of `supportPod` from the cluster, which the mocks lack. */
+async function holdings(settings, supportPod = undefined) {
+  const spec = specOf(settings);
+  const plan = planStack(supportPod ? keepSupportTaints(spec, taintsOf(supportPod.tolerations)) : spec);
+  const key = JSON.stringify([settings, plan.support.placement]);
+  if (!rendered.has(key)) rendered.set(key, await render(plan));
   return rendered.get(key);
 }
 
@@ -79,7 +83,8 @@ function survives(old, next) {
 test("no change of settings deletes a namespace, volume or cache that the summary does not name, or names one that stays", async () => {
   const seen = new Set();
   const check = async (before, after) => {
-    const [old, next] = [await holdings(before), await holdings(after)];
+    const old = await holdings(before);
+    const next = await holdings(after, before.namespace === after.namespace ? old.supportPod : undefined);
     const { markdown } = summarize(specOf(before), specOf(after));
     for (const object of old.held) {
       const { kind, metadata } = object;

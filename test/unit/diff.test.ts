@@ -44,6 +44,17 @@ test("only the graph that changed gets a new generation", () => {
   assert.match(summary({}), /No change\.\n$/);
 });
 
+test("a tainted pool that comes or goes changes no graph, unless the support pods would have nowhere to run", () => {
+  const graph = chat({ pool: "gaudi" });
+  const tainted = { ...graph, pools: { other: { accelerator: "b60", nodes: ["b"], taints: ["team=lab:NoSchedule"] } } };
+  for (const text of [summary(tainted, graph), summary(graph, tainted)]) {
+    assert.match(text, /Keeps its pods/);
+    assert.doesNotMatch(text, /Down:|Lost:|A new etcd|support\.taints/);
+  }
+  assert.match(summary({ pools: { gaudi: { taints: ["team=lab:NoSchedule"] } } }), /New generation[^]*A new etcd/);
+  assert.match(summary({ support: { taints: ["team=lab:NoSchedule"] } }), /New generation[^]*A new etcd/);
+});
+
 test("whatever goes down or is lost is named", () => {
   const aws = {
     cluster: { eks: { region: "us-west-2" } },
@@ -71,6 +82,11 @@ test("whatever goes down or is lost is named", () => {
     [{}, /Refused:\*\* namespace `tandem-lab` is not the stack's/, { existingNamespace: true }],
     [{ allow: ["foreign-namespace"] }, /Adopted:\*\* namespace `tandem-lab`/, { existingNamespace: true }],
     [{ graphs: { chat: null } }, /`chat` loses its address and API keys/, { pools: { gaudi: { nodes: [] } } }],
+    [
+      { protect: true, graphs: { chat: null } },
+      /Protected:\*\* Pulumi refuses to give up graph `chat`\./,
+      { protect: true },
+    ],
     [{}, /no longer protected/, { protect: true }],
     [{ ttl: "8h" }, /destroyed `8h` after/],
     [{}, /EKS cluster is deleted/, aws],
