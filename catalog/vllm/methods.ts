@@ -16,6 +16,12 @@ export interface Method extends Releases {
   makes?: ModelConfig;
   /** The file that it reads where config.json has no `quantization_config`, and what that file usually says. */
   sideFile?: { name: string; usual: ModelConfig };
+  /** It reads no list of layers to leave in 16 bits. */
+  sparesNothing?: boolean;
+  /** Each card keeps all the scales of a matrix that is split along its input. */
+  copiesScales?: boolean;
+  /** It has scales for the KV cache, which rule out fp8_e5m2 (layers/attention/attention.py). */
+  scalesCache?: boolean;
   /** It needs `--allow-deprecated-quantization`. */
   deprecated?: boolean;
   /** Only this plugin or fork has it. */
@@ -29,11 +35,12 @@ const expertsInt8 = { quant_method: "experts_int8" };
 const awq = { loads: ["awq"], sideFile: { name: "quant_config.json", usual: { quant_method: "awq" } } };
 const gptq = { loads: ["gptq"], sideFile: { name: "quantize_config.json", usual: { quant_method: "gptq" } } };
 const modelopt = (quant_algo: string) => ({
+  scalesCache: true,
   sideFile: { name: "hf_quant_config.json", usual: { quant_method: "modelopt", quant_algo } },
 });
 
 export const methods: Readonly<Record<string, Method>> = {
-  fp8: { makes: fp8 },
+  fp8: { makes: fp8, scalesCache: true },
   awq,
   awq_marlin: { ...awq, becomes: "awq" },
   auto_awq: { ...awq, becomes: "awq", since: "0.24" },
@@ -71,7 +78,7 @@ export const methods: Readonly<Record<string, Method>> = {
   petit_nvfp4: { ...modelopt("NVFP4"), until: "0.20" },
   // vllm_gaudi/ops/hpu_awq.py and hpu_gptq.py.
   awq_hpu: { ...awq, dtypes: bfloat16, from: "vllm-gaudi" },
-  gptq_hpu: { ...gptq, dtypes: bfloat16, from: "vllm-gaudi" },
+  gptq_hpu: { ...gptq, sparesNothing: true, copiesScales: true, dtypes: bfloat16, from: "vllm-gaudi" },
   // intel/llm-scaler, its quantization/sym_int4.py: 4 bits, with a 16-bit scale for each 128 weights.
   sym_int4: { makes: { quant_method: "gptq", bits: 4, group_size: 128 }, from: "llm-scaler" },
 };

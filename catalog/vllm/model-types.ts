@@ -31,3 +31,34 @@ export const encoderModels = {
 
 /** vllm-gaudi wants these for gated delta nets, to compile them faster (docs/configuration/env_variables.md). */
 export const deltaNetVariables = ["ENABLE_EXPERIMENTAL_FLAGS", "ENABLE_SKIP_REMOVAL_OF_GRAPH_INPUT_IDENTITY_NODES"];
+
+/** Types that stop vLLM when it builds them in stages: they give it a language model of no architecture. */
+export const lacksPipeline: Readonly<Record<string, Releases>> = {
+  qwen3_vl: { since: "0.26", until: "0.28" },
+  qwen3_vl_moe: { since: "0.26", until: "0.28" },
+};
+
+/** Types whose class builds the embeddings in every stage of a pipeline (vllm/model_executor/models/). */
+export const embedsInEveryStage =
+  /^(qwen[23]_moe|qwen3_(next|5|vl_moe)|mixtral|gpt(_oss|2|_neox)|gemma|nemotron_h|granitemoe|olmoe|phi(moe)?$|cohere|internlm2|stablelm|minicpm|chatglm|opt)/;
+/** Of those, the ones that build the output head in the last stage alone. The others build it in every one. */
+export const headsInLastStage = /^qwen3_5/;
+
+/** The last release with each architecture that vLLM has dropped (model_executor/models/registry.py of 0.31.0). */
+// prettier-ignore
+export const droppedAfter: Readonly<Record<string, readonly string[]>> = {
+  "0.9": ["Phi3SmallForCausalLM"],
+  "0.10": ["MllamaForConditionalGeneration", "MotifForCausalLM", "Phi4FlashForCausalLM"],
+  "0.22": ["JAISLMHeadModel"],
+  "0.23": [
+    "BaiChuanForCausalLM", "BaichuanForCausalLM", "BambaForCausalLM", "Dots1ForCausalLM", "InternLMForCausalLM",
+    "MiniMaxForCausalLM", "MiniMaxM1ForCausalLM", "MiniMaxText01ForCausalLM", "QWenLMHeadModel", "XverseForCausalLM",
+  ],
+  "0.24": ["AquilaForCausalLM", "AyaVisionForConditionalGeneration", "Grok1ForCausalLM", "Grok1ModelForCausalLM"],
+  "0.25": ["FuyuForCausalLM", "PersimmonForCausalLM", "TeleChatForCausalLM"],
+  "0.26": ["OuroForCausalLM", "Plamo2ForCausalLM"],
+  "0.28": ["ArcticForCausalLM", "ChameleonForConditionalGeneration", "GritLM", "MPTForCausalLM", "RWForCausalLM"],
+};
+
+/** Types that neither transformers 5.14 nor vLLM 0.26.0 has a config class for, so that the model brings its own. */
+export const bringsOwnCode = ["baichuan", "deepseek", "exaone", "internlm2", "internlm3", "mimo", "minicpm"];

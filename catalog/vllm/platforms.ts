@@ -13,12 +13,14 @@ export interface Gap extends Releases {
   layers?: "experts" | "linear";
   /** It holds only where weights share their scales in blocks. */
   inBlocks?: boolean;
+  /** It holds only for activations of this type. */
+  dtype?: Dtype;
 }
 
 /** What vLLM's platform for a family of cards allows. */
 export interface Platform {
-  /** The first release that was not read, where that comes before vLLM's own. */
-  unreadSince?: string;
+  /** The releases of its plugin that were read, where it is not a part of vLLM. */
+  read?: Releases;
   /** The last release that is known to have no pipeline parallelism. */
   lacksPipelineThrough?: string;
   /** From this release on, the platform takes only `methods`. */
@@ -33,6 +35,8 @@ export interface Platform {
   widens?: Partial<Record<Scheme, { unless?: string }>>;
   /** It turns every other type into this one, once it has checked it. */
   computesIn?: Dtype;
+  /** It has no experts of two matrices, without a gate (vllm/model_executor/layers/fused_moe/config.py). */
+  lacksUngatedExperts?: Releases;
   /** The first release that starts a model with sparse attention, which it runs as dense attention. */
   sparseAsDenseSince?: string;
 }
@@ -42,7 +46,7 @@ const always = (...names: string[]) => Object.fromEntries(names.map((name) => [n
 export const platforms: Partial<Record<Family, Platform>> & Record<"gaudi" | "xpu", Platform> = {
   // Source: vllm-gaudi 0.11.2 to 0.27.0rc0, vllm_gaudi/platform.py and the files named.
   gaudi: {
-    unreadSince: "0.28",
+    read: { since: "0.11", until: "0.28" },
     // It is listed as planned (docs/features/supported_features.md), and the model runner has no code for it.
     lacksPipelineThrough: "0.27.0",
     listsMethodsSince: "0.11",
@@ -69,6 +73,7 @@ export const platforms: Partial<Record<Family, Platform>> & Record<"gaudi" | "xp
     // ops/hpu_compressed_tensors.py and models/gptoss_mxfp4.py
     widens: { w8a8: {}, mxfp4: { unless: "HPU_MXFP4_NATIVE" } },
     computesIn: "bfloat16",
+    lacksUngatedExperts: { since: "0.20" },
     sparseAsDenseSince: "0.26",
   },
   // Source: vllm/platforms/xpu.py, and the kernels that model_executor/kernels/linear/__init__.py lists for it.
@@ -82,7 +87,10 @@ export const platforms: Partial<Record<Family, Platform>> & Record<"gaudi" | "xp
     gaps: [
       { methods: ["compressed-tensors"], schemes: ["w8a8"], until: "0.28" },
       { methods: ["compressed-tensors"], schemes: ["fp8"], layers: "linear", inBlocks: true, until: "0.27" },
-      { methods: ["compressed-tensors", "modelopt_fp4"], schemes: ["nvfp4"] },
+      // quantization/inc/schemes/inc_wna16_scheme.py builds them in 16 bits, which the checkpoint then cannot fill.
+      { methods: ["inc"], schemes: ["int4"], layers: "experts", since: "0.26", until: "0.27" },
+      { methods: ["compressed-tensors", "modelopt_fp4", "modelopt_mixed"], schemes: ["nvfp4"] },
+      { methods: ["compressed-tensors"], schemes: ["int4"], layers: "linear", dtype: "float32" },
       { methods: ["compressed-tensors", "gptq"], schemes: ["int8", "int3", "int2"], layers: "linear" },
     ],
   },

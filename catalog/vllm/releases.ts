@@ -22,5 +22,5 @@ export const vllmSince = {
   finerExpertBlocks: "0.28",
 };
 
-/** The finest that vLLM cuts those blocks. */
+/** The finest that vLLM cuts those blocks, and the groups of AWQ and GPTQ experts (quantization/moe_wna16.py). */
 export const finestExpertBlock = 32;

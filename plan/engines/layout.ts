@@ -20,6 +20,10 @@ export const layoutOf = (settings: RoleSettings): Layout => ({
   wholeExperts: switchIn(settings.args, "--enable-expert-parallel", "-ep") ?? settings.expertParallel ?? false,
 });
 
+/** With experts shared out over ranks of several cards, each card takes its own tokens through a whole shared expert. */
+export const copiesSharedExperts = ({ tensor, data, wholeExperts }: Layout): boolean =>
+  wholeExperts && tensor > 1 && data > 1;
+
 export const cardsOf = ({ tensor, pipeline, data }: Layout): number => tensor * pipeline * data;
 
 /** vLLM gives each node as many cards, and a node holds whole data ranks or an even part of one. */

@@ -1,5 +1,6 @@
 // The flags and environment of vLLM itself, whether Dynamo starts it or `vllm serve` does.
 import { families } from "../../catalog/families.ts";
+import { methodAsked } from "../fit/loading.ts";
 import { digest } from "../names.ts";
 import { cacheFolder } from "../pods/models.ts";
 import type { GraphShape, RolePlan } from "../types.ts";
@@ -12,16 +13,14 @@ const recipeCacheMegabytes = 8192;
 export const blockSizeOf = ({ settings, pool }: RolePlan): number =>
   settings.blockSize ?? families[pool.accelerator.family].blockSize;
 
-/** Gaudi has other names for FP8. `inc`, Intel's Neural Compressor, stops at start without a calibration. */
+/** Gaudi has other names for FP8. */
 function precisionArgs(graph: GraphShape, role: RolePlan): string[] {
-  const { dtype, quantization, kvCacheDtype, calibrationFile } = {
-    ...role.settings,
-    ...precisionCorrections(graph, role),
-  };
+  const settings = { ...role.settings, ...precisionCorrections(graph, role) };
+  const { dtype, kvCacheDtype } = settings;
   const onGaudi = role.pool.accelerator.family === "gaudi";
   return [
     ...option("--dtype", dtype),
-    ...option("--quantization", onGaudi && calibrationFile && quantization === "fp8" ? "inc" : quantization),
+    ...option("--quantization", methodAsked(onGaudi, settings)),
     ...option("--kv-cache-dtype", onGaudi && kvCacheDtype === "fp8" ? "fp8_inc" : kvCacheDtype),
   ];
 }

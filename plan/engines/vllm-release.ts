@@ -31,6 +31,6 @@ export const isAmong = (version: string | undefined, { since, until }: Releases)
 /** Whether the catalog's tables were read from the very code in a role's image, so that what they rule out surely fails. */
 export function isAsRead(graph: GraphShape, role: RolePlan): boolean {
   const vllm = vllmOf(graph, role);
-  const until = platforms[role.pool.accelerator.family]?.unreadSince ?? releasesRead.until;
-  return vllm?.stock === true && isAmong(vllm.version, { ...releasesRead, until });
+  const read = platforms[role.pool.accelerator.family]?.read ?? releasesRead;
+  return vllm?.stock === true && isAmong(vllm.version, read);
 }

@@ -1,5 +1,6 @@
 // From a config.json to the list of what a model holds.
 import { modelTypes } from "../../catalog/models/architectures.ts";
+import { embedsInEveryStage, headsInLastStage } from "../../catalog/vllm/model-types.ts";
 import type { Tree } from "../../spec/merge.ts";
 import { type Block, sum, type Weights } from "./block.ts";
 import { type Config, readConfig, textConfigOf, treeAt, Unsizable } from "./config.ts";
@@ -14,6 +15,9 @@ export interface Architecture {
   ends: Weights[];
   /** The tables of rotations that each card computes at start, and logs as weights. */
   rotations: number;
+  /** Further tables, which a pod's memory request leaves out. */
+  moreRotations: number;
+  ungated: boolean;
   hidden: number;
   heads: number;
   vocabulary: number;
@@ -57,6 +61,14 @@ function rotationsOf(config: Config, positions: number): number {
   return width * (tables * scaledPositions(config, positions) + local);
 }
 
+/** GPT-OSS keeps its table in 32 bits, and Gemma 4 has a whole one for each of its two head sizes. */
+function moreRotationsOf(config: Config, positions: number): number {
+  const { model_type: name } = config.values;
+  if (name === "gpt_oss") return rotationsOf(config, positions);
+  if (name !== "gemma4_text") return 0;
+  return positions * (headSizeOf(config) + (config.size("global_head_dim") ?? 0)) - rotationsOf(config, positions);
+}
+
 export function readArchitecture(model: Tree): Architecture {
   const text = textConfigOf(model);
   const nested = text !== model;
@@ -75,18 +87,29 @@ export function readArchitecture(model: Tree): Architecture {
   const tied = config.values.tie_word_embeddings === true;
   const guessesAhead =
     config.size("num_nextn_predict_layers", "mtp_num_hidden_layers", "num_mtp_modules") ?? name === "qwen3_next";
+  const everywhere = embedsInEveryStage.test(name);
   const lastLayer = sum((layers.at(-1) ?? []).flatMap(({ weights }) => weights.map(({ count }) => count)));
   // Such a layer can come with embeddings and a head of its own.
   const guessingLayer = lastLayer + 2 * hidden * (hidden + vocabulary);
   return {
     layers,
     ends: [
-      { part: "kept", count: vocabulary * hidden, onlyAt: tied ? ["first", "last"] : ["first"] },
-      { part: "encoder", count: encoderWeights(model, hidden) },
-      { part: "head", count: tied ? 0 : vocabulary * hidden, onlyAt: ["last"] },
+      {
+        part: "kept",
+        count: vocabulary * hidden,
+        onlyAt: everywhere ? undefined : tied ? ["first", "last"] : ["first"],
+      },
+      ...encoderWeights(model, hidden),
+      {
+        part: "head",
+        count: tied ? 0 : vocabulary * hidden,
+        onlyAt: everywhere && !headsInLastStage.test(name) ? undefined : ["last"],
+      },
       { part: "kept", count: (2 * layers.length + 1) * hidden, shards: 1 },
     ],
     rotations: type.unrotated ? 0 : rotationsOf(config, positions),
+    moreRotations: moreRotationsOf(config, positions),
+    ungated: type.ungated === true,
     hidden,
     heads: headsOf(config),
     vocabulary,

@@ -1,6 +1,6 @@
 // The towers that turn pictures and sound into tokens. They are all transformers of one pattern.
 import type { Tree } from "../../spec/merge.ts";
-import { sum } from "./block.ts";
+import type { Weights } from "./block.ts";
 import { readConfig, treeAt } from "./config.ts";
 
 function towerWeights(model: Tree, tower: Tree, textHidden: number): number {
@@ -25,10 +25,22 @@ function towerWeights(model: Tree, tower: Tree, textHidden: number): number {
   return widened + layers * hidden * (4 * hidden + (gated ? 3 : 2) * width) + patches + projector;
 }
 
-export const encoderWeights = (model: Tree, textHidden: number): number =>
-  sum(
-    ["vision_config", "audio_config"].map((key) => {
-      const tower = treeAt(model, key);
-      return tower ? towerWeights(model, tower, textHidden) : 0;
-    }),
-  );
+/** What every card holds whole: the towers that vLLM takes from transformers, or else a table of positions. */
+function unsplit(tower: Tree, count: number): number {
+  const { size } = readConfig(tower);
+  if (String(tower.model_type).startsWith("gemma4")) return count;
+  return (size("num_position_embeddings") ?? 0) * (size("hidden_size") ?? 0);
+}
+
+export const encoderWeights = (model: Tree, textHidden: number): Weights[] =>
+  ["vision_config", "audio_config"].flatMap((key) => {
+    const tower = treeAt(model, key);
+    if (!tower) return [];
+    const count = towerWeights(model, tower, textHidden);
+    const whole = unsplit(tower, count);
+    return [
+      { part: "encoder", count },
+      { part: "encoder", count: -Number(whole === count) * count, refinement: true },
+      { part: "encoder", count: whole, shards: 1, refinement: true },
+    ];
+  });

@@ -10,6 +10,9 @@ interface Encoding {
   scheme?: Scheme;
   /** Bytes for one weight, with its share of the scales. */
   bytes: number;
+  /** That share. */
+  scaleBytes?: number;
+  expertBytes?: Quantization["expertBytes"];
   /** Weights share a scale in squares with this side, which a card must hold whole. */
   block?: number;
   /** The same for runs of this length along a matrix's input. */
@@ -59,7 +62,18 @@ function encodingOf(method: string, settings: Tree): Encoding | undefined {
   if (method === "bitsandbytes") return { bytes: settings.load_in_8bit === true ? 1 : integers(4, 64, false).bytes };
   if (/^(awq|gptq|auto-round)/.test(method)) {
     const group = "group_size" in settings ? size("group_size") : (size("q_group_size") ?? 128);
-    return integers(size("bits", "w_bit") ?? 4, group, true);
+    const bits = size("bits", "w_bit") ?? 4;
+    // vLLM halves the groups of experts until they divide a card's columns (quantization/moe_wna16.py).
+    const halved = (columns: number) => group && [group, group / 2, group / 4].find((each) => columns % each === 0);
+    const expertBytes = (columns: number) => integers(bits, halved(columns) ?? group, method === "awq").bytes;
+    const encoding = integers(bits, group, true);
+    // Where inputs are reordered, every card keeps every group's scale.
+    return {
+      ...encoding,
+      scaleBytes: encoding.bytes - bits / 8,
+      expertBytes,
+      ...(settings.desc_act === true && { group: undefined }),
+    };
   }
   const groups = Object.values(treeAt(settings, "config_groups") ?? {}).filter(isTree);
   const [first, ...rest] = groups.map(encodingOfGroup);
@@ -105,9 +119,10 @@ export function readFormat(given: Tree, modelType?: unknown): Format {
   const ignored = ignoredModules(settings);
   const covers = coverage(named, settings, ignored);
   // The tools that make integers in groups leave encoders alone without saying so.
-  const coversEncoder = /fp8|compressed|modelopt/.test(named) && !ignored.some((name) => /vis(ion|ual)/.test(name));
+  const encoding = encodingOf(named, settings);
+  const coversEncoder = !/^int/.test(encoding?.scheme ?? "int") && !ignored.some((name) => /vis(ion|ual)/.test(name));
   return {
-    ...encodingOf(named, settings),
+    ...(encoding ?? (JSON.stringify(settings).includes("NVFP4") && { scheme: "nvfp4" })),
     method: forced ?? named.replace("compressed_tensors", "compressed-tensors"),
     forced: forced !== undefined,
     covers: (part, layer) => (part === "encoder" ? coversEncoder : covers(part, layer)),

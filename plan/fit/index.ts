@@ -1,12 +1,12 @@
 import type { RoleSettings } from "../../spec/schema/role.ts";
-import { layoutOf } from "../engines/layout.ts";
+import { copiesSharedExperts, layoutOf } from "../engines/layout.ts";
 import { switchIn, withArgs } from "../engines/user-args.ts";
 import { vllmOf } from "../engines/vllm-release.ts";
 import type { GraphShape, PoolPlan, RolePlan } from "../types.ts";
 import type { Architecture } from "./architecture.ts";
 import { type Card, platformOf } from "./card.ts";
 import type { Format } from "./format.ts";
-import { loadingOf, widens } from "./loading.ts";
+import { loadingOf, methodNamed, widens } from "./loading.ts";
 import type { Model } from "./model.ts";
 import type { Quantization } from "./quantization.ts";
 import { reservedFit } from "./reserved.ts";
@@ -21,7 +21,14 @@ export const cardOf = ({ accelerator: { family }, memoryGiB }: PoolPlan, vllm?: 
   family === "gaudi" || family === "xpu" ? { gaudi: family === "gaudi", memoryGiB, vllm } : undefined;
 
 const quantizationOf = (format: Format | undefined): Quantization | undefined =>
-  format?.bytes ? { method: format.scheme ?? format.method, bytes: format.bytes, covers: format.covers } : undefined;
+  format?.bytes
+    ? {
+        method: format.scheme ?? format.method,
+        bytes: format.bytes,
+        expertBytes: format.expertBytes,
+        covers: format.covers,
+      }
+    : undefined;
 
 /** A pinned size over the computed one, leaving out what the checkpoint may hold and vLLM does not load. */
 function correctionOf(architecture: Architecture, stored: Format | undefined, exact: number | undefined): number {
@@ -34,20 +41,24 @@ function correctionOf(architecture: Architecture, stored: Format | undefined, ex
 export function fitModel(model: Model, card: Card, given: RoleSettings): Fit | undefined {
   const { architecture } = model;
   const settings = withArgs(given);
-  const { format, online, dtype } = loadingOf(model, card, settings);
+  const { method, format, online, dtype } = loadingOf(model, card, settings);
   if (!architecture || (online && !format?.bytes)) return undefined;
   // Gaudi's own model classes build their encoders all the same.
   const textOnly = !card.gaudi && switchIn(settings.args, "--language-model-only");
   const ends = architecture.ends.filter(({ part }) => !textOnly || part !== "encoder");
   const { tensor, data, wholeExperts } = layoutOf(settings);
+  // About a third of a layer's weights are split along their input.
+  const copies = methodNamed(method)?.copiesScales ? ((tensor - 1) * (format?.scaleBytes ?? 0)) / 3 : 0;
+  const loaded = format?.bytes ? { ...format, bytes: format.bytes + copies } : format;
   return fitStages({ ...architecture, ends }, card, settings, {
     cards: tensor,
     expertCards: tensor * data,
     wholeExperts,
+    wholeSharedExperts: copiesSharedExperts(layoutOf(settings)),
     numberBytes: (platformOf(card).computesIn ?? dtype) === "float32" ? 4 : 2,
-    quantization: widens(card, format, settings) ? undefined : quantizationOf(format),
-    padding: card.gaudi ? undefined : { hidden: 1, width: 128 },
-    correction: correctionOf(architecture, online ? undefined : format, model.source?.weightBytes),
+    quantization: widens(card, format, settings) ? undefined : quantizationOf(loaded),
+    padding: card.gaudi ? undefined : { hidden: 1, width: 64 },
+    correction: correctionOf(architecture, model.format ?? (online ? undefined : format), model.source?.weightBytes),
   });
 }
 

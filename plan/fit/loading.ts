@@ -8,6 +8,8 @@ import { type Format, readFormat } from "./format.ts";
 import type { Model } from "./model.ts";
 
 export interface Loading {
+  /** The value of `--quantization`. */
+  asked?: string;
   /** By the name that the platform is asked for. Absent for weights that stay as they are. */
   method?: string;
   format?: Format;
@@ -37,11 +39,17 @@ export function platformName(card: Card, name: string): string {
   return rowOf(platformOf(card).renames, usual) ?? usual;
 }
 
+/** With a calibration, FP8 on Gaudi is made by `inc`, Intel's Neural Compressor, which stops at start without one. */
+export const methodAsked = (gaudi: boolean, { quantization, calibrationFile }: RoleSettings): string | undefined =>
+  gaudi && calibrationFile && quantization === "fp8" ? "inc" : quantization;
+
 export function loadingOf(model: Model, card: Card, settings: RoleSettings): Loading {
-  const { format } = model;
-  const asked = settings.quantization;
+  // Gaudi's plugin hides this format from vLLM, and unpacks it itself.
+  const hidden = model.format?.method === "gpt_oss_mxfp4" && widens(card, model.format, settings);
+  const format = hidden ? undefined : model.format;
+  const asked = methodAsked(card.gaudi, settings);
   const named = methodNamed(asked);
-  const plain = { online: false, mismatch: false, dtype: dtypeOf(model, settings) };
+  const plain = { asked, online: false, mismatch: false, dtype: dtypeOf(model, settings) };
   if (format) {
     const loads = !format.forced && named?.loads?.includes(format.method);
     const method = (loads && asked) || format.method;

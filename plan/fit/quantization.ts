@@ -6,6 +6,8 @@ export interface Quantization {
   method: string;
   /** Bytes for one weight, with its share of the scales. */
   bytes: number;
+  /** The same for experts, where that depends on the columns that each card has of them. */
+  expertBytes?: (columns: number) => number;
   covers(part: Part, layer?: number): boolean;
 }
 

@@ -51,7 +51,7 @@ function quantizationOf(settings: Tree): Quantization | undefined {
 function coarse(architecture: Architecture): Architecture {
   const counted = (list: Weights[]) => list.filter(({ refinement }) => !refinement);
   const layers = architecture.layers.map((layer) => layer.map((each) => ({ ...each, weights: counted(each.weights) })));
-  return { ...architecture, layers, ends: counted(architecture.ends) };
+  return { ...architecture, layers, ends: counted(architecture.ends), moreRotations: 0 };
 }
 
 export function reservedFit(model: Model, card: Card, given: RoleSettings): Fit | undefined {

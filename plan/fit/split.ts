@@ -1,7 +1,7 @@
 // The numbers of cards over which vLLM can split a model's layers.
 import { finestExpertBlock, vllmSince } from "../../catalog/vllm/releases.ts";
 import type { RoleSettings } from "../../spec/schema/role.ts";
-import { layoutOf } from "../engines/layout.ts";
+import { copiesSharedExperts, layoutOf } from "../engines/layout.ts";
 import { withArgs } from "../engines/user-args.ts";
 import { isAmong } from "../engines/vllm-release.ts";
 import type { Side } from "./block.ts";
@@ -27,8 +27,11 @@ function granuleOf({ part, outputOnly }: Side, { format, online, method }: Loadi
     const finer = part === "experts" && method === "fp8" && isAmong(card.vllm, { since: vllmSince.finerExpertBlocks });
     return finer ? Math.min(format.block, finestExpertBlock) : format.block;
   }
-  // For experts, the other methods make the groups smaller.
-  return outputOnly || (part === "experts" && method !== "compressed-tensors") ? 1 : (format.group ?? 1);
+  if (outputOnly || !format.group) return 1;
+  // AWQ would take the same way as GPTQ, through a kernel that asks for CUDA.
+  return part === "experts" && method !== "compressed-tensors" && method !== "awq"
+    ? Math.min(format.group, finestExpertBlock)
+    : format.group;
 }
 
 /** The first thing that vLLM could not split as the settings ask. */
@@ -36,13 +39,21 @@ export function undivided(model: Model, card: Card, settings: RoleSettings): Mis
   if (!model.architecture) return undefined;
   const { heads, layers, vocabulary } = model.architecture;
   const { tensor, data, wholeExperts } = layoutOf(settings);
-  const cardsOf = ({ part }: Side) => (part !== "experts" ? tensor : wholeExperts ? 1 : tensor * data);
+  const ways = {
+    experts: wholeExperts ? 1 : tensor * data,
+    shared: copiesSharedExperts(layoutOf(settings)) ? 1 : tensor,
+  };
+  const cardsOf = ({ part }: Side) => (part === "experts" || part === "shared" ? ways[part] : tensor);
   const loading = loadingOf(model, card, withArgs(settings));
   const misfit = (side: Side, layer?: number): Misfit | undefined => {
     const cards = cardsOf(side);
     if (side.units % cards !== 0 && !(side.copied && cards % side.units === 0)) return { side, cards };
     const columns = Math.ceil(side.units / cards) * side.columns;
-    const granule = cards > 1 && loading.format?.covers(side.part, layer) ? granuleOf(side, loading, card) : 1;
+    // A matrix that stays whole may end in part of a block, but for those of experts.
+    const granule =
+      (cards > 1 || side.part === "experts") && loading.format?.covers(side.part, layer)
+        ? granuleOf(side, loading, card)
+        : 1;
     return granule > 1 && columns % granule !== 0 ? { side, cards, cut: { columns, granule } } : undefined;
   };
   const whole = (what: string, units: number) => misfit({ what, units, part: "kept", columns: 1 });

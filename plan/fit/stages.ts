@@ -66,7 +66,8 @@ function longestIn(cache: KvCache, bytes: number, most: number): number {
 
 function fitStage(stage: Architecture, card: Card, settings: RoleSettings, storage: Storage): Fit {
   const { correction = 1, numberBytes } = storage;
-  const allGiB = (correction * weightBytes(stage, storage) + stage.rotations * numberBytes) / GiB;
+  const allGiB =
+    (correction * weightBytes(stage, storage) + (stage.rotations + stage.moreRotations) * numberBytes) / GiB;
   const weightsGiB = Math.max(0, allGiB - (amountIn(settings.args, "--cpu-offload-gb") ?? 0));
   const kvGiB = Math.max(0, kvGiBOn(card, weightsGiB, stage, settings));
   const cache = kvCacheOf(stage, {

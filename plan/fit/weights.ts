@@ -8,6 +8,7 @@ export interface Storage {
   /** The cards that share the routed experts, where those are more: the tensor-parallel ones of every data rank. */
   expertCards?: number;
   wholeExperts?: boolean;
+  wholeSharedExperts?: boolean;
   /** Bytes for a number that is not quantized. */
   numberBytes: number;
   quantization?: Quantization;
@@ -22,10 +23,12 @@ export const roundUp = (value: number, step: number): number => Math.ceil(value 
 function bytesOnCard({ part, count, shards = Infinity, experts }: Weights, storage: Storage, layer?: number): number {
   const { cards, expertCards = cards, wholeExperts, numberBytes, quantization, padding } = storage;
   const ways = !experts ? cards : wholeExperts ? experts.total / Math.ceil(experts.total / expertCards) : expertCards;
-  const share = count / Math.min(ways, shards);
+  const share = count / (part === "shared" && storage.wholeSharedExperts ? 1 : Math.min(ways, shards));
   if (!quantization?.covers(part, layer)) return share * numberBytes;
-  if (!padding || !experts || quantization.method !== "mxfp4") return share * quantization.bytes;
+  if (!experts) return share * quantization.bytes;
   const [hidden, width] = [experts.hidden, experts.width / (wholeExperts ? 1 : expertCards)];
+  if (!padding || quantization.method !== "mxfp4")
+    return share * (quantization.expertBytes?.(width) ?? quantization.bytes);
   return (
     (share * quantization.bytes * roundUp(hidden, padding.hidden) * roundUp(width, padding.width)) / (hidden * width)
   );

@@ -9,7 +9,7 @@ import { type Change, remedies } from "../fit/remedies.ts";
 import { tensorParallelSizes, undivided } from "../fit/split.ts";
 import type { RolePlan } from "../types.ts";
 import { type Load, loadRule, ruledOut } from "./load-rule.ts";
-import { error, type Problem, warning } from "./rule.ts";
+import { error, plural, type Problem, warning } from "./rule.ts";
 
 // Reported for Qwen3.5 in github.com/vllm-project/vllm-gaudi/issues/1736.
 const hybridWarmupGiB = 30;
@@ -81,7 +81,8 @@ function splitAdvice({ model, card, role: { settings }, graph: { engine } }: Loa
   const whole =
     engine.features.includes("expertParallel") && !undivided(model, card, { ...settings, expertParallel: true });
   const changes = [whole && "expertParallel: true", nearest && `tensorParallel: ${nearest}`].filter(Boolean);
-  return `Set ${changes.join(", or ") || "dataParallel: 1"}.`;
+  if (changes.length > 0) return `Set ${changes.join(", or ")}.`;
+  return layoutOf(settings).data > 1 ? "Set dataParallel: 1." : "Use another checkpoint of this model.";
 }
 
 // Draft models and heads, a count of blocks, and adapters beyond those of `lora`.
@@ -128,7 +129,7 @@ export const fitRules = [
       const sizes = tensorParallelSizes(model, card, role.settings);
       const others = sizes.length > 0 && !byRanks ? `; tensorParallel ${sizes.join(", ")} would do` : "";
       const problem = cut
-        ? `${cards} cards split the ${whole} into ${cut.columns} columns each, and its quantization needs multiples of ${cut.granule}`
+        ? `On ${plural(cards, "card")}, the ${whole} come to ${cut.columns} columns a card, and its quantization needs multiples of ${cut.granule}`
         : `${cards} cards do not divide the ${whole}`;
       const message = `${problem}${others}.\n${splitAdvice(load, sizes)}`;
       // Every engine splits heads alike. How widths and scales are cut was read in vLLM.

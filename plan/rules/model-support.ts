@@ -1,19 +1,51 @@
 // Kinds of model that a platform, a connector or a role does not serve.
-import { deltaNetVariables, encoderModels } from "../../catalog/vllm/model-types.ts";
+import { bringsOwnCode, deltaNetVariables, droppedAfter, encoderModels } from "../../catalog/vllm/model-types.ts";
 import { vllmSince } from "../../catalog/vllm/releases.ts";
 import { grouped } from "../describe.ts";
 import { switchIn } from "../engines/user-args.ts";
 import { defragmenter, defragmentsBy, needsStateLayout, stateLayout } from "../engines/vllm-corrections.ts";
 import { isAmong, vllmOf } from "../engines/vllm-release.ts";
+import { hasRoutedExperts } from "../fit/architecture.ts";
 import { platformOf } from "../fit/card.ts";
 import { readConfig, textConfigOf } from "../fit/config.ts";
-import { atLeast } from "../versions.ts";
+import { atLeast, minorOf } from "../versions.ts";
 import { loadRule, ruledOut } from "./load-rule.ts";
 import { error, graphRule, roleRule, warning } from "./rule.ts";
 
 const hybridManager = "--disable-hybrid-kv-cache-manager";
 
 export const modelSupportRules = [
+  loadRule(
+    "model-architecture",
+    "vLLM has dropped the model's architecture, needs the model's own code, or cannot build it on these cards.",
+    function* (load) {
+      const { model, card, role, graph, path } = load;
+      if (!model.config || !vllmOf(graph, role)) return;
+      const [name] = readConfig(model.config).list("architectures") ?? [];
+      const last = Object.keys(droppedAfter).find((release) => droppedAfter[release]?.includes(String(name)));
+      if (last && card.vllm && !atLeast(last, minorOf(card.vllm)))
+        yield warning(
+          path,
+          `vLLM dropped ${String(name)} after ${last}, and this image has ${card.vllm}. It stops at start unless its Transformers backend takes the model. Use another model, or an older image.`,
+        );
+      if (
+        bringsOwnCode.includes(String(model.config.model_type)) &&
+        !switchIn(role.settings.args, "--trust-remote-code")
+      )
+        yield warning(
+          path,
+          `${model.name} comes with code of its own, which vLLM runs only when told to, and otherwise stops. If you trust it, add --trust-remote-code to args.`,
+        );
+      const lacking = platformOf(card).lacksUngatedExperts;
+      const { architecture } = model;
+      if (lacking && isAmong(card.vllm, lacking) && architecture?.ungated && hasRoutedExperts(architecture))
+        yield ruledOut(
+          load,
+          path,
+          `The experts of ${model.name} have no gate, and vLLM cannot build those on ${role.pool.accelerator.title}. Use another model, or XPU cards.`,
+        );
+    },
+  ),
   loadRule("sparse-attention", "The platform has no sparse attention, or runs it as dense.", function* (load) {
     const { model, card, role, graph, path } = load;
     const chosen = model.config && readConfig(textConfigOf(model.config)).size("index_topk");

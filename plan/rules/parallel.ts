@@ -1,14 +1,17 @@
 // Pipeline, data and expert parallelism, where they cannot work.
+import { lacksPipeline } from "../../catalog/vllm/model-types.ts";
 import { platforms } from "../../catalog/vllm/platforms.ts";
 import { vllmSince } from "../../catalog/vllm/releases.ts";
 import { httpPort, systemPort } from "../../release/contract.ts";
 import { layoutOf } from "../engines/layout.ts";
-import { vllmOf } from "../engines/vllm-release.ts";
+import { isAmong, vllmOf } from "../engines/vllm-release.ts";
 import { rankPorts } from "../engines/vllm.ts";
 import { hasRoutedExperts, hasSeveralCaches } from "../fit/architecture.ts";
+import { rowOf } from "../fit/loading.ts";
 import { isPartition, typedPartition } from "../fit/stages.ts";
 import { groupPort } from "../pods/group.ts";
 import { atLeast } from "../versions.ts";
+import { ruledOut } from "./load-rule.ts";
 import { error, plural, roleRule, warning } from "./rule.ts";
 
 export const parallelRules = [
@@ -22,6 +25,7 @@ export const parallelRules = [
     const architecture = graph.model?.architecture;
     const layers = architecture?.layers.length ?? Infinity;
     const typed = typedPartition(role.settings);
+    const unstaged = rowOf(lacksPipeline, graph.model?.config?.model_type);
     if (lackedThrough) {
       const sure = vllm.stock && atLeast(lackedThrough, vllm.version ?? "");
       yield (sure ? error : warning)(
@@ -40,6 +44,12 @@ export const parallelRules = [
       yield error(
         path,
         `The layers of ${graph.model?.name} keep caches of several kinds, which NIXL cannot fetch from stages. Use tensorParallel instead.`,
+      );
+    } else if (unstaged && isAmong(vllm.version, unstaged)) {
+      yield ruledOut(
+        { graph, role },
+        path,
+        `vLLM ${vllm.version} stops when it builds ${graph.model?.name} in stages. Use a newer image, or tensorParallel instead.`,
       );
     } else if (pipeline > layers) {
       yield error(path, `${graph.model?.name} has only ${plural(layers, "layer")} for ${pipeline} stages. Lower it.`);

@@ -6,7 +6,7 @@ import { switchIn } from "../engines/user-args.ts";
 import { precisionCorrections } from "../engines/vllm-corrections.ts";
 import { isAmong, vllmOf } from "../engines/vllm-release.ts";
 import { type Card, platformOf } from "../fit/card.ts";
-import { type Loading, loadingOf, methodNamed, rowOf, widens } from "../fit/loading.ts";
+import { type Loading, loadingOf, methodNamed, rowOf } from "../fit/loading.ts";
 import type { RolePlan } from "../types.ts";
 import { type Load, loadRule, ruledOut } from "./load-rule.ts";
 import { type Problem, warning } from "./rule.ts";
@@ -38,7 +38,7 @@ function isListed(name: string, card: Card): boolean {
 
 const otherCheckpoint = "Use a checkpoint in 16 bits or in FP8.";
 
-function missingKernel({ model, card }: Load, { method = "", format }: Loading): string | undefined {
+function missingKernel({ model, card }: Load, { method = "", format, dtype }: Loading): string | undefined {
   const parts = model.architecture?.layers.flatMap((blocks, layer) =>
     blocks.flatMap(({ weights }) => weights.filter(({ part, count }) => count && format?.covers(part, layer))),
   );
@@ -50,9 +50,18 @@ function missingKernel({ model, card }: Load, { method = "", format }: Loading):
       each.schemes.some((listed) => listed === scheme) &&
       isAmong(card.vllm, each) &&
       (!each.layers || has[each.layers]) &&
+      (!each.dtype || each.dtype === dtype) &&
       (!each.inBlocks || format?.block),
   );
+  const spared = model.architecture?.layers.some((blocks, layer) =>
+    blocks.some(({ weights }) =>
+      weights.some(({ part, count }) => count && part !== "kept" && !format?.covers(part, layer)),
+    ),
+  );
+  if (spared && methodNamed(method)?.sparesNothing)
+    return `quantizes every layer (${method}), and ${model.name} keeps some in 16 bits. Use another checkpoint of this model.`;
   if (!gap) return undefined;
+  if (gap.dtype) return `has no kernel for the weights of ${model.name} in ${gap.dtype}. Set dtype: bfloat16.`;
   const what = `${scheme?.toUpperCase()} ${gap.layers === "experts" ? "experts" : "weights"}${gap.inBlocks ? " in blocks" : ""}`;
   return `has no kernel for the ${what} of ${model.name} (${method}). ${gap.until ? "Use a newer image, or another checkpoint." : "Use another checkpoint of this model."}`;
 }
@@ -75,8 +84,7 @@ function methodProblem(load: Load): Problem | undefined {
   const { model, card, role } = load;
   const settings = { ...role.settings, ...correctionsOf(load) };
   const loading = loadingOf(model, card, settings);
-  const { method, format, mismatch } = loading;
-  const asked = settings.quantization;
+  const { asked, method, format, mismatch } = loading;
   const path = pathOf(load, "quantization");
   const refuse = (message: string, at = path) => ruledOut(load, at, message);
   const vllm = `vLLM${card.vllm ? ` ${card.vllm}` : ""} on ${role.pool.accelerator.title}`;
@@ -87,8 +95,7 @@ function methodProblem(load: Load): Problem | undefined {
       load.path,
       `The config of ${model.name} has no quant_method, so vLLM builds it in 16 bits, and is likely to fail on its weights. Use a newer export.`,
     );
-  // Gaudi's plugin hides such a format from vLLM, and unpacks it itself.
-  if (!method || (method === "gpt_oss_mxfp4" && !asked && widens(card, format, settings))) return undefined;
+  if (!method) return undefined;
   if (mismatch)
     return refuse(
       `${model.name} is already quantized with ${format?.method}, and vLLM stops when asked for ${asked}. Remove quantization.`,
@@ -109,7 +116,7 @@ function methodProblem(load: Load): Problem | undefined {
       `${vllm} loads ${format?.method} checkpoints only as ${method}. Set quantization: ${method}, and dtype: bfloat16.`,
     );
   if (!isListed(method, card))
-    return model.format
+    return model.format && format === model.format
       ? refuse(
           `${model.name} is quantized with ${method}, which ${vllm} does not support. ${otherCheckpoint}`,
           load.path,
@@ -132,29 +139,40 @@ export const precisionRules = [
       if (problem) yield problem;
     },
   ),
-  loadRule("dtype", "The model's type or its quantization method does not take this `dtype`.", function* (load) {
-    const { model, card, role, graph } = load;
-    const settings = { ...role.settings, ...correctionsOf(load) };
-    const { method, format, dtype } = loadingOf(model, card, settings);
-    if (!vllmOf(graph, role) || !dtype) return;
-    const type = model.config?.model_type;
-    const unstable = rowOf(refusesFloat16, type);
-    const row = method === "gpt_oss_mxfp4" && widens(card, format, settings) ? undefined : methodNamed(method);
-    const takes = row && (rowOf(platformOf(card).dtypes, method) ?? row.dtypes ?? sixteenBits);
-    const path = pathOf(load, "dtype");
-    if (dtype === "float16" && unstable && isAmong(card.vllm, unstable))
-      yield ruledOut(
-        load,
-        path,
-        `vLLM refuses float16 for ${String(type)} models, which overflow in it. Set dtype: bfloat16.`,
-      );
-    else if (takes && !takes.includes(dtype))
-      yield ruledOut(
-        load,
-        path,
-        `Quantization ${method} does not take ${dtype}, so vLLM stops at start. Set dtype: ${takes[0]}.`,
-      );
-  }),
+  loadRule(
+    "dtype",
+    "The model's type or its quantization method does not take this `dtype` or `kvCacheDtype`.",
+    function* (load) {
+      const { model, card, role, graph } = load;
+      const settings = { ...role.settings, ...correctionsOf(load) };
+      const { method, dtype } = loadingOf(model, card, settings);
+      if (!vllmOf(graph, role)) return;
+      if (settings.kvCacheDtype === "fp8_e5m2" && methodNamed(method)?.scalesCache)
+        yield ruledOut(
+          load,
+          role.pathOf("kvCacheDtype"),
+          `Quantization ${method} scales the KV cache, which fp8_e5m2 cannot take. Set kvCacheDtype: fp8.`,
+        );
+      if (!dtype) return;
+      const type = model.config?.model_type;
+      const unstable = rowOf(refusesFloat16, type);
+      const row = methodNamed(method);
+      const takes = row && (rowOf(platformOf(card).dtypes, method) ?? row.dtypes ?? sixteenBits);
+      const path = pathOf(load, "dtype");
+      if (dtype === "float16" && unstable && isAmong(card.vllm, unstable))
+        yield ruledOut(
+          load,
+          path,
+          `vLLM refuses float16 for ${String(type)} models, which overflow in it. Set dtype: bfloat16.`,
+        );
+      else if (takes && !takes.includes(dtype))
+        yield ruledOut(
+          load,
+          path,
+          `Quantization ${method} does not take ${dtype}, so vLLM stops at start. Set dtype: ${takes[0]}.`,
+        );
+    },
+  ),
   loadRule(
     "gaudi-method",
     "An AWQ or GPTQ checkpoint would stop vLLM on Gaudi, so its pod is corrected.",

@@ -1,5 +1,5 @@
 // The `quantization_config` that each tool writes into a checkpoint.
-import type { Tree } from "../../spec/merge.ts";
+import { isTree, type Tree } from "../../spec/merge.ts";
 
 // What the tools leave in 16 bits: routers, gates, the small projections of linear attention, and encoders.
 const kept = ["in_proj_a", "in_proj_b", "shared_expert_gate", "visual", "vision_tower", "multi_modal_projector"];
@@ -45,7 +45,7 @@ export const formats: Record<string, Tree> = {
   awq: awq(128),
   "awq in groups of 32": awq(32),
   gptq: gptq(4),
-  "gptq but for attention": gptq(4, ".*attn.*", ".*shared_expert.*"),
+  "gptq but for attention": gptq(4, ".*attn.*"),
   "gptq of 8 bits": gptq(8),
   "compressed fp8": compressed("float-quantized", eightBits("float"), perToken("float")),
   "compressed block fp8": compressed(
@@ -63,7 +63,18 @@ export const formats: Record<string, Tree> = {
     bits: 4,
     group_size: 128,
     sym: true,
+    block_name_to_quantize: "model.layers,model.language_model.layers,language_model.model.layers",
     packing_format: "auto_round:auto_gptq",
   },
   fbgemm: { quant_method: "fbgemm_fp8", activation_scale_ub: 1200, modules_to_not_convert: ["lm_head"] },
 };
+
+/** Plain FP8 takes no patterns, so Qwen's checkpoints name each matrix of the encoder that they leave alone. */
+export function formatFor({ vision_config: tower }: Tree, name: string): Tree | undefined {
+  if (name !== "block fp8" || !isTree(tower) || typeof tower.depth !== "number") return formats[name];
+  const inBlock = ["attn.qkv", "attn.qkv_proj", "attn.proj", "mlp.linear_fc1", "mlp.linear_fc2"];
+  const blocks = Array.from({ length: tower.depth }, (_, block) => inBlock.map((each) => `blocks.${block}.${each}`));
+  const mergers = ["merger", ...[0, 1, 2].map((index) => `deepstack_merger_list.${index}`)];
+  const matrices = [...blocks.flat(), ...mergers.flatMap((each) => [`${each}.linear_fc1`, `${each}.linear_fc2`])];
+  return { ...formats[name], modules_to_not_convert: matrices.map((each) => `model.visual.${each}`) };
+}

@@ -64,6 +64,11 @@ test("a method must exist, suit the cards and match the checkpoint", () => {
     [/^error .*llm-scaler/, "b70", { quantization: "sym_int4" }, llama],
     ["", "b70", scaler, llama],
     ["", "gaudi3", { model: "openai/gpt-oss-20b" }],
+    [/^error .*asked for inc/, "gaudi3", { quantization: "fp8", calibrationFile: "/a" }, stored(llama, "fp8")],
+    ["", "gaudi3", { quantization: "fp8", calibrationFile: "/a" }, llama],
+    [/^error .*keeps some in 16 bits/, "gaudi3", {}, stored(llama, "gptq but for attention")],
+    [/^error .*INT4 weights/, "gaudi3", {}, stored(llama, "auto-round")],
+    ["", "b70", {}, stored(moe, "auto-round")],
   ]);
 });
 
@@ -78,6 +83,8 @@ test("a type must suit the model and its method", () => {
     [/^error .*float32/, "b70", { quantization: "fp8", dtype: "float32" }, llama],
     [/^error .*awq_hpu/, "gaudi3", { dtype: "float16" }, stored(llama, "awq")],
     ["", "b70", { dtype: "float16" }, stored(llama, "gptq")],
+    [/^error .*Set kvCacheDtype: fp8/, "b70", { kvCacheDtype: "fp8_e5m2" }, stored(llama, "fp8")],
+    ["", "b70", { kvCacheDtype: "fp8_e5m2" }, llama],
   ]);
 });
 
@@ -163,6 +170,25 @@ test("flags that change the fit are counted, or named", () => {
   ]);
   const tokens = (args: string[]) => planOf("b70", { args }, llama).memory?.kvTokens ?? NaN;
   assert.ok(tokens(["--max-num-batched-tokens=32768"]) < 0.8 * tokens([]));
+});
+
+test("an architecture must be one that this vLLM builds on these cards", () => {
+  const dropped = { ...llama, architectures: ["BambaForCausalLM"] };
+  const ownCode = { ...llama, model_type: "internlm2" };
+  const ungated = { ...moe, model_type: "nemotron_h", hybrid_override_pattern: "*E" };
+  check("model-architecture", [
+    [/^warning .*after 0.23/, "gaudi3", {}, dropped],
+    ["", "b70", dynamo("1.3.1", "1A"), dropped],
+    [/^warning .*--trust-remote-code/, "b70", {}, ownCode],
+    ["", "b70", { args: ["--trust-remote-code"] }, ownCode],
+    [/^error .*no gate/, "gaudi3", {}, ungated],
+    ["", "b70", {}, ungated],
+  ]);
+  const staged = { model: "Qwen/Qwen3-VL-32B-Instruct", pipelineParallel: 4 };
+  check("pipeline-parallel", [
+    [/^error .*in stages/, "b70", { ...staged, ...xpu("0.27.1") }],
+    ["", "b70", { ...staged, ...xpu("0.31.0") }],
+  ]);
 });
 
 test("Gaudi starts sparse attention only from 0.26 on, and then as dense attention", () => {

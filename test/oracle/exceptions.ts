@@ -1,0 +1,62 @@
+// Where a build on the meta device is not what happens on a card, so that the plan is right to differ.
+import type { Outcome, Planned } from "./compare.ts";
+
+export interface Exception {
+  what: string;
+  /** Under vllm/model_executor/, or in vllm-gaudi. */
+  source: string;
+  kind: Outcome["kind"];
+  holds: (point: Planned, outcome: Outcome) => boolean;
+}
+
+export const exceptions: Exception[] = [
+  {
+    what: "Gaudi builds stages, and passes nothing between them",
+    source: "docs/features/supported_features.md and vllm_gaudi/v1/worker/hpu_model_runner.py",
+    kind: "only the plan refuses",
+    holds: (point) => point.judge.family === "gaudi" && point.errors.some(({ rule }) => rule === "pipeline-parallel"),
+  },
+  {
+    what: "Experts are built in 16 bits, which a 4-bit checkpoint cannot fill",
+    source: "vllm_gaudi/ops/hpu_awq.py and hpu_gptq.py; layers/quantization/inc/schemes/inc_wna16_scheme.py",
+    kind: "only the plan refuses",
+    holds: ({ errors }) => errors.some(({ message }) => /no kernel for the INT\d experts/.test(message)),
+  },
+  {
+    what: "A card's part of a group is rounded down to no scale, so that the scales no longer match the weights",
+    source:
+      "create_weights in layers/quantization/auto_gptq.py, inc/schemes/ and vllm_gaudi/ops/hpu_compressed_tensors.py",
+    kind: "only the plan refuses",
+    holds: ({ errors, format = "" }) =>
+      /gptq|auto-round|compressed int4/.test(format) &&
+      errors.every(({ message }) => message.includes("needs multiples of")),
+  },
+  {
+    what: "Gaudi builds in 4 bits the layers that a GPTQ checkpoint keeps in 16",
+    source: "vllm_gaudi/ops/hpu_gptq.py, get_quant_method",
+    kind: "only the plan refuses",
+    holds: ({ errors }) => errors.some(({ message }) => message.includes("keeps some in 16 bits")),
+  },
+  {
+    what: "Weights are quantized as they load",
+    source: "layers/quantization/online/",
+    kind: "weights differ",
+    holds: ({ config, settings }) =>
+      settings.quantization !== undefined && !JSON.stringify(config).includes("quantization_config"),
+  },
+  {
+    what: "Gaudi widens INT8 weights after they load",
+    source: "vllm_gaudi/ops/hpu_compressed_tensors.py, HPUCompressedTensorsW8A8Int8_BF16Fallback",
+    kind: "weights differ",
+    holds: ({ judge, format }) => judge.family === "gaudi" && format === "compressed int8",
+  },
+  {
+    what: "A config that names no method is built in 16 bits, of which the plan warns",
+    source: "vllm/config/model.py, _verify_quantization",
+    kind: "weights differ",
+    holds: ({ warnings }) => warnings.some(({ message }) => message.includes("has no quant_method")),
+  },
+];
+
+export const exceptionFor = (point: Planned, outcome: Outcome): Exception | undefined =>
+  exceptions.find(({ kind, holds }) => kind === outcome.kind && holds(point, outcome));
