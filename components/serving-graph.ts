@@ -71,18 +71,16 @@ export class ServingGraph extends Component {
       const policies = createPolicies(front, plan, graph);
       createBudgets(place, plan, graph);
       const generation = createGeneration(
-        { ...place, options: after(place, ...policies, ...workersNeed) },
+        { ...place, options: after(place, live, ...policies, ...workersNeed) },
         plan,
         graph,
       );
       job = createReleaseJob(place, plan, graph, url, [live, ...service, ...generation]);
     }
     // Without the Job, so that it is in place also after a release that fails.
-    this.guard(
-      name,
-      this.members.filter((member) => member !== job),
-    );
-    if (graph.settings.expose?.type === "LoadBalancer") this.guard(`${name}.public`, []);
+    const members = this.members.filter((member) => member !== job);
+    this.guard(name, members);
+    if (graph.settings.expose?.type === "LoadBalancer") this.guard(`${name}.public`, members);
     const succeeded = job?.status.succeeded.apply(async (count) => {
       if (count > 0) await this.shared.live.released(graph.name);
       return count > 0;

@@ -113,7 +113,7 @@ export class ServingStack extends Component {
     });
     // The last guard waits for the releases, and so is missing after a first one that fails.
     this.guard(
-      name,
+      `${name}-in-${plan.namespace}`,
       this.members.filter((member) => !(member instanceof k8s.batch.v1.Job)),
     );
     this.finish(name);

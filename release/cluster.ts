@@ -71,6 +71,7 @@ export interface Progress {
 
 /** What a graph's live Service says. */
 export interface Route {
+  created: number;
   /** The generation that takes the traffic, and the size at which it passed the gate. */
   generation?: string;
   replicas: Replicas;

@@ -50,13 +50,15 @@ const undo: Rule = ({ spec, stackGraphs, seen, route, progress: { failure, passe
     return its?.generation === generation ? sizeIn(its.replicas, role) : undefined;
   };
   const removed = seen.workloads.filter(({ graph }) => !stackGraphs.includes(graph));
+  // One that is older than its Service has lost its route with it. Stopping it would only cost the next try a start.
+  const stays = isLive || (!route.generation && next.workloads.some(({ created }) => created < route.created));
   const step =
-    resize(next.workloads, isLive ? proven : () => 0) ?? resize([...(old?.workloads ?? []), ...removed], proven);
+    resize(next.workloads, stays ? proven : () => 0) ?? resize([...(old?.workloads ?? []), ...removed], proven);
   // Added workers take traffic before the gate, so they are the ones to go.
   if (step) return { ...step, disfavour: isLive ? next.pods.filter(({ created }) => created >= passedAt) : [] };
   const outcome = isLive
     ? `is live, with the workers that it had: ${JSON.stringify(route.replicas)}.`
-    : `got no traffic, and has given its cards back.${old ? ` Generation ${old.id} stays live.` : ""}`;
+    : `got no traffic, and ${stays ? "keeps its workers" : "has given its cards back"}.${old ? ` Generation ${old.id} stays live.` : ""}`;
   return { do: "fail", report: `Generation ${spec.generation} ${outcome}\n${failure}` };
 };
 

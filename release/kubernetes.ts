@@ -89,7 +89,10 @@ export function kubernetesCluster(api: Api, namespace: string, graph: string): C
     async latestWarning({ name }) {
       const events = await list<Event>(`${core}/events`, { fieldSelector: `involvedObject.name=${name}` });
       const latest = events.sort((a, b) => (a.lastTimestamp ?? "").localeCompare(b.lastTimestamp ?? "")).at(-1);
-      return latest?.type === "Warning" ? `${latest.reason}: ${latest.message}` : undefined;
+      // A container that is probed runs, whatever its pod's status says so far.
+      return latest?.type === "Warning" && latest.reason !== "Unhealthy"
+        ? `${latest.reason}: ${latest.message}`
+        : undefined;
     },
 
     scale: async ({ kind, name }, replicas) =>

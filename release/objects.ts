@@ -110,6 +110,7 @@ function noteOf<Value>({ annotations }: Metadata, key: string): Value | undefine
 }
 
 export const toRoute = ({ metadata, spec }: ServiceObject): Route => ({
+  created: identityOf(metadata).created,
   generation: spec.selector?.[label.generation],
   exact: isDeepStrictEqual(
     spec.selector,

@@ -21,7 +21,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        script: [test:cluster:more, test:eks:more, test:vllm, test:histories]
+        script: [test:cluster:more, test:eks:more, test:vllm, test:histories, test:images]
     steps:
       - uses: actions/checkout@v6
         with:

@@ -27,7 +27,7 @@ export class SimulatedStack extends SimulatedCluster {
     const missing = workloadsOf(graph, release).filter((each) => !this.workloads.some((found) => belongs(found, each)));
     this.workloads.push(...missing.map((each) => ({ ...each, created: this.now })));
     const hadRoute = this.routes.has(graph);
-    if (!hadRoute) this.routes.set(graph, { replicas: {}, exact: false });
+    if (!hadRoute) this.routes.set(graph, { created: this.now, replicas: {}, exact: false });
     return missing.length > 0 || !hadRoute;
   }
 

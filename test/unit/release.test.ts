@@ -143,6 +143,15 @@ test("the workloads of an up that was killed before it recorded them give their 
   assert.deepEqual([cluster.cardsHeld(), cluster.workloads.length, cluster.downtime.size], [4, 3, 0]);
 });
 
+test("a repair that fails after the live Service was deleted stops no worker", async () => {
+  const cluster = await serving(4, { chat: twoByTwo("old") });
+  const pods = [...cluster.pods];
+  await suffer(cluster, [["delete the Service"]]);
+  cluster.faults.set("old", "mute");
+  assert.match((await cluster.up({ chat: twoByTwo("old") }))[0], /got no traffic, and keeps its workers/);
+  assert.deepEqual(cluster.pods, pods);
+});
+
 test("an image that cannot be pulled fails the release before the old generation gives up a card", async () => {
   const cluster = await serving(4, { chat: twoByTwo("old") });
   const pods = [...cluster.pods];
