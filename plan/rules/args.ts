@@ -105,7 +105,10 @@ export const argRules = [
           `Tandem decides ${flag}, and this would contradict it. Remove it${setting ? `, and use the setting ${setting}` : ""}.`,
         );
       } else if (!claim && flag in sizingFlags && !graph.engine.simulated)
-        yield warning(pathOf("args", arg), `The plan cannot see ${flag} in args. Use the setting ${setting}.`);
+        yield warning(
+          pathOf("args", arg),
+          `A setting stands for ${flag}. Remove it from args, and use the setting ${setting}.`,
+        );
     }
   }),
   memberRule(

@@ -153,7 +153,7 @@ const cases: Record<string, Case[]> = {
     ...["--tensor-parallel-size", "--tensor_parallel_size=2", "-tp", "--tensor-parallel", "--kv-transfer-config.kv_role", "--kv-events-config", "--endpoint", "--headless"]
       .map((flag): Case => ["error ~.args", { graph: { args: [flag], decode: { args: ["--enforce-eager"] } } }]),
     ["error ~.args", { graph: { maxModelLen: 512, args: ["--max-model-len", "1024"] } }, /maxModelLen/],
-    ["warning ~.args", { graph: { args: ["--max-model-len", "1024"] } }, /cannot see/],
+    ["warning ~.args", { graph: { args: ["--max-model-len", "1024"] } }, /use the setting maxModelLen/],
     ["error ~.frontend.args", { graph: { frontend: { args: ["--http-port=80"] } } }],
     ["error ~.args", { graph: { ...vllmServe, args: ["--host", "127.0.0.1"] } }, /loopback/],
   ],
