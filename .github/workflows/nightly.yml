@@ -21,7 +21,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        script: [test:cluster:more, test:eks:more, test:vllm, test:histories, test:images]
+        script: [test:cluster:more, test:eks:more, test:vllm, test:histories, test:images, test:oracle]
     steps:
       - uses: actions/checkout@v6
         with:
@@ -34,9 +34,12 @@ jobs:
           go-version: stable
           cache: false
       - uses: mamba-org/setup-micromamba@v2
+      # Gaudi's plugin is on no package registry.
+      - if: matrix.script == 'test:oracle'
+        run: git clone https://github.com/vllm-project/vllm-gaudi "$RUNNER_TEMP/vllm-gaudi"
       # The sandbox needs root.
       - run: |
           sudo modprobe br_netfilter
-          sudo env "PATH=$PATH" npm run "$SCRIPT"
+          sudo env "PATH=$PATH" TANDEM_ORACLE=whole "TANDEM_VLLM_GAUDI=$RUNNER_TEMP/vllm-gaudi" npm run "$SCRIPT"
         env:
           SCRIPT: ${{ matrix.script }}
