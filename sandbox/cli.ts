@@ -7,10 +7,11 @@ import { main } from "./tools/process.ts";
 interface Named {
   name: string;
   vllm?: boolean;
+  secondNode?: boolean;
 }
 
-async function runOnce({ name, vllm }: Named, command: string[]): Promise<number> {
-  await start(name, { tethered: true, vllm });
+async function runOnce({ name, ...features }: Named, command: string[]): Promise<number> {
+  await start(name, { tethered: true, ...features });
   return finish(name, await exec(name, command));
 }
 
@@ -19,6 +20,7 @@ const command = (usage: string, description: string, name = "default") =>
   program.command(usage).description(description).option("--name <name>", "which sandbox", name);
 
 const withVllm = new Option("--vllm", "add an image with real vLLM for CPU, and the model's weights");
+const withSecondNode = new Option("--second-node", "add a second node, which starts cordoned");
 
 command("setup", "download and build the tools").action(() =>
   main(async () => {
@@ -28,7 +30,8 @@ command("setup", "download and build the tools").action(() =>
 );
 command("start", "start a sandbox and leave it running")
   .addOption(withVllm)
-  .action(({ name, vllm }: Named) => main(() => start(name, { vllm })));
+  .addOption(withSecondNode)
+  .action(({ name, ...features }: Named) => main(() => start(name, features)));
 command("stop", "stop a sandbox and remove its files").action(({ name }: Named) => main(() => stop(name)));
 command("exec <command...>", "run a command in a sandbox").action((words: string[], { name }: Named) =>
   main(() => {
@@ -39,6 +42,7 @@ command("exec <command...>", "run a command in a sandbox").action((words: string
 );
 command("run <command...>", "start a sandbox, run a command in it, and stop it", `run-${process.pid}`)
   .addOption(withVllm)
+  .addOption(withSecondNode)
   .action((words: string[], options: Named) => main(() => runOnce(options, words)));
 
 await program.parseAsync();

@@ -4,6 +4,7 @@ import { closeSync, existsSync, mkdirSync, openSync, readFileSync, rmSync, write
 import { constants } from "node:os";
 import { delimiter, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import * as addresses from "./cluster/addresses.ts";
 import { pulumiEnvironment } from "./pulumi.ts";
 import { checkRequirements } from "./requirements.ts";
 import { clusterNamespace, stateDirectory } from "./state.ts";
@@ -17,6 +18,8 @@ const read = (state: string, file: string) => readFileSync(join(state, file), "u
 export interface StartOptions extends Features {
   /** End the sandbox when this process ends, however it does. */
   tethered?: boolean;
+  /** Add a second node, which starts cordoned. */
+  secondNode?: boolean;
 }
 
 /** A sandbox's supervisor holds a lock on its state folder for as long as it lives. */
@@ -53,7 +56,10 @@ async function commandEnvironment(state: string, tools: Toolchain): Promise<Reco
 }
 
 /** Sets up what is missing, starts a sandbox, and returns when its node is ready. */
-export async function start(name: string, { tethered = false, ...features }: StartOptions = {}): Promise<void> {
+export async function start(
+  name: string,
+  { tethered = false, secondNode = false, ...features }: StartOptions = {},
+): Promise<void> {
   const state = stateDirectory(name);
   await checkRequirements();
   const tools = await setUpToolchain(features);
@@ -68,6 +74,7 @@ export async function start(name: string, { tethered = false, ...features }: Sta
   rmSync(join(state, "logs"), { recursive: true, force: true });
   mkdirSync(join(state, "logs"));
   writeFileSync(join(state, "toolchain.json"), JSON.stringify(tools));
+  if (secondNode) mkdirSync(join(state, addresses.secondNode.name));
 
   console.error(`Starting the sandbox "${name}"`);
   const log = openSync(join(state, "logs/sandbox.log"), "w");

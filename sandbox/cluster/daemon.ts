@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { appendFileSync, renameSync, writeFileSync } from "node:fs";
+import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { run } from "../tools/process.ts";
 
@@ -22,13 +23,14 @@ export function boundedLog(name: string): (text: string | Buffer) => void {
 
 /** Starts a server. If it ever stops, so does the sandbox, rather than run on half broken. */
 export function daemon(program: string, flags: Record<string, string | number | boolean>): void {
-  const log = boundedLog(program);
+  const name = basename(program);
+  const log = boundedLog(name);
   const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
   const child = spawn(program, args, { stdio: ["ignore", "pipe", "pipe"] });
   child.stdout.on("data", log);
   child.stderr.on("data", log);
   child.on("close", (code, signal) => {
-    console.error(`${program} stopped (${signal ?? code}): see ${process.cwd()}/logs/${program}.log`);
+    console.error(`${name} stopped (${signal ?? code}): see ${process.cwd()}/logs/${name}.log`);
     process.exit(1);
   });
 }

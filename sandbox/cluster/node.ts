@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
-import { nodeAddress, podRange, serviceRange } from "./addresses.ts";
+import { nodeAddress, clusterRange, serviceRange } from "./addresses.ts";
 import { configFile, daemon } from "./daemon.ts";
 
-export function startKubelet(): void {
+export function startKubelet(address: string, settings: object = {}): void {
   const config = configFile("kubelet.json", {
     apiVersion: "kubelet.config.k8s.io/v1beta1",
     kind: "KubeletConfiguration",
@@ -28,15 +28,16 @@ export function startKubelet(): void {
     // The disk is the user's, and how full it is says nothing about the pods.
     imageGCHighThresholdPercent: 100,
     evictionHard: { "nodefs.available": "0%", "imagefs.available": "0%" },
+    ...settings,
   });
-  daemon("kubelet", { config, kubeconfig: "kubeconfig", "node-ip": nodeAddress });
+  daemon("kubelet", { config, kubeconfig: "kubeconfig", "node-ip": address });
 }
 
 export function startServiceProxy(): void {
   daemon("kube-proxy", {
     kubeconfig: "kubeconfig",
     "proxy-mode": "iptables",
-    "cluster-cidr": podRange,
+    "cluster-cidr": clusterRange,
     "iptables-min-sync-period": "100ms",
     // Zero leaves the machine's own settings alone.
     "conntrack-max-per-core": 0,

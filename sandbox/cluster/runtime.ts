@@ -1,10 +1,11 @@
 import { mkdirSync } from "node:fs";
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
+import type { Toolchain } from "../toolchain.ts";
 import { toolsRoot } from "../tools/cache.ts";
 import { run } from "../tools/process.ts";
-import { podRange } from "./addresses.ts";
 import { configFile, daemon, untilSuccess } from "./daemon.ts";
-import { idleImage, toolsMount } from "./stand-ins.ts";
+import { importImage } from "./image-archive.ts";
+import { idleImage, standInImages, toolsMount } from "./stand-ins.ts";
 
 interface RuntimeSpec {
   mounts: object[];
@@ -19,7 +20,8 @@ async function baseSpec(): Promise<RuntimeSpec> {
   return spec;
 }
 
-export async function startContainerRuntime(cniPlugins: string): Promise<void> {
+/** Starts containerd, with the stand-in images loaded. */
+export async function startContainerRuntime(tools: Toolchain, podRange: string): Promise<void> {
   mkdirSync("cni");
   const ipam = { type: "host-local", subnet: podRange, routes: [{ dst: "0.0.0.0/0" }] };
   configFile("cni/sandbox.conflist", {
@@ -45,9 +47,10 @@ export async function startContainerRuntime(cniPlugins: string): Promise<void> {
     disable_hugetlb_controller = true
     disable_apparmor = true
     [plugins."io.containerd.grpc.v1.cri".cni]
-    bin_dir = ${JSON.stringify(cniPlugins)}
+    bin_dir = ${JSON.stringify(join(tools.kubernetes, "lib/cni"))}
     conf_dir = ${JSON.stringify(resolve("cni"))}
     ${runtimes.join("")}`;
   daemon("containerd", { config: configFile("containerd.toml", config), "log-level": "warn" });
   await untilSuccess(["ctr", "version"]);
+  for (const image of await standInImages(tools)) await importImage(image);
 }
