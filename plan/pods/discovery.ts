@@ -27,6 +27,11 @@ function directoryEnv({ settings, etcdName, namespace }: StackShape): Env {
   };
 }
 
+/** A pod exits when its lease ends. Dynamo's own, of 10 or 30 s, is less than a volume takes to move to another node. */
+export function discoveryTunables({ settings: { discovery, etcd } }: StackShape, graph: GraphShape): Env {
+  return graph.dynamo && discovery === "etcd" && etcd.members === 1 && etcd.volume ? { ETCD_LEASE_TTL: "180" } : {};
+}
+
 /** How the pods of one generation find each other and nobody else. All three planes are set alike on every pod. */
 export function discoveryEnv(stack: StackShape, graph: GraphShape, generation: string): Env {
   if (!graph.dynamo) return {};

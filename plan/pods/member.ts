@@ -8,7 +8,7 @@ import { shared } from "../names.ts";
 import type { GraphShape, RolePlan, StackShape, Workload } from "../types.ts";
 import { inlineFiles, lockedDown, reserve, restrictedPod, scrapeAnnotations } from "./base.ts";
 import { cardAccess, networksAnnotation, rdmaOf } from "./cards.ts";
-import { discoveryEnv } from "./discovery.ts";
+import { discoveryEnv, discoveryTunables } from "./discovery.ts";
 import { type Env, envList, literal } from "./env.ts";
 import { splitIntoRanks } from "./group.ts";
 import { modelAccess } from "./models.ts";
@@ -110,6 +110,7 @@ function workloadOf(stack: StackShape, graph: GraphShape, member: Member, genera
       args: [...launch.args, ...(settings.args ?? [])].map(literal),
       workingDir: settings.workingDir,
       env: envList({
+        ...discoveryTunables(stack, graph),
         ...models.tunables,
         ...launch.tunables,
         ...fixedEnv(stack, graph, member, generation),
