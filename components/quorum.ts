@@ -45,7 +45,8 @@ export function createQuorum(place: Place, plan: Plan, quorum: Quorum): k8s.apps
     { from: [podsWith(labels)], ports: [peerPort] },
     ...observers,
   ]);
-  if (members > 1 && plan.support.nodeCount >= members) evictOneAtATime(place, name, labels);
+  // A volume may tie its member to a node, and then only a node for each lets a drain end.
+  if (members > 1 && plan.support.nodeCount >= (claims ? members : 2)) evictOneAtATime(place, name, labels);
   return new k8s.apps.v1.StatefulSet(
     `${place.name}-${name}`,
     {

@@ -31,10 +31,13 @@ export function createBudgets(place: Place, plan: Plan, graph: GraphPlan): void 
     evictOneAtATime(place, `${name}.proxy`, proxyLabels(name));
   for (const { role, replicas, cards, kind } of graph.workloads) {
     const spare = cards ? cards.pool.cards - (plan.cardsUsed.get(cards.pool.name) ?? 0) : 0;
+    const pool = graph.roles.find((each) => each.name === role)?.pool;
     // Other stacks may hold a borrowed pool's spare cards.
     const room = cards
       ? spare >= cards.pool.cardsPerNode && !cards.pool.settings.borrow
-      : role === "frontend" && elsewhere;
+      : pool?.name
+        ? pool.nodeCount > 1
+        : elsewhere;
     if (room && replicas > 1 && kind === "Deployment")
       evictOneAtATime(place, `${name}.role.${role}`, { [label.graph]: name, [label.role]: role });
   }
