@@ -32,12 +32,20 @@ export function remember(
   });
 }
 
-/** The value that the stack's first `up` had under this name. Unlike an Output, it also resolves in a first preview. */
-export async function firstValue(name: string, value: string, parent: pulumi.Resource): Promise<string> {
+/**
+ * The value that the stack's first `up` had under this name, or the last that renewed it. Unlike an Output, it also
+ * resolves in a first preview.
+ */
+export async function firstValue(
+  name: string,
+  value: string,
+  parent: pulumi.Resource,
+  { renew = false } = {},
+): Promise<string> {
   const record = new random.RandomPassword(
     name,
     { length: 8, keepers: { value } },
-    { parent, ignoreChanges: ["keepers"] },
+    { parent, ignoreChanges: renew ? [] : ["keepers"] },
   );
   const { keepers } = await valuesOf<{ keepers?: { value?: string } }>({ keepers: record.keepers });
   return keepers?.value === undefined || isUnknown(keepers.value) ? value : keepers.value;

@@ -10,6 +10,7 @@ import { Component, type ComponentArgs } from "./component.ts";
 import { Etcd } from "./etcd.ts";
 import { createNamespace, createPullSecret, Foundation } from "./foundation.ts";
 import type { ApiKeys } from "./graph/proxy.ts";
+import { createReceipt, guardLentPools, mayRecordLoans } from "./lending.ts";
 import { planAsDeployed } from "./live/support-taints.ts";
 import { createMonitoring } from "./monitoring/index.ts";
 import { Nats } from "./nats.ts";
@@ -54,11 +55,12 @@ export class ServingStack extends Component {
     const { settings = {}, plan = planSettings(settings), inspectCluster } = args;
     super("tandem:index:ServingStack", name, { plan, inspectCluster }, options);
     const { live, admitted } = this.shared;
-    const build = (deployed: Plan) => this.build(name, { ...args, plan: (live.plan = deployed) }, options);
+    const build = ([deployed, recordsLoans]: [Plan, boolean]) =>
+      this.build(name, { ...args, plan: (live.plan = deployed) }, recordsLoans, options);
     // Under mocks there is no cluster to ask first, and tests expect the resources at once.
     this.built = pulumi.runtime.hasEngine()
-      ? admitted.then(() => planAsDeployed(live)).then(build)
-      : Promise.resolve(build(plan));
+      ? admitted.then(() => Promise.all([planAsDeployed(live), mayRecordLoans(name, live, this)])).then(build)
+      : Promise.resolve(build([plan, false]));
     for (const { name: graph, gate, settings: own } of plan.graphs) {
       const serving = this.built.then((graphs) => graphs.get(graph) as ServingGraph);
       const keyOf = (key: string) => pulumi.secret(serving.then(({ apiKeys }) => apiKeys[key]));
@@ -77,6 +79,7 @@ export class ServingStack extends Component {
   private build(
     name: string,
     { plan, secrets, context }: ServingStackArgs & ComponentArgs,
+    recordsLoans: boolean,
     options: pulumi.ComponentResourceOptions | undefined,
   ): Map<string, ServingGraph> {
     const cluster = placeIn(this, name, plan.namespace, options);
@@ -99,6 +102,7 @@ export class ServingStack extends Component {
         ),
     );
 
+    if (recordsLoans) createReceipt(place, plan);
     if (plan.settings.monitoring) createMonitoring(place, plan);
 
     const backing = after(place, ...foundation.pullSecrets);
@@ -116,6 +120,7 @@ export class ServingStack extends Component {
       `${name}-in-${plan.namespace}`,
       this.members.filter((member) => !(member instanceof k8s.batch.v1.Job)),
     );
+    guardLentPools(place, plan, this.members, recordsLoans);
     this.finish(name);
     return new Map(graphs);
   }
