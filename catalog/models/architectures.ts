@@ -11,6 +11,8 @@ export interface ModelType {
   ungated?: boolean;
   /** The query projection also yields a gate for the output, which doubles it. */
   gatedAttention?: boolean;
+  /** vLLM gives no card a copy of a KV head, so cards cannot outnumber them. */
+  uncopiedKvHeads?: boolean;
   /** Positions are not rotary, so there is no table of rotations. */
   unrotated?: boolean;
 }
@@ -35,7 +37,7 @@ const sevenBillion = { hidden_size: 4096, num_hidden_layers: 32, num_attention_h
 // prettier-ignore
 const llamaLike = [
   "baichuan", "bamba", "chatglm", "deepseek", "deepseek_v2", "deepseek_v3", "deepseek_v32", "dots1", "exaone", "exaone4",
-  "falcon_h1", "glm", "glm4", "glm4_moe", "glm4_moe_lite", "glm4v_text", "glm4v_moe_text", "glm_moe_dsa", "gpt_oss",
+  "falcon_h1", "glm", "glm4", "glm4_moe", "glm4_moe_lite", "glm4v_text", "glm4v_moe_text", "glm_moe_dsa",
   "granite", "granitemoe", "granitemoeshared", "hunyuan_v1_dense", "internlm2", "internlm3", "kimi_k2", "mimo",
   "minimax_m2", "ministral", "ministral3", "mixtral", "olmo", "olmo2", "olmo3", "olmoe", "phi3", "phimoe", "qwen2_moe",
   "qwen2_vl", "qwen2_vl_text", "qwen2_5_vl", "qwen2_5_vl_text", "qwen3_moe", "qwen3_vl_text", "qwen3_vl_moe_text",
@@ -73,6 +75,7 @@ export const modelTypes: Readonly<Record<string, ModelType>> = {
   nemotron: { ungated: true },
   apertus: { ungated: true },
   arcee: { ungated: true },
+  gpt_oss: { uncopiedKvHeads: true },
   gpt_neox: { ungated: true },
   phi: { ungated: true },
   starcoder2: { ungated: true, defaults: tied },

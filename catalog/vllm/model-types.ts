@@ -62,3 +62,6 @@ export const droppedAfter: Readonly<Record<string, readonly string[]>> = {
 
 /** Types that neither transformers 5.14 nor vLLM 0.26.0 has a config class for, so that the model brings its own. */
 export const bringsOwnCode = ["baichuan", "deepseek", "exaone", "internlm2", "internlm3", "mimo", "minicpm"];
+
+/** Types whose class hands the quantization method to its encoder too (model_executor/models/qwen*_vl.py). */
+export const quantizesEncoder = /^qwen/;

@@ -15,6 +15,8 @@ export interface Gap extends Releases {
   inBlocks?: boolean;
   /** It holds only for activations of this type. */
   dtype?: Dtype;
+  /** The `--linear-backend` that has a kernel. */
+  backend?: string;
 }
 
 /** What vLLM's platform for a family of cards allows. */
@@ -37,6 +39,8 @@ export interface Platform {
   computesIn?: Dtype;
   /** It has no experts of two matrices, without a gate (vllm/model_executor/layers/fused_moe/config.py). */
   lacksUngatedExperts?: Releases;
+  /** The largest attention head that some releases take. */
+  largestHead?: Releases & { size: number };
   /** The first release that starts a model with sparse attention, which it runs as dense attention. */
   sparseAsDenseSince?: string;
 }
@@ -74,6 +78,8 @@ export const platforms: Partial<Record<Family, Platform>> & Record<"gaudi" | "xp
     widens: { w8a8: {}, mxfp4: { unless: "HPU_MXFP4_NATIVE" } },
     computesIn: "bfloat16",
     lacksUngatedExperts: { since: "0.20" },
+    // attention/ops/hpu_paged_attn.py
+    largestHead: { size: 256, until: "0.26" },
     sparseAsDenseSince: "0.26",
   },
   // Source: vllm/platforms/xpu.py, and the kernels that model_executor/kernels/linear/__init__.py lists for it.
@@ -86,7 +92,15 @@ export const platforms: Partial<Record<Family, Platform>> & Record<"gaudi" | "xp
     },
     gaps: [
       { methods: ["compressed-tensors"], schemes: ["w8a8"], until: "0.28" },
-      { methods: ["compressed-tensors"], schemes: ["fp8"], layers: "linear", inBlocks: true, until: "0.27" },
+      { methods: ["compressed-tensors"], schemes: ["fp8"], layers: "linear", inBlocks: true, until: "0.26" },
+      {
+        methods: ["compressed-tensors"],
+        schemes: ["fp8"],
+        layers: "linear",
+        inBlocks: true,
+        until: "0.28",
+        backend: "xpu",
+      },
       // quantization/inc/schemes/inc_wna16_scheme.py builds them in 16 bits, which the checkpoint then cannot fill.
       { methods: ["inc"], schemes: ["int4"], layers: "experts", since: "0.26", until: "0.27" },
       { methods: ["compressed-tensors", "modelopt_fp4", "modelopt_mixed"], schemes: ["nvfp4"] },

@@ -25,11 +25,12 @@ function towerWeights(model: Tree, tower: Tree, textHidden: number): number {
   return widened + layers * hidden * (4 * hidden + (gated ? 3 : 2) * width) + patches + projector;
 }
 
-/** What every card holds whole: the towers that vLLM takes from transformers, or else a table of positions. */
+/** What every card holds whole: the towers that vLLM takes from transformers, or else what embeds patches and positions. */
 function unsplit(tower: Tree, count: number): number {
   const { size } = readConfig(tower);
   if (String(tower.model_type).startsWith("gemma4")) return count;
-  return (size("num_position_embeddings") ?? 0) * (size("hidden_size") ?? 0);
+  const patch = 3 * (size("patch_size") ?? 0) ** 2 * (size("temporal_patch_size") ?? 1);
+  return (patch + (size("num_position_embeddings") ?? 0)) * (size("hidden_size") ?? 0);
 }
 
 export const encoderWeights = (model: Tree, textHidden: number): Weights[] =>

@@ -38,19 +38,22 @@ const nvfp4: Encoding = { scheme: "nvfp4", bytes: (4 + 8 / 16) / 8 };
 const integerSchemes: Record<number, Scheme> = { 2: "int2", 3: "int3", 4: "int4", 8: "int8" };
 
 /** A group shares a 16-bit scale and, where the format has one, a zero point of the weights' own width. */
-const integers = (bits: number, group: number | undefined, zeroPoint: boolean): Encoding => ({
-  scheme: integerSchemes[bits],
-  bytes: (bits + (group ? (16 + (zeroPoint ? bits : 0)) / group : 0)) / 8,
-  group,
-});
+function integers(bits: number, group: number | undefined, zeroPoint: boolean): Encoding {
+  const scaleBytes = group ? (16 + (zeroPoint ? bits : 0)) / group / 8 : 0;
+  return { scheme: integerSchemes[bits], bytes: bits / 8 + scaleBytes, scaleBytes, group };
+}
 
 function encodingOfGroup(layers: Tree): Encoding | undefined {
   const { size, values } = readConfig(treeAt(layers, "weights") ?? {});
   const [bits, group] = [size("num_bits"), size("group_size")];
   if (values.type === "float" && bits === 4) return group === 32 ? mxfp4 : nvfp4;
-  if (values.type === "float") return group === 32 ? mxfp8 : fp8(values.block_structure);
+  // Each row has a 32-bit scale, which counts where a card has few columns of an expert.
+  const rowScales = values.strategy === "channel" && { expertBytes: (columns: number) => 1 + 4 / (3 * columns) };
+  if (values.type === "float") return group === 32 ? mxfp8 : { ...fp8(values.block_structure), ...rowScales };
   const encoding = bits ? integers(bits, group, values.symmetric === false) : undefined;
-  return encoding && bits === 8 && treeAt(layers, "input_activations") ? { ...encoding, scheme: "w8a8" } : encoding;
+  return encoding && bits === 8 && treeAt(layers, "input_activations")
+    ? { ...encoding, ...rowScales, scheme: "w8a8" }
+    : encoding;
 }
 
 function encodingOf(method: string, settings: Tree): Encoding | undefined {
@@ -63,17 +66,14 @@ function encodingOf(method: string, settings: Tree): Encoding | undefined {
   if (/^(awq|gptq|auto-round)/.test(method)) {
     const group = "group_size" in settings ? size("group_size") : (size("q_group_size") ?? 128);
     const bits = size("bits", "w_bit") ?? 4;
-    // vLLM halves the groups of experts until they divide a card's columns (quantization/moe_wna16.py).
-    const halved = (columns: number) => group && [group, group / 2, group / 4].find((each) => columns % each === 0);
-    const expertBytes = (columns: number) => integers(bits, halved(columns) ?? group, method === "awq").bytes;
     const encoding = integers(bits, group, true);
-    // Where inputs are reordered, every card keeps every group's scale.
-    return {
-      ...encoding,
-      scaleBytes: encoding.bytes - bits / 8,
-      expertBytes,
-      ...(settings.desc_act === true && { group: undefined }),
+    // vLLM halves the groups of experts until they divide a card's columns (quantization/moe_wna16.py).
+    const expertBytes = (columns: number) => {
+      const halved = group && columns % group !== 0 && [group / 2, group / 4].find((each) => columns % each === 0);
+      return halved ? integers(bits, halved, false).bytes : encoding.bytes;
     };
+    // Where inputs are reordered, every card keeps every group's scale.
+    return { ...encoding, expertBytes, ...(settings.desc_act === true && { group: undefined }) };
   }
   const groups = Object.values(treeAt(settings, "config_groups") ?? {}).filter(isTree);
   const [first, ...rest] = groups.map(encodingOfGroup);

@@ -47,15 +47,16 @@ export function fitModel(model: Model, card: Card, given: RoleSettings): Fit | u
   const textOnly = !card.gaudi && switchIn(settings.args, "--language-model-only");
   const ends = architecture.ends.filter(({ part }) => !textOnly || part !== "encoder");
   const { tensor, data, wholeExperts } = layoutOf(settings);
-  // About a third of a layer's weights are split along their input.
-  const copies = methodNamed(method)?.copiesScales ? ((tensor - 1) * (format?.scaleBytes ?? 0)) / 3 : 0;
-  const loaded = format?.bytes ? { ...format, bytes: format.bytes + copies } : format;
+  const wide = (platformOf(card).computesIn ?? dtype) === "float32";
+  // Scales are numbers of the model's type. About a third of a layer's weights are split along their input.
+  const moreScales = Number(wide) + (methodNamed(method)?.copiesScales ? (tensor - 1) / 3 : 0);
+  const loaded = format?.bytes ? { ...format, bytes: format.bytes + moreScales * (format.scaleBytes ?? 0) } : format;
   return fitStages({ ...architecture, ends }, card, settings, {
     cards: tensor,
     expertCards: tensor * data,
     wholeExperts,
     wholeSharedExperts: copiesSharedExperts(layoutOf(settings)),
-    numberBytes: (platformOf(card).computesIn ?? dtype) === "float32" ? 4 : 2,
+    numberBytes: wide ? 4 : 2,
     quantization: widens(card, format, settings) ? undefined : quantizationOf(loaded),
     padding: card.gaudi ? undefined : { hidden: 1, width: 64 },
     correction: correctionOf(architecture, model.format ?? (online ? undefined : format), model.source?.weightBytes),

@@ -53,7 +53,7 @@ export function loadingOf(model: Model, card: Card, settings: RoleSettings): Loa
   if (format) {
     const loads = !format.forced && named?.loads?.includes(format.method);
     const method = (loads && asked) || format.method;
-    const mismatch = Boolean(asked && format.method) && !format.forced && asked !== method;
+    const mismatch = Boolean(asked) && !format.forced && asked !== method;
     return { ...plain, format, mismatch, method: method ? platformName(card, method) : undefined };
   }
   if (!asked) return plain;

@@ -46,7 +46,14 @@ export function attention(config: Config, type: ModelType, window: number | unde
     ],
     sides: [
       { what: "attention heads", part: "attention", units: heads, columns: headSize },
-      { what: "KV heads", part: "attention", units: kvHeads, columns: headSize, copied: true, outputOnly: true },
+      {
+        what: "KV heads",
+        part: "attention",
+        units: kvHeads,
+        columns: headSize,
+        copied: !type.uncopiedKvHeads,
+        outputOnly: true,
+      },
     ],
     cache: { values, shards: kvHeads, window },
   };

@@ -36,8 +36,16 @@ export const modelSupportRules = [
           path,
           `${model.name} comes with code of its own, which vLLM runs only when told to, and otherwise stops. If you trust it, add --trust-remote-code to args.`,
         );
-      const lacking = platformOf(card).lacksUngatedExperts;
+      const { lacksUngatedExperts: lacking, largestHead } = platformOf(card);
       const { architecture } = model;
+      const sides = architecture?.layers.flat().flatMap((block) => block.sides) ?? [];
+      const head = Math.max(...sides.map(({ what, columns }) => (what === "KV heads" ? columns : 0)));
+      if (largestHead && isAmong(card.vllm, largestHead) && head > largestHead.size)
+        yield ruledOut(
+          load,
+          path,
+          `${model.name} has attention heads of size ${head}, and vLLM ${card.vllm} on ${role.pool.accelerator.title} takes at most ${largestHead.size}. Set image to one with vLLM ${largestHead.until} or later.`,
+        );
       if (lacking && isAmong(card.vllm, lacking) && architecture?.ungated && hasRoutedExperts(architecture))
         yield ruledOut(
           load,

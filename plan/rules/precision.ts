@@ -1,8 +1,8 @@
 // Quantization methods and number types that vLLM, its platform or the model does not take.
 import { type Dtype, methods } from "../../catalog/vllm/methods.ts";
-import { refusesFloat16 } from "../../catalog/vllm/model-types.ts";
+import { quantizesEncoder, refusesFloat16 } from "../../catalog/vllm/model-types.ts";
 import { suggestion } from "../../spec/nearest.ts";
-import { switchIn } from "../engines/user-args.ts";
+import { switchIn, valueIn } from "../engines/user-args.ts";
 import { precisionCorrections } from "../engines/vllm-corrections.ts";
 import { isAmong, vllmOf } from "../engines/vllm-release.ts";
 import { type Card, platformOf } from "../fit/card.ts";
@@ -38,7 +38,7 @@ function isListed(name: string, card: Card): boolean {
 
 const otherCheckpoint = "Use a checkpoint in 16 bits or in FP8.";
 
-function missingKernel({ model, card }: Load, { method = "", format, dtype }: Loading): string | undefined {
+function missingKernel({ model, card, role }: Load, { method = "", format, dtype }: Loading): string | undefined {
   const parts = model.architecture?.layers.flatMap((blocks, layer) =>
     blocks.flatMap(({ weights }) => weights.filter(({ part, count }) => count && format?.covers(part, layer))),
   );
@@ -51,6 +51,7 @@ function missingKernel({ model, card }: Load, { method = "", format, dtype }: Lo
       isAmong(card.vllm, each) &&
       (!each.layers || has[each.layers]) &&
       (!each.dtype || each.dtype === dtype) &&
+      (!each.backend || each.backend !== valueIn(role.settings.args, "--linear-backend")) &&
       (!each.inBlocks || format?.block),
   );
   const spared = model.architecture?.layers.some((blocks, layer) =>
@@ -58,12 +59,15 @@ function missingKernel({ model, card }: Load, { method = "", format, dtype }: Lo
       weights.some(({ part, count }) => count && part !== "kept" && !format?.covers(part, layer)),
     ),
   );
-  if (spared && methodNamed(method)?.sparesNothing)
+  const sparedEncoder = model.config?.vision_config && quantizesEncoder.test(String(model.config.model_type));
+  if ((spared || sparedEncoder) && methodNamed(method)?.sparesNothing)
     return `quantizes every layer (${method}), and ${model.name} keeps some in 16 bits. Use another checkpoint of this model.`;
   if (!gap) return undefined;
   if (gap.dtype) return `has no kernel for the weights of ${model.name} in ${gap.dtype}. Set dtype: bfloat16.`;
   const what = `${scheme?.toUpperCase()} ${gap.layers === "experts" ? "experts" : "weights"}${gap.inBlocks ? " in blocks" : ""}`;
-  return `has no kernel for the ${what} of ${model.name} (${method}). ${gap.until ? "Use a newer image, or another checkpoint." : "Use another checkpoint of this model."}`;
+  const newer = gap.until ? "Use a newer image, or another checkpoint." : "Use another checkpoint of this model.";
+  const remedy = gap.backend ? `Add --linear-backend=${gap.backend} to args, or use a newer image.` : newer;
+  return `has no kernel for the ${what} of ${model.name} (${method}). ${remedy}`;
 }
 
 /** A method that reads how the checkpoint was made, where its config does not say. */
@@ -90,16 +94,16 @@ function methodProblem(load: Load): Problem | undefined {
   const vllm = `vLLM${card.vllm ? ` ${card.vllm}` : ""} on ${role.pool.accelerator.title}`;
   const usable = Object.keys(methods).filter((name) => exists(name, card, role.image) && isListed(name, card));
 
+  if (mismatch)
+    return refuse(
+      `${model.name} is already quantized${format?.method && ` with ${format.method}`}, and vLLM stops when asked for ${asked}. Remove quantization.`,
+    );
   if (format?.method === "" && model.format)
     return warning(
       load.path,
       `The config of ${model.name} has no quant_method, so vLLM builds it in 16 bits, and is likely to fail on its weights. Use a newer export.`,
     );
   if (!method) return undefined;
-  if (mismatch)
-    return refuse(
-      `${model.name} is already quantized with ${format?.method}, and vLLM stops when asked for ${asked}. Remove quantization.`,
-    );
   const chosen = format?.forced || !asked ? method : asked;
   if (!exists(chosen, card, role.image)) {
     const { from } = methodNamed(chosen) ?? {};

@@ -25,10 +25,10 @@ export const exceptions: Exception[] = [
   {
     what: "A card's part of a group is rounded down to no scale, so that the scales no longer match the weights",
     source:
-      "create_weights in layers/quantization/auto_gptq.py, inc/schemes/ and vllm_gaudi/ops/hpu_compressed_tensors.py",
+      "create_weights in layers/quantization/auto_gptq.py, auto_awq.py, inc/schemes/ and vllm_gaudi/ops/hpu_compressed_tensors.py",
     kind: "only the plan refuses",
     holds: ({ errors, format = "" }) =>
-      /gptq|auto-round|compressed int4/.test(format) &&
+      /awq|gptq|auto-round|compressed int4/.test(format) &&
       errors.every(({ message }) => message.includes("needs multiples of")),
   },
   {
@@ -49,6 +49,12 @@ export const exceptions: Exception[] = [
     source: "vllm_gaudi/ops/hpu_compressed_tensors.py, HPUCompressedTensorsW8A8Int8_BF16Fallback",
     kind: "weights differ",
     holds: ({ judge, format }) => judge.family === "gaudi" && format === "compressed int8",
+  },
+  {
+    what: "AWQ allocates a gate for experts that have none, which the plan does not count",
+    source: "layers/quantization/auto_awq.py, AutoAWQMoEMethod.create_weights",
+    kind: "weights differ",
+    holds: ({ config, format = "" }) => config.model_type === "nemotron_h" && format.startsWith("awq"),
   },
   {
     what: "A config that names no method is built in 16 bits, of which the plan warns",

@@ -31,8 +31,8 @@ function configsIn(folder: string): Published[] {
     }));
 }
 
-// Further copies of a shape that the grid has. MiMo needs code of its own, and this Scout lacks its encoder's config.
-const leftOut = /NVFP4|GLM-5\.\d|Ultra|M2\.7|Thinking|R1|r1|MiMo|Llama-4-Scout/;
+// Further copies of a shape that the grid has. MiMo needs code of its own, and this Llama 4 lacks its encoder's config.
+const leftOut = /NVFP4|GLM-5\.\d|Ultra|M2\.7|Thinking|R1|r1|MiMo|Llama-4/;
 const kept = /(Qwen3\.6-27B|Qwen3-235B-A22B|Gemma-4-31B-IT)-NVFP4/;
 
 /** The models of these folders whose layers the plan can count. */

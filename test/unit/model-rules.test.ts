@@ -69,6 +69,8 @@ test("a method must exist, suit the cards and match the checkpoint", () => {
     [/^error .*keeps some in 16 bits/, "gaudi3", {}, stored(llama, "gptq but for attention")],
     [/^error .*INT4 weights/, "gaudi3", {}, stored(llama, "auto-round")],
     ["", "b70", {}, stored(moe, "auto-round")],
+    [/^error .*--linear-backend=xpu/, "b70", xpu("0.27.1"), stored(llama, "compressed block fp8")],
+    ["", "b70", { ...xpu("0.27.1"), args: ["--linear-backend=xpu"] }, stored(llama, "compressed block fp8")],
   ]);
 });
 
@@ -115,6 +117,7 @@ test("each card must hold whole blocks and groups of a quantization", () => {
     [/^error .*1600 columns/, "b70", { model: "Qwen/Qwen3-32B-FP8", tensorParallel: 16 }],
     [/^error .*14784 columns/, "b70", { tensorParallel: 2 }, stored(wide, "awq")],
     ["", "b70", { tensorParallel: 2 }, stored(wide, "awq in groups of 32")],
+    [/^error .*8 KV heads/, "b70", { model: "openai/gpt-oss-120b", tensorParallel: 16 }],
     [/^error 5 cards do not divide the 768 columns/, "b70", { dataParallel: 5 }, moe],
   ]);
 });
@@ -183,6 +186,8 @@ test("an architecture must be one that this vLLM builds on these cards", () => {
     ["", "b70", { args: ["--trust-remote-code"] }, ownCode],
     [/^error .*no gate/, "gaudi3", {}, ungated],
     ["", "b70", {}, ungated],
+    [/^error .*size 512/, "gaudi3", {}, { ...llama, head_dim: 512 }],
+    ["", "gaudi3", dynamo("1.4.2", "1A"), { ...llama, head_dim: 512 }],
   ]);
   const staged = { model: "Qwen/Qwen3-VL-32B-Instruct", pipelineParallel: 4 };
   check("pipeline-parallel", [
