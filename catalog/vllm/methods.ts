@@ -56,7 +56,8 @@ export const methods: Readonly<Record<string, Method>> = {
   // On Gaudi this name stands for the Neural Compressor, which makes FP8. Elsewhere it loads AutoRound's checkpoints.
   inc: { makes: fp8 },
   mxfp4: { dtypes: bfloat16, makes: { quant_method: "mxfp4" } },
-  gpt_oss_mxfp4: { dtypes: bfloat16, since: "0.20" },
+  // Before 0.20, mxfp4 itself loads these checkpoints.
+  gpt_oss_mxfp4: { dtypes: bfloat16 },
   deepseek_v4_fp8: { since: "0.20" },
   mxfp8: { makes: { quant_method: "modelopt", quant_algo: "MXFP8" } },
   fp8_per_tensor: { makes: fp8, since: "0.20" },

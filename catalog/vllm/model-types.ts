@@ -10,6 +10,12 @@ export const refusesFloat16: Readonly<Record<string, Releases>> = {
   plamo2: { until: "0.27" },
 };
 
+/** Those types by their makers' names, for a graph that has no config. */
+export const typesByName: readonly [name: RegExp, type: string][] = [
+  [/^google\/gemma-2-/i, "gemma2"],
+  [/^google\/gemma-3-/i, "gemma3"],
+];
+
 /** Keys that only the config of a model with recurrent layers has. */
 export const recurrentKeys = /^(mamba_|ssm_|linear_attn_config$|linear_num_value_heads$|conv_L_cache$)/;
 

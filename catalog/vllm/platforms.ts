@@ -57,7 +57,8 @@ export const platforms: Partial<Record<Family, Platform>> & Record<"gaudi" | "xp
     methods: {
       ...always("compressed-tensors", "fp8", "inc", "awq_hpu", "gptq_hpu"),
       modelopt: { since: "0.15" },
-      gpt_oss_mxfp4: { since: "0.22" },
+      // Before 0.24 the plugin always unpacks it, and vLLM does not see it.
+      gpt_oss_mxfp4: {},
     },
     renames: { awq: "awq_hpu", gptq: "gptq_hpu" },
     dtypes: { modelopt: ["bfloat16"] },

@@ -103,8 +103,10 @@ export const fitRules = [
       const problem = `${model.name} has ${gib(exactGiB)} GiB of weights, and one ${role.pool.accelerator.title} card has ${gib(card.memoryGiB)}.`;
       yield error(role.pathOf("tensorParallel"), `${problem}\nSet tensorParallel: ${least} or more.`);
     }
+    // With these values, vLLM takes the longest length that fits.
+    const shrinks = /^(-1|auto)$/i.test(valueIn(role.settings.args, "--max-model-len") ?? "");
     // An encoder may load only a small part of the model.
-    if (fit && fit.longest < fit.length && role.name !== "encode") yield misfit(load, fit);
+    if (fit && fit.longest < (shrinks ? 1 : fit.length) && role.name !== "encode") yield misfit(load, fit);
   }),
   loadRule("model-length", "`maxModelLen` is longer than the model was made for.", function* ({ model, role }) {
     const own = model.architecture?.length ?? Infinity;

@@ -1,6 +1,6 @@
 // Quantization methods and number types that vLLM, its platform or the model does not take.
 import { type Dtype, methods } from "../../catalog/vllm/methods.ts";
-import { quantizesEncoder, refusesFloat16 } from "../../catalog/vllm/model-types.ts";
+import { quantizesEncoder, refusesFloat16, typesByName } from "../../catalog/vllm/model-types.ts";
 import { suggestion } from "../../spec/nearest.ts";
 import { switchIn, valueIn } from "../engines/user-args.ts";
 import { precisionCorrections } from "../engines/vllm-corrections.ts";
@@ -125,7 +125,7 @@ function methodProblem(load: Load): Problem | undefined {
           `${model.name} is quantized with ${method}, which ${vllm} does not support. ${otherCheckpoint}`,
           load.path,
         )
-      : refuse(`${vllm} does not support ${method}. Use one of: ${usable.join(", ")}.`);
+      : refuse(`${vllm} does not support ${method}. Remove it, or use one of: ${usable.join(", ")}.`);
   if (methodNamed(method)?.deprecated && !switchIn(settings.args, "--allow-deprecated-quantization"))
     return refuse(
       `vLLM has deprecated ${method}. Add --allow-deprecated-quantization to args, or use another checkpoint.`,
@@ -158,7 +158,7 @@ export const precisionRules = [
           `Quantization ${method} scales the KV cache, which fp8_e5m2 cannot take. Set kvCacheDtype: fp8.`,
         );
       if (!dtype) return;
-      const type = model.config?.model_type;
+      const type = model.config?.model_type ?? typesByName.find(([name]) => name.test(model.id))?.[1];
       const unstable = rowOf(refusesFloat16, type);
       const row = methodNamed(method);
       const takes = row && (rowOf(platformOf(card).dtypes, method) ?? row.dtypes ?? sixteenBits);

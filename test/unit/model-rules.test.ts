@@ -69,6 +69,7 @@ test("a method must exist, suit the cards and match the checkpoint", () => {
     [/^error .*keeps some in 16 bits/, "gaudi3", {}, stored(llama, "gptq but for attention")],
     [/^error .*INT4 weights/, "gaudi3", {}, stored(llama, "auto-round")],
     ["", "b70", {}, stored(moe, "auto-round")],
+    ["", "b70", { ...dynamo("1.1.0", "1A"), model: "openai/gpt-oss-20b" }],
     [/^error .*--linear-backend=xpu/, "b70", xpu("0.27.1"), stored(llama, "compressed block fp8")],
     ["", "b70", { ...xpu("0.27.1"), args: ["--linear-backend=xpu"] }, stored(llama, "compressed block fp8")],
   ]);
@@ -79,6 +80,7 @@ test("a type must suit the model and its method", () => {
   check("dtype", [
     [/^error .*gemma2/, "b60", { dtype: "float16" }, gemma],
     [/^error .*gemma2/, "gaudi3", { args: ["--dtype", "half"] }, gemma],
+    [/^error .*gemma3/, "b60", { model: "google/gemma-3-4b-it", dtype: "float16" }],
     ["", "b60", {}, { ...gemma, torch_dtype: "float16" }],
     [/^error .*Set dtype: bfloat16/, "b60", { model: "openai/gpt-oss-20b", dtype: "float16" }],
     ["", "gaudi3", { model: "openai/gpt-oss-20b", dtype: "float16" }],
@@ -165,6 +167,8 @@ test("flags that change the fit are counted, or named", () => {
     [/^error .*at 20.0 GiB.*Lower it/, "b70", fixed("20G")],
     ["", "gaudi3", fixed("4G")],
     ["", "b60", { maxModelLen: null, args: ["--max-model-len=8k"] }, llama],
+    ["", "b60", { maxModelLen: null, args: ["--max-model-len=auto"] }, llama],
+    [/^error .*own length/, "b60", { maxModelLen: null }, llama],
   ]);
   check("fit-args", [
     [/^warning --speculative-config/, "b70", { args: ['--speculative-config={"method":"mtp"}'] }, llama],
