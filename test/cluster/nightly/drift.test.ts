@@ -7,7 +7,7 @@ import { parse, parseAllDocuments, stringify } from "yaml";
 import { attempt, eventually, LiveStack, mockerGraph, succeed } from "../../support/live-stack.ts";
 import { streamChat } from "../../support/load.ts";
 
-const expose = { type: "Ingress", host: "drift.example.com" };
+const expose = { type: "Ingress", host: "drift.example.com", tlsSecret: "tls" };
 const settings = {
   cache: { claim: "models", size: "1Gi" },
   graphs: { chat: mockerGraph({ topology: "1A", expose, proxy: { replicas: 2 } }) },
