@@ -121,7 +121,12 @@ export async function repair(
   const outcome = await (isJob
     ? reconcileJob(live, declared)
     : reconcileObject(live, declared, type.endsWith("Patch")));
-  const ignoring = (paths: string[] = []) => ({ ...opts, ignoreChanges: [...(opts.ignoreChanges ?? []), ...paths] });
+  const ignoring = (paths: string[] = []) => ({
+    ...opts,
+    ignoreChanges: [...(opts.ignoreChanges ?? []), ...paths],
+    // The SDK gives false for unset. That would overrule the provider, and delete a replaced object's successor.
+    deleteBeforeReplace: (opts as pulumi.CustomResourceOptions).deleteBeforeReplace || undefined,
+  });
   if (outcome === unseen) {
     // The state has notes that only the cluster could confirm.
     const paths = ["metadata.annotations", ...(isJob ? ["metadata.name"] : [])];

@@ -34,7 +34,9 @@ test("a release with another Hub token that fails leaves the old workers theirs,
     assert.match(await stack.failedUp({ huggingFace: { token: "second" }, ...graphs(mute) }), /stays live/);
     await workersReturn();
     assert.deepEqual(await entries(), ["first", "second"]);
-    assert.doesNotMatch((await stack.up(graphs())) + (await stack.pulumi("stack", "export")), /-token\b/);
+    const visible = (await stack.up(graphs())) + (await stack.pulumi("stack", "export"));
+    for (const token of ["the-first-token", "the-second-token"])
+      assert.ok(!visible.includes(token) && !visible.includes(btoa(token)));
   });
   assert.deepEqual(await entries(), ["second"]);
   await stack.assertSettled();
