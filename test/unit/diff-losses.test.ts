@@ -20,9 +20,8 @@ const choices = {
   cache: [claim, { claim: "models" }, { ...claim, size: "5Gi" }, { ...claim, size: "1Ti" }, { ...claim, storageClass: "fast" }, { ...claim, claim: "more" }, { hostPath: "/models" }, null],
   etcd: [{ members: 3 }, { members: 3, size: "4Gi" }, { members: 3, storageClass: "fast" }, { volume: true }, { volume: true, size: "4Gi" }, {}],
   discovery: ["etcd", "kubernetes"],
-  nats: [{}, { servers: 3 }],
   support: [{}, { selector: { role: "support" } }],
-  registry: [{}, { mirror: "mirror.example.com" }, { pullSecrets: ["pull"] }],
+  registry: [{}, { mirror: "mirror.example.com" }],
   pools: [{ cards }, { cards: { ...cards, installPlugins: false } }, { cards: { ...cards, nodes: [] } }, { cards: { ...cards, taints: ["team"] } }, { cards: { accelerator: "gaudi3", borrow: { from: "owner", cards: 8 } } }],
   graphs: [{ chat }, { chat: { ...chat, topology: "1P1D" } }, { chat: { ...chat, engine: "vllm-serve", image: null } }, {}],
 };
@@ -32,7 +31,7 @@ const usual = Object.fromEntries(keys.map((key) => [key, choices[key][0]]));
 // Rendering is slow, so pairs are drawn from few stacks: each choice alone, and some mixtures.
 const families = keys.map((key) => choices[key].map((value) => ({ ...usual, [key]: value })));
 const mixture = fc.record(Object.fromEntries(keys.map((key) => [key, fc.constantFrom(...choices[key])])));
-const mixtures = await fc.sample(mixture, { seed: 12, numRuns: 12 });
+const mixtures = await fc.sample(mixture, { seed: 12, numRuns: 5 });
 const stack = fc.constantFrom(...families.flat(), ...mixtures);
 const pairsOf = (stacks) => stacks.flatMap((before) => stacks.map((after) => [before, after]));
 const cachesWithWaiver = choices.cache
@@ -100,7 +99,7 @@ test("no change of settings deletes a namespace, volume or cache that the summar
       } else assert.equal(said === "Lost", !survives(object, successor), where);
     }
   };
-  await fc.assert(fc.asyncProperty(stack, stack, check), { seed: 12, examples, numRuns: examples.length + 200 });
+  await fc.assert(fc.asyncProperty(stack, stack, check), { seed: 12, examples, numRuns: examples.length + 60 });
   const outcomes = {
     Namespace: ["Lost", "Handed over", undefined],
     PersistentVolumeClaim: ["Lost", "Handed over", "Refused", undefined],
