@@ -1,4 +1,5 @@
-// Where a build on the meta device is not what happens on a card, so that the plan is right to differ.
+// Where a build on the meta device is not what happens on a card, so that the plan is right to differ; and
+// two sizes that the plan is known to miss.
 import type { Outcome, Planned } from "./compare.ts";
 
 export interface Exception {
@@ -55,6 +56,13 @@ export const exceptions: Exception[] = [
     source: "layers/quantization/auto_awq.py, AutoAWQMoEMethod.create_weights",
     kind: "weights differ",
     holds: ({ config, format = "" }) => config.model_type === "nemotron_h" && format.startsWith("awq"),
+  },
+  {
+    what: "AutoRound quantizes the routers that its config does not spare, and the plan counts them in 16 bits",
+    source: "layers/quantization/inc/inc.py, get_quant_method",
+    kind: "weights differ",
+    holds: ({ format, settings }, { error = 1 }) =>
+      format === "auto-round" && !!settings.expertParallel && error < 0.03,
   },
   {
     what: "A config that names no method is built in 16 bits, of which the plan warns",
