@@ -7,8 +7,8 @@ export interface Routing {
   routes: string[];
   /** The names that the graph serves. */
   models: string[];
-  /** Whether the upstream outlives its workers, and then answers 404, as Dynamo's frontend does. */
-  forgetsModels: boolean;
+  /** Whether the upstream is Dynamo's frontend, which outlives its workers and then answers 404. */
+  dynamo: boolean;
   requestMiB: number;
 }
 
@@ -69,7 +69,7 @@ const whyNotFound = `location @check_list {
       ${forward("@not_found")}
     }`;
 
-export function locations({ routes, forgetsModels, requestMiB }: Routing): string {
+export function locations({ routes, dynamo, requestMiB }: Routing): string {
   const errors = Object.entries(builtInErrors(requestMiB)).flatMap(([status, answer]) => [
     `error_page ${status} = /.tandem/${status};`,
     `location = /.tandem/${status} { internal; ${answer} }`,
@@ -87,14 +87,14 @@ export function locations({ routes, forgetsModels, requestMiB }: Routing): strin
     )}
     location = /.tandem/read { internal; return 204; }
     location @forward {
-      ${forward(forgetsModels ? "@check_list" : undefined)}
+      ${forward(dynamo ? "@check_list" : undefined)}
     }
     location ~ "^/v1/models/" {
       if ($model_path = "") { ${refusals.noModel} }
       set $route $model_path;
-      ${forward(forgetsModels ? "@check_list" : "@not_found")}
+      ${forward(dynamo ? "@check_list" : "@not_found")}
     }
-    ${forgetsModels ? whyNotFound : ""}
+    ${dynamo ? whyNotFound : ""}
     # vLLM and early releases of Dynamo have no route for one model.
     location @not_found {
       if ($model_entry) { return 200 $model_entry; }

@@ -14,8 +14,11 @@ export const largestRequest = `${largestRequestMiB}m`;
 const retryAfterSeconds = 5;
 
 // A Service sends connections to a dead pod until Kubernetes notices, and draws the pod anew for each try: with one of
-// two dead, all of these fail once in 16 million requests. nginx repeats no POST that it has begun to send.
+// two dead, all of these fail once in 16 million requests.
 const connectionTries = 24;
+// A frontend that is stopping answers 503, and a slow node may still route to it. Its routes change nothing, so a POST
+// can be repeated until its answer begins. Another server's cannot.
+const triesAgainAfter = (dynamo: boolean) => (dynamo ? "error timeout http_503 non_idempotent" : "error timeout");
 
 /** The lines of nginx's `map` that admit these keys. Patterns, because its plain strings ignore case. */
 export const keyMap = (keys: string[]): string => keys.map((key) => `"~^(?i:Bearer) ${key}$" 1;\n`).join("");
@@ -27,7 +30,7 @@ interface Proxy extends Routing {
 }
 
 export function nginxConfig(proxy: Proxy): string {
-  const { upstream, models, requestMiB, tls, drainSeconds } = proxy;
+  const { upstream, dynamo, models, requestMiB, tls, drainSeconds } = proxy;
   const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(
     (kind) => `${kind}_temp_path /tmp/${kind};`,
   );
@@ -79,6 +82,7 @@ http {
     proxy_buffering off;
     # A lost node, and under some network plugins a Service with no pod, drops connections instead of refusing them.
     proxy_connect_timeout 500ms;
+    proxy_next_upstream ${triesAgainAfter(dynamo)};
     proxy_next_upstream_timeout 5s;
     proxy_read_timeout ${longestPause}s;
     proxy_send_timeout ${longestPause}s;

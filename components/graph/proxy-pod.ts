@@ -45,7 +45,7 @@ export function proxyPod(plan: Plan, graph: GraphPlan): PodTemplate {
     upstream: `${liveServiceName(name)}.${plan.namespace}.svc`,
     routes,
     models: servedName ? [servedName, ...Object.keys({ ...settings.lora, ...settings.swapModels }).sort()] : [],
-    forgetsModels: Boolean(graph.dynamo && servedName),
+    dynamo: Boolean(graph.dynamo && servedName),
     requestMiB: requestMiB(graph),
     tls: tlsSecret !== undefined,
     drainSeconds,
