@@ -1,19 +1,27 @@
 // Pods killed under load, on the shape that production has; and what Prometheus sees of it.
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
+import { Agent } from "node:http";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { before, test } from "node:test";
 import { parse, stringify } from "yaml";
 import { prometheus } from "../../sandbox/checkers.ts";
+import { nodeAddress } from "../../sandbox/cluster/addresses.ts";
 import { loadNatsExporter } from "../../sandbox/images.ts";
-import { crash, killMain } from "../support/container.ts";
+import { crash, killMain, peersOf, restarted } from "../support/container.ts";
 import { eventually, isReady, LiveStack, mockerGraph, restartsOf, start } from "../support/live-stack.ts";
-import { clients, streamChat, underLoad, withoutLoss } from "../support/load.ts";
+import { streamChat, underLoad, withoutLoss } from "../support/load.ts";
 
 let stack;
 let chat;
-const production = mockerGraph({ topology: "2P2D", frontend: { replicas: 2 }, proxy: { replicas: 2 } });
+// A mocker that gets a request as it stops can hang until its time to drain is over.
+const production = mockerGraph({
+  topology: "2P2D",
+  drainTimeout: "30s",
+  frontend: { replicas: 2 },
+  proxy: { replicas: 2 },
+});
 
 /** Removes a pod with no grace, as the loss of its node would. Returns once its successor is ready. */
 async function lose(component, index = 0) {
@@ -134,17 +142,53 @@ for (const component of ["decode", "prefill"]) {
     withoutLoss(t, chat, () => crash(stack, component)));
 }
 
+/** Opens long streams until a pod holds some of them and not all. `failures` grows as they fail. */
+async function holdStreams(t, pod) {
+  const agent = new Agent();
+  t.after(() => agent.destroy());
+  const failures = [];
+  // The kubelet's probes come from the same address as this test.
+  const carriesStream = ({ address, port }) =>
+    address !== nodeAddress ||
+    Object.values(agent.sockets)
+      .flat()
+      .some(({ localPort }) => localPort === port);
+  for (let open = 1; open <= 64; open++) {
+    await new Promise<void>((onStart, reject) =>
+      streamChat(chat, { agent, tokens: 8000, onStart }).then((failure) => {
+        if (failure) failures.push(failure);
+        reject(failure);
+      }),
+    );
+    const held = (await peersOf(pod, 8000)).filter(carriesStream).length;
+    if (held > 0 && held <= open - 2) return { open, held, failures };
+  }
+  assert.fail("The streams did not spread over the pods.");
+}
+
 for (const component of ["frontend", "proxy"]) {
-  test(`a ${component} that is killed cuts only the streams that were open, and returns by itself`, async (t) => {
-    const { failures } = await underLoad(t, chat, async () => {
-      await sleep(500);
-      await crash(stack, component);
-    });
-    // New connections may be refused too, until Kubernetes stops routing to the pod.
-    assert.ok(failures.filter((each) => each.startsWith("cut")).length <= clients, failures.join("\n"));
-    assert.equal(await streamChat(chat), undefined);
+  test(`a ${component} that is killed fails only the streams that it held, and returns by itself`, async (t) => {
+    const [pod] = await stack.pods(component);
+    const { open, held, failures } = await holdStreams(t, pod);
+    await killMain(pod);
+    // Each on a connection of its own, while the Service still counts on the dead pod.
+    const newcomers = Promise.all(Array.from({ length: 16 }, () => streamChat(chat, { agent: false, tokens: 1 })));
+    await withoutLoss(t, chat, () => restarted(stack, pod));
+    assert.deepEqual((await newcomers).filter(Boolean), []);
+    t.diagnostic(`it held ${held} of ${open} streams, and ${failures.length} failed`);
+    assert.ok(failures.length > 0 && failures.length <= held, failures.join("\n"));
   });
 }
+
+test("deleting one pod of each kind fails no request", async (t) => {
+  const kinds = ["proxy", "frontend", "prefill", "decode", "etcd", "nats"];
+  const count = (await stack.pods(kinds.join())).length;
+  const names = await Promise.all(kinds.map(async (kind) => (await stack.pods(kind))[0].metadata.name));
+  await withoutLoss(t, chat, async () => {
+    await stack.kubectl("delete", "pods", ...names);
+    await eventually("their successors", async () => (await stack.pods(kinds.join())).filter(isReady).length === count);
+  });
+});
 
 test("moving to Kubernetes discovery loses no request, and removes etcd with its volumes", async (t) => {
   await withoutLoss(t, chat, () => stack.up({ graphs: { chat: mockerGraph() }, discovery: "kubernetes" }));

@@ -6,7 +6,10 @@ export const clients = 4;
 const mostRequests = 5000;
 
 /** One streamed chat completion. Resolves with nothing, or with how it failed. */
-export function streamChat({ url, apiKey, model }, { agent = undefined, content = "Hello", tokens = 150 } = {}) {
+export function streamChat(
+  { url, apiKey, model },
+  { agent = undefined, content = "Hello", tokens = 150, onStart = () => {} } = {},
+) {
   const body = {
     model,
     messages: [{ role: "user", content }],
@@ -22,6 +25,7 @@ export function streamChat({ url, apiKey, model }, { agent = undefined, content 
       { method: "POST", agent, headers, timeout: 60_000 },
       (response) => {
         let text = "";
+        response.once("data", onStart);
         response.on("data", (chunk) => (text += chunk));
         response.on("close", () => {
           const whole =
