@@ -38,6 +38,8 @@ export function modelMaps(models: string[]): string {
   }`;
 }
 
+const pageFor = (status: number | string) => `error_page ${status} = /.tandem/${status};`;
+
 /** Sends a request on. Its path is one of ours, never the client's spelling of it. */
 const forward = (on404?: string) =>
   indented(6, [
@@ -45,6 +47,17 @@ const forward = (on404?: string) =>
     ...(on404 ? ["proxy_intercept_errors on;", `error_page 404 = ${on404};`] : []),
     "error_page 502 504 = @down;",
   ]);
+
+// In @forward, a page for nginx's own 400 would replace the upstream's too. So the mirror has the body read first, and
+// the request then moves on for want of a file.
+const readBody = (route: string) => `location = ${route} {
+      set $route ${route};
+      mirror /.tandem/read;
+      root /dev/null;
+      log_not_found off;
+      error_page 404 405 = @forward;
+      ${indented(6, [400, 413, 500].map(pageFor))}
+    }`;
 
 // Dynamo answers 404 both for a wrong name and when it has no worker. Its list of models tells the two apart.
 const emptyList = '{"object":"list","data":[]}';
@@ -71,20 +84,14 @@ const whyNotFound = `location @check_list {
 
 export function locations({ routes, dynamo, requestMiB }: Routing): string {
   const errors = Object.entries(builtInErrors(requestMiB)).flatMap(([status, answer]) => [
-    `error_page ${status} = /.tandem/${status};`,
+    pageFor(status),
     `location = /.tandem/${status} { internal; ${answer} }`,
   ]);
   return `${indented(4, errors)}
     # A request that is refused before its headers are read has no key yet.
     if ($uri ~ "^/[.]tandem/[0-9]+$") { break; }
     if ($authorized = 0) { ${refusals.noKey} }
-    # The mirror has the body read here. In @forward, a page for nginx's own 400 would replace the upstream's too.
-    ${indented(
-      4,
-      routes.map(
-        (route) => `location = ${route} { set $route ${route}; mirror /.tandem/read; try_files "" @forward; }`,
-      ),
-    )}
+    ${indented(4, routes.map(readBody))}
     location = /.tandem/read { internal; return 204; }
     location @forward {
       ${forward(dynamo ? "@check_list" : undefined)}

@@ -105,6 +105,7 @@ test("the proxy's own errors are JSON in OpenAI's shape", async () => {
     [400, "POST /v1/completions HTTP/1.1", chunked],
     [405, "TRACE /v1/models HTTP/1.1"],
     [413, "POST /v1/completions HTTP/1.1", { headers: [`Content-Length: ${200 * MiB}`] }],
+    [413, "POST /v1/completions HTTP/1.1", { ...chunked, body: `${(200 * MiB).toString(16)}\r\n{` }],
     [501, "POST /v1/completions HTTP/1.1", { headers: ["Transfer-Encoding: gzip"] }],
   ] as const) {
     const { status, error } = await typed(line, options);
