@@ -1,7 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Plan } from "../plan/types.ts";
 import { LiveCluster } from "./live/live-cluster.ts";
-import { checkNames } from "./live/ownership.ts";
 import { repair } from "./live/repair.ts";
 import { createGuard } from "./protection.ts";
 
@@ -12,21 +11,15 @@ export interface ComponentArgs {
   inspectCluster?: boolean;
 }
 
-/** What the components of one plan on one provider share. */
-interface Shared {
-  live: LiveCluster;
-  /** Rejects where the cluster shows that the plan must not be applied. */
-  admitted: Promise<void>;
-}
-
-const sharedByPlan = new WeakMap<Plan, Map<unknown, Shared>>();
+/** The components of one plan on one provider share their view of the cluster. */
+const viewsByPlan = new WeakMap<Plan, Map<unknown, LiveCluster>>();
 
 /** Pulumi has no public way to read an option that was inherited. */
 const isProtected = (resource: pulumi.Resource) => (resource as { __protect?: boolean }).__protect === true;
 
 /** What every component of Tandem does: it repairs drift in its objects, and guards them without blocking releases. */
 export abstract class Component extends pulumi.ComponentResource {
-  protected readonly shared: Shared;
+  protected readonly live: LiveCluster;
   /** Whether the settings or Pulumi's `protect` option protect it. */
   private readonly guarded: boolean;
   private readonly isOutermost: boolean;
@@ -37,17 +30,14 @@ export abstract class Component extends pulumi.ComponentResource {
     const outer = options?.parent instanceof Component ? options.parent : undefined;
     const members: pulumi.Resource[] = [];
     // Filled in below. Nothing that a transform looks at is registered before then.
-    const later: { shared?: Shared; protect?: boolean } = {};
+    const later: { live?: LiveCluster; protect?: boolean } = {};
     const enlist: pulumi.ResourceTransformation = ({ resource, props, opts }) => {
       if (!(resource instanceof pulumi.ComponentResource)) members.push(resource);
       // Inherited, it would keep an old generation from going.
       return later.protect ? { props, opts: { ...opts, protect: opts.protect ?? false } } : undefined;
     };
-    const transform: pulumi.ResourceTransform = async (resource) => {
-      if (!later.shared || !resource.type.startsWith("kubernetes:")) return undefined;
-      await later.shared.admitted;
-      return repair(later.shared.live, resource);
-    };
+    const transform: pulumi.ResourceTransform = (resource) =>
+      later.live && resource.type.startsWith("kubernetes:") ? repair(later.live, resource) : undefined;
     const transforms = outer || !pulumi.runtime.hasEngine() ? [] : [transform];
     super(
       type,
@@ -63,18 +53,15 @@ export abstract class Component extends pulumi.ComponentResource {
     this.isOutermost = !outer;
     later.protect = isProtected(this);
     this.guarded = args.plan.settings.protect || later.protect || outer?.guarded === true;
-    this.shared = later.shared = outer?.shared ?? this.share(name, args);
+    this.live = later.live = outer?.live ?? this.sharedView(name, args);
   }
 
-  private share(name: string, { plan, inspectCluster = true }: ComponentArgs): Shared {
+  private sharedView(name: string, { plan, inspectCluster = true }: ComponentArgs): LiveCluster {
     const provider = this.getProvider("kubernetes:core/v1:Namespace");
-    const byProvider = sharedByPlan.get(plan) ?? new Map<unknown, Shared>();
-    sharedByPlan.set(plan, byProvider);
-    if (!byProvider.has(provider)) {
-      const live = new LiveCluster(name, plan, this, inspectCluster);
-      byProvider.set(provider, { live, admitted: checkNames(live) });
-    }
-    return byProvider.get(provider) as Shared;
+    const views = viewsByPlan.get(plan) ?? new Map<unknown, LiveCluster>();
+    const view = views.get(provider) ?? new LiveCluster(name, plan, this, inspectCluster);
+    viewsByPlan.set(plan, views.set(provider, view));
+    return view;
   }
 
   /** Guards these members. Under protection, a change of settings that drops this name is refused too. */

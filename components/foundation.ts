@@ -78,7 +78,7 @@ export class Foundation extends Component {
     const { settings } = plan;
     const outside = placeIn(this, name, plan.namespace, options);
     const namespace = settings.existingNamespace ? undefined : createNamespace(outside, plan.podSecurity);
-    const { live } = this.shared;
+    const { live } = this;
     if (!namespace) {
       void handOver(live, reference("v1", "Namespace", plan.namespace), () =>
         k8s.core.v1.Namespace.get(namespaceId(outside), plan.namespace, outside.options),

@@ -82,7 +82,7 @@ export class ServingGraph extends Component {
     this.guard(name, members);
     if (graph.settings.expose?.type === "LoadBalancer") this.guard(`${name}.public`, members);
     const succeeded = job?.status.succeeded.apply(async (count) => {
-      if (count > 0) await this.shared.live.released(graph.name);
+      if (count > 0) await this.live.released(graph.name);
       return count > 0;
     });
 

@@ -11,6 +11,7 @@ import { Etcd } from "./etcd.ts";
 import { createNamespace, createPullSecret, Foundation } from "./foundation.ts";
 import type { ApiKeys } from "./graph/proxy.ts";
 import { createReceipt, guardLentPools, mayRecordLoans } from "./lending.ts";
+import { checkNames } from "./live/ownership.ts";
 import { planAsDeployed } from "./live/support-taints.ts";
 import { createMonitoring } from "./monitoring/index.ts";
 import { Nats } from "./nats.ts";
@@ -54,12 +55,14 @@ export class ServingStack extends Component {
   constructor(name: string, args: ServingStackArgs, options?: pulumi.ComponentResourceOptions) {
     const { settings = {}, plan = planSettings(settings), inspectCluster } = args;
     super("tandem:index:ServingStack", name, { plan, inspectCluster }, options);
-    const { live, admitted } = this.shared;
+    const { live } = this;
     const build = ([deployed, recordsLoans]: [Plan, boolean]) =>
       this.build(name, { ...args, plan: (live.plan = deployed) }, recordsLoans, options);
     // Under mocks there is no cluster to ask first, and tests expect the resources at once.
     this.built = pulumi.runtime.hasEngine()
-      ? admitted.then(() => Promise.all([planAsDeployed(live), mayRecordLoans(name, live, this)])).then(build)
+      ? checkNames(live)
+          .then(() => Promise.all([planAsDeployed(live), mayRecordLoans(name, live, this)]))
+          .then(build)
       : Promise.resolve(build([plan, false]));
     for (const { name: graph, gate, settings: own } of plan.graphs) {
       const serving = this.built.then((graphs) => graphs.get(graph) as ServingGraph);

@@ -28,6 +28,8 @@ export class LiveCluster {
   readonly restored: KubernetesObject[] = [];
   private readonly afterwards: (() => Promise<void>)[] = [];
   private readonly releasedGraphs = new Set<string>();
+  /** The warnings that a preview has given, as several checks can find one fault. */
+  private readonly said = new Set<string>();
   private look?: Promise<Seen<Observation>>;
 
   constructor(name: string, plan: Plan, owner: pulumi.ComponentResource, inspect: boolean) {
@@ -60,6 +62,7 @@ export class LiveCluster {
     const text = findings
       .filter(({ rule }) => !this.plan.settings.allow.includes(rule))
       .map((finding) => withoutLevel(formatFinding(finding)))
+      .filter((each) => !pulumi.runtime.isDryRun() || (!this.said.has(each) && this.said.add(each)))
       .join("\n");
     if (text && !pulumi.runtime.isDryRun()) refuse(text);
     if (text) await pulumi.log.warn(`${text}\n  Until that is mended, up will refuse.`);

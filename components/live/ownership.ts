@@ -24,10 +24,19 @@ export const fieldManager = (): string => managerPrefix + digest(ownName());
 const isLabelled = ({ metadata }: KubernetesObject) => metadata.labels?.[label.partOf] === "tandem";
 const managersOf = ({ metadata }: KubernetesObject) => metadata.managedFields ?? [];
 
+function foreignNamespace({ metadata: { name, annotations } }: KubernetesObject): Finding[] {
+  const remedy = name.endsWith("-plugins")
+    ? "The plugins need it. Choose another namespace."
+    : "Set existingNamespace: true, or choose another.";
+  const message = `Namespace ${name} exists, and destroy would delete it with all that it holds. ${remedy}`;
+  return annotations?.[ownerKey] ? [] : [refusal("foreign-namespace", "namespace", message)];
+}
+
 /** The provider would adopt it in silence. */
 export function foreignObject(declared: KubernetesObject, found: KubernetesObject): Finding[] {
-  // Namespaces have a refusal of their own, and nodes are never Tandem's.
-  if (["Namespace", "Node"].includes(declared.kind) || isLabelled(found)) return [];
+  // Nodes are never Tandem's.
+  if (declared.kind === "Node" || isLabelled(found)) return [];
+  if (declared.kind === "Namespace") return foreignNamespace(found);
   const byUs = managersOf(found).some((each) =>
     isLabelled(declared)
       ? each.manager === fieldManager() && found.metadata.annotations?.[handedKey] === undefined
@@ -44,7 +53,7 @@ export function foreignObject(declared: KubernetesObject, found: KubernetesObjec
 }
 
 /** Labelling a node that does not exist would create an empty one, which no destroy removes. */
-async function unknownNodes(live: LiveCluster): Promise<Finding[]> {
+export async function unknownNodes(live: LiveCluster): Promise<Finding[]> {
   const named = live.plan.pools.flatMap(({ name, nodesToLabel }) => nodesToLabel.map((node) => ({ pool: name, node })));
   const found = await Promise.all(named.map(({ node }) => live.get(reference("v1", "Node", node))));
   const missing = named.filter((_, index) => found[index] === undefined);
@@ -55,26 +64,17 @@ async function unknownNodes(live: LiveCluster): Promise<Finding[]> {
   );
 }
 
-async function foreignNamespace(live: LiveCluster, name: string, remedy: string): Promise<Finding[]> {
-  const found = await live.get(reference("v1", "Namespace", name));
-  if (!found || found === unseen || isLabelled(found) || found.metadata.annotations?.[ownerKey]) return [];
-  const message = `Namespace ${name} exists, and destroy would delete it with all that it holds. ${remedy}`;
-  return [refusal("foreign-namespace", "namespace", message)];
-}
-
-/** Refuses, before anything is touched, a plan that names nodes that do not exist or namespaces that do. */
+/** Refuses a whole stack before anything is touched, where it names nodes that do not exist or namespaces that do. */
 export async function checkNames(live: LiveCluster): Promise<void> {
   const { namespace, settings, pools } = live.plan;
-  const findings = await Promise.all([
-    unknownNodes(live),
-    settings.existingNamespace
-      ? []
-      : foreignNamespace(live, namespace, "Set existingNamespace: true, or choose another."),
-    pools.some(({ plugins }) => plugins.length > 0)
-      ? foreignNamespace(live, pluginNamespace(namespace), "The plugins need it. Choose another namespace.")
-      : [],
-  ]);
-  await live.refuseUp(findings.flat());
+  const namespaces = [
+    ...(settings.existingNamespace ? [] : [namespace]),
+    ...(pools.some(({ plugins }) => plugins.length > 0) ? [pluginNamespace(namespace)] : []),
+  ].map(async (name) => {
+    const found = await live.get(reference("v1", "Namespace", name));
+    return found && found !== unseen ? foreignObject(found, found) : [];
+  });
+  await live.refuseUp((await Promise.all([unknownNodes(live), ...namespaces])).flat());
 }
 
 const handedKey = "tandem/handed-over";

@@ -10,7 +10,7 @@ import { editedFields, managerOf } from "./edits.ts";
 import { admitToHeldNodes, heldValues, type Hold, holdOn } from "./holds.ts";
 import { type LiveCluster, type Seen, unseen } from "./live-cluster.ts";
 import { asApplied, type KubernetesObject, pathOf, titleOf } from "./objects.ts";
-import { fieldManager, foreignObject, isAnotherStacks } from "./ownership.ts";
+import { fieldManager, foreignObject, isAnotherStacks, unknownNodes } from "./ownership.ts";
 import { chooseJob, watchJob } from "./release-job.ts";
 import { valuesOf } from "./values.ts";
 
@@ -87,6 +87,7 @@ async function reconcileObject(live: LiveCluster, input: KubernetesObject, isPat
   const declared = await admitToHeldNodes(live, input, found);
   const wasDeployed = await live.wasDeployed;
   if (!found) {
+    if (declared.kind === "Node") await live.refuseUp(await unknownNodes(live));
     live.restored.push(declared);
     return created(declared, wasDeployed ? "was missing" : undefined);
   }
