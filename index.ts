@@ -7,7 +7,7 @@ export default async function program(): Promise<Record<string, unknown>> {
   Reflect.deleteProperty(Error, "prepareStackTrace");
   const { readConfig } = await import("./components/config.ts");
   const { clusterFor, deploy } = await import("./components/deploy.ts");
-  const { accept } = await import("./components/serving-stack.ts");
+  const { accept } = await import("./components/settings.ts");
   const { planStack } = await import("./plan/index.ts");
 
   const { spec, secrets } = readConfig();

@@ -2,6 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { deploy } from "../components/deploy.ts";
 import { createStorageClass } from "../components/eks/storage.ts";
 import { reveal } from "../components/live/values.ts";
+import { podSecrets } from "../plan/secrets.ts";
 import type { Plan } from "../plan/types.ts";
 import type { Tree } from "../spec/merge.ts";
 
@@ -51,7 +52,8 @@ export async function renderObjects(plan: Plan): Promise<KubernetesObject[]> {
   };
   await pulumi.runtime.setMocks(mocks, "tandem", plan.stack, false);
   if (plan.settings.cluster.eks) createStorageClass("tandem");
-  deploy(plan, {}, {});
+  const named = [...podSecrets(plan.settings).map(([, secret]) => secret), plan.settings.registry.credentials];
+  deploy(plan, Object.fromEntries(named.flatMap((name) => (typeof name === "string" ? [[name, ""]] : []))), {});
   await pulumi.runtime.disconnect();
   return objects.sort((a, b) => (key(a) < key(b) ? -1 : 1));
 }

@@ -10,7 +10,9 @@ if (existsSync(entry)) {
   await import(entry.href);
 } else {
   process.stderr.write(
-    `tandem needs Node 22.18 or later, and this is ${process.version}. Run: npm run tandem -- ARGUMENTS\n`,
+    existsSync(source)
+      ? `tandem needs Node 22.18 or later, and this is ${process.version}. Run: npm run tandem -- ARGUMENTS\n`
+      : "tandem was installed without being built. Install it again without --ignore-scripts, or from the tarball that npm pack makes.\n",
   );
   process.exitCode = 1;
 }

@@ -12,6 +12,7 @@ import { runningGraphs } from "./live/live-cluster.ts";
 import { reference } from "./live/objects.ts";
 import { handOver, ownerMark } from "./live/ownership.ts";
 import { after, metadata, type Place, placeIn } from "./place.ts";
+import { refusalText, refuse } from "./refuse.ts";
 
 type Secrets = pulumi.Input<Record<string, string>>;
 
@@ -43,8 +44,14 @@ function createSecret(
   secrets: Secrets = {},
 ): pulumi.Resource[] {
   if (entries.length === 0) return [];
+  // The entry's name is not echoed: it may be the secret itself, pasted in the wrong place.
+  const missing = refusalText(
+    "missing-secret",
+    "secrets",
+    `The settings name a secret for Secret ${name} that the argument secrets lacks. Add it there.`,
+  );
   const stringData = Object.fromEntries(
-    entries.map(([key, entry]) => [key, pulumi.secret(secrets).apply((all) => all[entry] ?? "")]),
+    entries.map(([key, entry]) => [key, pulumi.secret(secrets).apply((all) => all[entry] ?? refuse(missing))]),
   );
   return [
     new k8s.core.v1.Secret(

@@ -10,4 +10,5 @@ export { Foundation, type FoundationArgs } from "./foundation.ts";
 export { Nats, type NatsArgs } from "./nats.ts";
 export { NodePool, type NodePoolArgs } from "./node-pool.ts";
 export { type GraphOutputs, ServingGraph, type ServingGraphArgs } from "./serving-graph.ts";
-export { planSettings, ServingStack, type ServingStackArgs } from "./serving-stack.ts";
+export { ServingStack, type ServingStackArgs } from "./serving-stack.ts";
+export { planSettings, type StackInputs } from "./settings.ts";

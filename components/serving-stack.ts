@@ -1,11 +1,8 @@
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
-import { planStack } from "../plan/index.ts";
 import { pluginNamespace } from "../plan/names.ts";
 import type { Plan } from "../plan/types.ts";
-import { formatFinding } from "../spec/finding.ts";
-import { loadValues } from "../spec/load.ts";
-import type { StackSettings } from "../spec/schema/stack.ts";
+import { label } from "../release/contract.ts";
 import { Component, type ComponentArgs } from "./component.ts";
 import { Etcd } from "./etcd.ts";
 import { createNamespace, createPullSecret, Foundation } from "./foundation.ts";
@@ -17,12 +14,12 @@ import { createMonitoring } from "./monitoring/index.ts";
 import { Nats } from "./nats.ts";
 import { createCardQuota, NodePool } from "./node-pool.ts";
 import { after, placeIn } from "./place.ts";
-import { refuse, withoutLevel } from "./refuse.ts";
 import { type GraphOutputs, ServingGraph } from "./serving-graph.ts";
+import { planInputs, type Settled, type StackInputs } from "./settings.ts";
 
 export interface ServingStackArgs extends Omit<ComponentArgs, "plan"> {
-  /** The keys of a stack file. `cluster` is not read: the component's provider decides that. */
-  settings?: StackSettings;
+  /** The keys of a stack file. `image`, `env` and `args` take Outputs. The provider decides the cluster. */
+  settings?: StackInputs;
   /** Instead of `settings`: a plan that was already made. */
   plan?: Plan;
   /** The values of the secrets that the settings name. Default: none. */
@@ -31,17 +28,9 @@ export interface ServingStackArgs extends Omit<ComponentArgs, "plan"> {
   context?: pulumi.Input<string | undefined>;
 }
 
-/** Logs a plan's warnings, and throws all its errors at once, with no stack trace. */
-export function accept(plan: Plan): Plan {
-  const textOf = (level: string) => plan.findings.filter((each) => each.level === level).map(formatFinding);
-  for (const warning of textOf("warning")) void pulumi.log.warn(withoutLevel(warning));
-  if (!plan.ok) refuse(`Tandem refuses these settings:\n\n${textOf("error").join("\n\n")}\n`);
-  return plan;
-}
-
-/** Plans settings for the current Pulumi stack, and refuses what cannot work. */
-export const planSettings = (settings: StackSettings, secretNames?: string[]): Plan =>
-  accept(planStack(loadValues(settings, pulumi.getStack(), secretNames)));
+/** Keeps the pods of a graph out of Pulumi's output, and encrypted in its state. */
+const hidePods: pulumi.ResourceTransformation = ({ props, opts }) =>
+  props.metadata?.labels?.[label.role] ? { props: { ...props, spec: pulumi.secret(props.spec) }, opts } : undefined;
 
 /** Everything that a stack file describes, on the Kubernetes provider in `options`. */
 export class ServingStack extends Component {
@@ -53,17 +42,21 @@ export class ServingStack extends Component {
   private readonly built: Promise<Map<string, ServingGraph>>;
 
   constructor(name: string, args: ServingStackArgs, options?: pulumi.ComponentResourceOptions) {
-    const { settings = {}, plan = planSettings(settings), inspectCluster } = args;
-    super("tandem:index:ServingStack", name, { plan, inspectCluster }, options);
+    const { plan, settled } = args.plan ? { plan: args.plan } : planInputs(args.settings ?? {});
+    super("tandem:index:ServingStack", name, { plan, inspectCluster: args.inspectCluster }, options);
     const { live } = this;
-    const build = ([deployed, recordsLoans]: [Plan, boolean]) =>
-      this.build(name, { ...args, plan: (live.plan = deployed) }, recordsLoans, options);
+    const buildLater = async ({ plan, secretGraphs }: Settled) => {
+      live.plan = plan;
+      await checkNames(live);
+      const [deployed, recordsLoans] = await Promise.all([planAsDeployed(live), mayRecordLoans(name, live, this)]);
+      live.plan = deployed;
+      return this.build(name, { ...args, plan: deployed, secretGraphs, recordsLoans }, options);
+    };
     // Under mocks there is no cluster to ask first, and tests expect the resources at once.
-    this.built = pulumi.runtime.hasEngine()
-      ? checkNames(live)
-          .then(() => Promise.all([planAsDeployed(live), mayRecordLoans(name, live, this)]))
-          .then(build)
-      : Promise.resolve(build([plan, false]));
+    this.built =
+      settled || pulumi.runtime.hasEngine()
+        ? Promise.resolve(settled ?? { plan, secretGraphs: [] }).then(buildLater)
+        : Promise.resolve(this.build(name, { ...args, plan, secretGraphs: [], recordsLoans: false }, options));
     for (const { name: graph, gate, settings: own } of plan.graphs) {
       const serving = this.built.then((graphs) => graphs.get(graph) as ServingGraph);
       const keyOf = (key: string) => pulumi.secret(serving.then(({ apiKeys }) => apiKeys[key]));
@@ -81,8 +74,7 @@ export class ServingStack extends Component {
 
   private build(
     name: string,
-    { plan, secrets, context }: ServingStackArgs & ComponentArgs,
-    recordsLoans: boolean,
+    { plan, secrets, context, secretGraphs, recordsLoans }: ServingStackArgs & Settled & { recordsLoans: boolean },
     options: pulumi.ComponentResourceOptions | undefined,
   ): Map<string, ServingGraph> {
     const cluster = placeIn(this, name, plan.namespace, options);
@@ -116,7 +108,8 @@ export class ServingStack extends Component {
     const allNeed = [foundation, ...pools, ...createCardQuota(place, plan)];
     const graphs = plan.graphs.map((graph): [string, ServingGraph] => {
       const workersNeed = [...allNeed, ...(graph.dynamo ? dynamoNeeds : [])];
-      return [graph.name, new ServingGraph(`${name}.${graph.name}`, { plan, graph, workersNeed, context }, backing)];
+      const own = { ...backing, transformations: secretGraphs.includes(graph.name) ? [hidePods] : [] };
+      return [graph.name, new ServingGraph(`${name}.${graph.name}`, { plan, graph, workersNeed, context }, own)];
     });
     // The last guard waits for the releases, and so is missing after a first one that fails.
     this.guard(

@@ -12,7 +12,7 @@ import { type LiveCluster, type Seen, unseen } from "./live-cluster.ts";
 import { asApplied, type KubernetesObject, pathOf, titleOf } from "./objects.ts";
 import { fieldManager, foreignObject, isAnotherStacks, unknownNodes } from "./ownership.ts";
 import { chooseJob, watchJob } from "./release-job.ts";
-import { valuesOf } from "./values.ts";
+import { holdsSecret, valuesOf } from "./values.ts";
 
 const reasonNote = "tandem/applied";
 const forceNote = "pulumi.com/patchForce";
@@ -135,13 +135,13 @@ export async function repair(
   }
   const { object, replace, ignoreChanges } = outcome;
   // Inputs that stay as they are keep their dependencies, and stay secret.
-  const inputs = Object.entries(object).map(([key, value]) => [
-    key,
-    isDeepStrictEqual(value, declared[key]) ? props[key] : key === "data" ? pulumi.secret(value) : value,
-  ]);
+  const inputs = Object.entries(object).map(async ([key, value]) => {
+    if (isDeepStrictEqual(value, declared[key])) return [key, props[key]];
+    return [key, key === "data" || (await holdsSecret(props[key])) ? pulumi.secret(value) : value];
+  });
   const replacing = replace && {
     replaceOnChanges: [...(opts.replaceOnChanges ?? []), "metadata.annotations"],
     deleteBeforeReplace: true,
   };
-  return { props: Object.fromEntries(inputs), opts: { ...ignoring(ignoreChanges), ...replacing } };
+  return { props: Object.fromEntries(await Promise.all(inputs)), opts: { ...ignoring(ignoreChanges), ...replacing } };
 }

@@ -10,3 +10,8 @@ export const reveal = <Value>(serialized: unknown): Value =>
 /** Unlike `apply`, this also resolves where some of the inputs are unknown. */
 export const valuesOf = async <Value>(inputs: pulumi.Inputs): Promise<Value> =>
   reveal<Value>(await pulumi.runtime.serializeProperties("values", inputs));
+
+export const holdsSecret = async (value: pulumi.Input<unknown>): Promise<boolean> =>
+  JSON.stringify(await pulumi.runtime.serializeProperties("values", { value })).includes(
+    pulumi.runtime.specialSecretSig,
+  );
