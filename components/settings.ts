@@ -107,14 +107,19 @@ async function settle(settings: StackInputs, outputs: Late[]): Promise<Settled> 
   // An image decides what its engine can do, and a flag what fits, so only `up` can be sure of such a graph.
   const unsure = found.filter(({ known, path }) => !known && !/\.env(\.|$)/.test(path));
   const isSure = ({ path }: Finding) =>
-    plan.spec.findings.some((each) => each.path === path) || !unsure.some(({ graph }) => path.startsWith(`graphs.${graph}.`));
+    plan.spec.findings.some((each) => each.path === path) ||
+    !unsure.some(({ graph }) => path.startsWith(`graphs.${graph}.`));
   const hidden = (message: string) =>
     secrets
       .flatMap(({ value }) => textsIn(value))
       .reduce((text, secret) => text.replaceAll(secret, "[secret]"), message);
   const findings = plan.findings
     .filter((each) => !isMoot(each))
-    .map((each) => ({ ...each, level: isSure(each) ? each.level : ("warning" as const), message: hidden(each.message) }));
+    .map((each) => ({
+      ...each,
+      level: isSure(each) ? each.level : ("warning" as const),
+      message: hidden(each.message),
+    }));
   return {
     plan: accept({ ...plan, findings, ok: !hasErrors(findings) }),
     secretGraphs: secrets.map(({ graph }) => graph),

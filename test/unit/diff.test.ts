@@ -131,9 +131,9 @@ test("values that could be secret are not shown", () => {
   assert.doesNotMatch(text, /hidden/);
 });
 
-test("any text stays text in a table, a diagram and a fence", () => {
+test("any text stays text in a table, a diagram and a fence", async () => {
   const text = fc.string({ unit: fc.constantFrom(..."a `|<>[]()\"'*_~#;@&\\%{}\n\r\x1b", "```", "-->", "http://") });
-  fc.assert(
+  await fc.assert(
     fc.property(text, (each) => {
       assert.match(code(each), /^(`[^`|\n]+`|<code>([a-z \d./-]|&#\d+;)*<\/code>)$/);
       assert.match(label(each), /^"([a-z \d./-]|#\d+;)*"$/);

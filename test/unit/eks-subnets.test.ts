@@ -20,25 +20,25 @@ function holds(cidr: string, address: string): boolean {
   return list.check(address);
 }
 
-test("ranges overlap exactly where one holds the other's address", () => {
+test("ranges overlap exactly where one holds the other's address", async () => {
   const property = fc.property(ranges(0, 32, nearby), ranges(0, 32, nearby), (a, b) => {
     assert.equal(overlap(a, b), holds(a, addressOf(b)) || holds(b, addressOf(a)));
     assert.equal(contains(a, b), holds(a, addressOf(b)) && prefixOf(a) <= prefixOf(b));
   });
-  fc.assert(property, seeded);
+  await fc.assert(property, seeded);
 });
 
-test("a range's canonical spelling is the same range, with no host bit set", () => {
+test("a range's canonical spelling is the same range, with no host bit set", async () => {
   const property = fc.property(ranges(0, 32), (cidr) => {
     const start = addressOf(canonical(cidr));
     const bits = start.split(".").map((byte) => Number(byte).toString(2).padStart(8, "0"));
     assert.ok(holds(cidr, start));
     assert.doesNotMatch(bits.join("").slice(prefixOf(cidr)), /1/);
   });
-  fc.assert(property, seeded);
+  await fc.assert(property, seeded);
 });
 
-test("the subnets of every zone lie within the VPC, apart, and are ones that AWS takes", () => {
+test("the subnets of every zone lie within the VPC, apart, and are ones that AWS takes", async () => {
   const property = fc.property(ranges(16, 20).map(canonical), (vpc) => {
     const subnets = [...zoneLetters].flatMap((letter) =>
       (["private", "public"] as const).map((kind) => subnetCidr(vpc, `us-west-2${letter}`, kind)),
@@ -51,7 +51,7 @@ test("the subnets of every zone lie within the VPC, apart, and are ones that AWS
       );
     }
   });
-  fc.assert(property, seeded);
+  await fc.assert(property, seeded);
 });
 
 test("subnets and DNS keep the addresses that running stacks have", () => {

@@ -48,14 +48,14 @@ test("model-fit: the model's own length must fit once, and Arc cards get a cauti
   );
 });
 
-test("model-fit: every change that a refusal names makes the model fit", () => {
+test("model-fit: every change that a refusal names makes the model fit", async () => {
   const cases = fc.record({
     model: fc.constantFrom(...Object.keys(knownModels)),
     accelerator: fc.constantFrom("gaudi2", "gaudi3", "b580", "b60", "b70", "max1100"),
     tensorParallel: fc.constantFrom(1, 2),
   });
   let tried = 0;
-  fc.assert(
+  await fc.assert(
     fc.property(cases, ({ accelerator, ...graph }) => {
       const options =
         /\nSet (.*?)\.( |$)/.exec(finding("model-fit", accelerator, graph)?.message ?? "")?.[1]?.split(", or ") ?? [];
@@ -165,7 +165,7 @@ test("a pinned size corrects the computed one, unless it counts what is never lo
   assert.equal(weightsGiB({ ...knownModels["Qwen/Qwen3-0.6B"] }, { weightBytes: 1_503_300_328 })?.toFixed(2), "1.12");
 });
 
-test("no damage to a config makes a figure that is not a number", () => {
+test("no damage to a config makes a figure that is not a number", async () => {
   const keys = [
     ...Object.keys(knownModels[llama8b] ?? {}),
     "layer_types",
@@ -176,7 +176,7 @@ test("no damage to a config makes a figure that is not a number", () => {
     "quantization_config",
     "sliding_window",
   ];
-  fc.assert(
+  await fc.assert(
     fc.property(
       fc.dictionary(fc.constantFrom(...keys), fc.oneof(fc.jsonValue({ maxDepth: 1 }), fc.nat(300)), { maxKeys: 3 }),
       (damage) => {

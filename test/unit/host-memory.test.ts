@@ -45,11 +45,11 @@ test("pods that a node cannot hold are refused where its size is known", () => {
   assert.deepEqual(["300Gi", "380Gi", "390Gi"].map(onDl1), [[], ["warning node-memory graphs.chat.memory"], refused]);
 });
 
-test("no placement of the pods leaves the fullest node with less than the plan says", () => {
+test("no placement of the pods leaves the fullest node with less than the plan says", async () => {
   const sizes = fc.array(fc.integer({ min: 1, max: 99 }), { minLength: 1, maxLength: 6 });
   const least = ([size, ...rest]: number[], loads: number[]): number =>
     size ? Math.min(...loads.map((load, node) => least(rest, loads.with(node, load + size)))) : Math.max(...loads);
-  fc.assert(
+  await fc.assert(
     fc.property(sizes, fc.integer({ min: 1, max: 3 }), (pods, nodes) => {
       const components = pods.map((size, index) => [`c${index}`, { command: ["run"], cards: 1, memory: `${size}Gi` }]);
       const pool = { nodes, selector: { a: "b" } };

@@ -168,9 +168,9 @@ test("a pod patch merges named items, and replaces other lists", () => {
   );
 });
 
-test("any text in args and env reaches the process as typed", () => {
+test("any text in args and env reaches the process as typed", async () => {
   const piece = fc.constantFrom("$", "$$", "(", ")", "HOME", "$(HOME)", "${HOME}", "'", '"', "\\", "\n", " ", "é", "`");
-  fc.assert(
+  await fc.assert(
     fc.property(fc.string({ unit: piece }), (text) => {
       const { argv, env } = podOf({ graph: { args: ["--download-dir", text], env: { TEXT: text } } });
       assert.deepEqual([argv.at(-1), env.TEXT], [text, text]);

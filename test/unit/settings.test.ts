@@ -219,14 +219,14 @@ test("a finding names the file that holds the value, and a cycle names its files
   assert.match(findings[0]?.message ?? "", /a\.yaml > .*b\.yaml > .*a\.yaml/);
 });
 
-test("no value of any setting makes the planner throw", () => {
+test("no value of any setting makes the planner throw", async () => {
   const words = fc.constantFrom("containers", "volumeMounts", "name", "main", "/a", "constructor", "2A", "cpu", "8Gi");
   const leaf = fc.oneof(words, fc.constantFrom(0, 2, -1, 1e9, 0.5, true, false, null, "", "custom", "vllm-swap"));
   const value = fc.oneof(leaf, fc.anything({ key: words, values: [leaf], maxDepth: 4, maxKeys: 2 }));
   const some = ({ shape }: { shape: object }) =>
     fc.dictionary(fc.constantFrom(...Object.keys(shape)), value, { maxKeys: 3 });
   const changes = fc.record({ graph: some(graphSchema), pool: some(poolSchema), stack: some(stackSchema) });
-  fc.assert(
+  await fc.assert(
     fc.property(changes, (each) => {
       for (const { message } of planWith(each).findings) assert.doesNotMatch(message, /undefined|Invalid input|NaN/);
     }),

@@ -21,7 +21,7 @@ function ask(model: string, question: Partial<Question>) {
   return { text, prose: text.replace(/\n# /g, " "), stacks, best: stacks[0].graphs.chat };
 }
 
-test("every stack that is suggested plans as it is printed, and holds the typical request", () => {
+test("every stack that is suggested plans as it is printed, and holds the typical request", async () => {
   const questions = fc.record({
     accelerator: fc.constantFrom("gaudi2", "gaudi3", "b60", "b70", "max1550"),
     nodes: fc.integer({ min: 1, max: 4 }),
@@ -30,7 +30,7 @@ test("every stack that is suggested plans as it is printed, and holds the typica
     prompt: fc.constantFrom(100, 3000, 30_000),
   });
   let answered = 0;
-  fc.assert(
+  await fc.assert(
     fc.property(fc.constantFrom(...Object.keys(knownModels)), questions, (model, question) => {
       try {
         for (const stack of ask(model, question).stacks) {
