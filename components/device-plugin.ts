@@ -14,7 +14,7 @@ import {
   scrapeAnnotations,
 } from "../plan/pods/base.ts";
 import { envList } from "../plan/pods/env.ts";
-import type { Plan, PoolPlan } from "../plan/types.ts";
+import type { PoolPlan } from "../plan/types.ts";
 import { label } from "../release/contract.ts";
 import { Component, type ComponentArgs } from "./component.ts";
 import { after, componentLabels, metadata, noWait, type Place, placeIn } from "./place.ts";

@@ -51,7 +51,7 @@ mkdirSync(join(project, "stacks"));
 writeFileSync(join(project, "Pulumi.yaml"), "name: tandem");
 writeFileSync(
   stack,
-  "pools: { g: { accelerator: gaudi3, nodes: [a] } }\ngraphs: { chat: { engine: vllm-serve, model: org/sized } }",
+  "pools: { g: { accelerator: gaudi3, nodes: [a] } }\ngraphs: { chat: { engine: vllm-serve, model: org/sized } }\nallow: [floating-image]",
 );
 after(() => {
   hub.close();

@@ -200,12 +200,17 @@ test("a graph may be called secure", () => assert.deepEqual(planText(clean.repla
 test("extends merges maps, replaces lists, removes with null, and never passes on protect or ttl", () => {
   const { settings, findings } = planFiles({
     "Pulumi.lab.yaml": asConfig("extends: team/middle.yaml\ngraphs:\n  chat: { topology: 2P2D, warmup: null }\n"),
-    "team/middle.yaml": "extends: ..\\base.yaml\nttl: 1h\ngraphs:\n  chat: { env: { B: 2 }, args: [--b] }",
-    "base.yaml": `${plus("env: { A: 1, B: 1 }", "args: [--a]", "warmup: false")}protect: true`,
+    "team/middle.yaml": "extends: ..\\base.yaml\nttl: 1h\ngraphs:\n  chat: { env: { B: 2 }, args: [--enforce-eager] }",
+    "base.yaml": `${plus("env: { A: 1, B: 1 }", "args: [--trust-remote-code]", "warmup: false")}protect: true`,
   });
   assert.deepEqual(findings, []);
   assertHas(settings, { protect: false, ttl: undefined });
-  assertHas(settings.graphs.chat, { topology: "2P2D", env: { A: "1", B: "2" }, args: ["--b"], warmup: undefined });
+  assertHas(settings.graphs.chat, {
+    topology: "2P2D",
+    env: { A: "1", B: "2" },
+    args: ["--enforce-eager"],
+    warmup: undefined,
+  });
 });
 
 test("a finding names the file that holds the value, and a cycle names its files", () => {
