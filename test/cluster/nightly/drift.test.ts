@@ -17,6 +17,9 @@ const declared = parseAllDocuments((await stack.tandem("render")).stdout).map((e
 let apiKey;
 
 async function assertWhole() {
+  // As an Ingress controller would. The sandbox has none, and a refresh takes an Ingress with no address for unhealthy.
+  const address = JSON.stringify({ status: { loadBalancer: { ingress: [{ ip: "192.0.2.1" }] } } });
+  await stack.kubectl("patch", "ingress/chat", "--subresource=status", "--type=merge", `--patch=${address}`);
   const chat = await stack.endpoint("chat");
   assert.equal(chat.apiKey, apiKey);
   assert.equal(await streamChat(chat), undefined);
