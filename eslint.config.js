@@ -6,16 +6,20 @@ import tseslint from "typescript-eslint";
 const above = (...layers) => `^(\\.\\./)+(${layers.join("|")})/`;
 const pulumi = "^@pulumi/";
 const io = "^node:(fs|child_process|net|https?|os|process)";
+const layers = ["catalog", "spec", "plan", "importer", "operations", "components", "cli"];
+const later = (layer) => above(...layers.slice(layers.indexOf(layer) + 1));
 const forbidden = {
-  catalog: ["^[^.]", above("spec", "plan", "release", "components", "cli")],
-  spec: [pulumi, above("plan", "release", "components", "cli")],
-  plan: [pulumi, io, above("components", "cli")],
+  catalog: ["^[^.]", later("catalog"), above("release")],
+  spec: [pulumi, later("spec"), above("release")],
+  plan: [pulumi, io, later("plan")],
   // The release Job runs on a stock Node image, with nothing but its own folder.
   release: ["^(?!node:|\\./)"],
-  components: [above("cli")],
+  importer: [pulumi, later("importer")],
+  operations: [later("operations")],
+  components: [later("components")],
   cli: [],
 };
-const development = above("sandbox", "test", "bench", "scripts");
+const development = above("dev", "test");
 
 export default defineConfig(
   { ignores: ["dist"] },
@@ -31,6 +35,7 @@ export default defineConfig(
         {
           patterns: [...patterns, development].map((regex) => ({
             regex,
+            allowTypeImports: regex === pulumi,
             message: `${layer}/ may not import this: see docs/architecture.md.`,
           })),
         },

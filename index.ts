@@ -5,8 +5,8 @@ export default async function program(): Promise<Record<string, unknown>> {
   // Most of a preview is loading code, and mapping every resource's stack trace to sources that need no map.
   enableCompileCache();
   Reflect.deleteProperty(Error, "prepareStackTrace");
-  const { readConfig } = await import("./components/config.ts");
-  const { clusterFor, deploy } = await import("./components/deploy.ts");
+  const { readConfig } = await import("./components/program/config.ts");
+  const { clusterFor, deploy } = await import("./components/program/deploy.ts");
   const { accept } = await import("./components/settings.ts");
   const { planStack } = await import("./plan/index.ts");
 

@@ -1,5 +1,5 @@
 // Models that give vectors or scores, and so have no completion routes.
-// Sources: vLLM 0.31.0, config/model.py and entrypoints/pooling/; Dynamo 1.6.1, backend_args.py of vllm and sglang.
+// Sources: vLLM 0.31.0, config/model.py and entrypoints/pooling/.
 
 /** `pool` is the rest: a score or a vector for each token. */
 export type PoolingTask = "embed" | "rerank" | "classify" | "pool";
@@ -23,12 +23,6 @@ export const poolingConversions = new Map<string, PoolingTask>([
   ["score", "rerank"],
   ["reward", "pool"],
 ]);
-
-/** Under Dynamo, a worker serves such a model only with the flag of its task. */
-export const poolingWorkerFlags: Readonly<Record<string, Partial<Record<PoolingTask, string>>>> = {
-  vllm: { embed: "--embedding-worker", classify: "--classify-worker", pool: "--classify-worker" },
-  sglang: { embed: "--embedding-worker", rerank: "--rerank-worker" },
-};
 
 const input = "Hello";
 

@@ -1,8 +1,8 @@
 import { Command, InvalidArgumentError } from "commander";
+import { measure, type Measurement, randomText } from "../operations/measure.ts";
+import { RunningStack, type TargetOptions } from "../operations/running-stack.ts";
 import { printable } from "../spec/finding.ts";
-import { measure, type Measurement, randomText } from "./measure.ts";
-import { RunningStack, type TargetOptions } from "./running-stack.ts";
-import { UserError } from "./user-error.ts";
+import { UserError } from "../spec/user-error.ts";
 
 interface Options extends TargetOptions {
   url?: string;
@@ -57,22 +57,19 @@ export const command = new Command("bench")
         `Graph ${graph?.name} serves no model, so it has no tokens to time. Choose another with --graph.`,
       );
     const { url, concurrency, requests = 8 * concurrency, promptTokens, answerTokens, json } = options;
-    try {
-      const endpoint = url
-        ? { url: url.replace(/(\/v1)?\/*$/, ""), apiKey: process.env.TANDEM_API_KEY ?? (await stack.apiKey(graph)) }
-        : await stack.front(graph);
-      const result = await measure({
-        ...endpoint,
-        model: graph.servedName,
-        concurrency,
-        requests,
-        maxTokens: answerTokens,
-        prompt: () => randomText(promptTokens),
-      });
-      const notes = graph.engine.simulated ? ["These are a simulator's times, not a card's."] : [];
-      console.log(json ? JSON.stringify(result, null, 2) : printable([...describe(result), ...notes].join("\n")));
-      if (result.failed > 0) process.exitCode = 1;
-    } finally {
-      stack.close();
-    }
+
+    const endpoint = url
+      ? { url: url.replace(/(\/v1)?\/*$/, ""), apiKey: process.env.TANDEM_API_KEY ?? (await stack.apiKey(graph)) }
+      : await stack.front(graph);
+    const result = await measure({
+      ...endpoint,
+      model: graph.servedName,
+      concurrency,
+      requests,
+      maxTokens: answerTokens,
+      prompt: () => randomText(promptTokens),
+    });
+    const notes = graph.engine.simulated ? ["These are a simulator's times, not a card's."] : [];
+    console.log(json ? JSON.stringify(result, null, 2) : printable([...describe(result), ...notes].join("\n")));
+    if (result.failed > 0) process.exitCode = 1;
   });

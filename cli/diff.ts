@@ -2,13 +2,13 @@ import { existsSync } from "node:fs";
 import { devNull } from "node:os";
 import { Command } from "commander";
 import { planStack } from "../plan/index.ts";
-import { keepSupportTaints, taintsOf } from "../plan/support-taints.ts";
-import type { Plan } from "../plan/types.ts";
+import { keepSupportTaints, taintsOf } from "../plan/stack/support-taints.ts";
+import type { Plan } from "../plan/stack/types.ts";
 import { hasErrors } from "../spec/finding.ts";
 import { loadFile, type Spec } from "../spec/load.ts";
+import { UserError } from "../spec/user-error.ts";
 import { code } from "./diff/escape.ts";
 import { comparison, findingsMarkdown } from "./diff/markdown.ts";
-import { UserError } from "./user-error.ts";
 
 /** Whether a plan is of the user's settings, rather than of what was left once the faulty ones were taken out. */
 const isWhole = (spec: Spec, plan: Plan) =>

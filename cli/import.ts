@@ -1,15 +1,15 @@
 import { Command } from "commander";
 import type { z } from "zod";
 import { acceleratorNames } from "../catalog/accelerators.ts";
-import { plural } from "../plan/rules/rule.ts";
+import { readManifests } from "../importer/manifests.ts";
+import { Notes } from "../importer/notes.ts";
+import { importStack, isDeployment, type Options } from "../importer/stack.ts";
+import { plural } from "../plan/words.ts";
 import { formatFinding, printable } from "../spec/finding.ts";
-import * as v from "../spec/schema/values.ts";
 import { readTextFile, readTextStream } from "../spec/text-file.ts";
-import { readManifests } from "./import/manifests.ts";
-import { Notes } from "./import/notes.ts";
-import { importStack, isDeployment, type Options } from "./import/stack.ts";
+import { UserError } from "../spec/user-error.ts";
+import * as v from "../spec/values.ts";
 import { stackYaml } from "./stack-yaml.ts";
-import { UserError } from "./user-error.ts";
 
 export interface Outcome {
   /** The stack file. Empty where every deployment was refused. */

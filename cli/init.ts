@@ -5,7 +5,7 @@ import { pathToFileURL } from "node:url";
 import { Command } from "commander";
 import { stringify } from "yaml";
 import { suggestion } from "../spec/nearest.ts";
-import { UserError } from "./user-error.ts";
+import { UserError } from "../spec/user-error.ts";
 
 const packageName = "pulumi-tandem";
 const shippedFolder = join(dirname(createRequire(import.meta.url).resolve(`${packageName}/package.json`)), "stacks");

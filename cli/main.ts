@@ -1,7 +1,6 @@
 import { Command } from "commander";
 import { printable } from "../spec/finding.ts";
-import { FileError } from "../spec/text-file.ts";
-import { UserError } from "./user-error.ts";
+import { UserError } from "../spec/user-error.ts";
 
 // Only the command that was asked for is loaded, so that `plan` never waits for Pulumi's SDK.
 const commands: Record<string, () => Promise<{ command: Command }>> = {
@@ -28,7 +27,7 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.
 try {
   await program.parseAsync();
 } catch (error) {
-  if (!(error instanceof UserError || error instanceof FileError)) throw error;
+  if (!(error instanceof UserError)) throw error;
   console.error(`error: ${printable(error.message)}`);
   process.exitCode = 1;
 }

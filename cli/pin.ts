@@ -1,12 +1,12 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, relative } from "node:path";
 import { Command } from "commander";
+import { fetchPin } from "../operations/hub.ts";
 import { GiB } from "../plan/fit/block.ts";
 import { describeModel } from "../plan/fit/index.ts";
 import { printable } from "../spec/finding.ts";
 import { pinFile, projectOf } from "../spec/models.ts";
-import { fetchPin } from "./pin-hub.ts";
-import { UserError } from "./user-error.ts";
+import { UserError } from "../spec/user-error.ts";
 
 /** Saves a model's pin under `folder`, and returns what to tell the user. */
 export async function pinModel(

@@ -1,9 +1,10 @@
 import { Command } from "commander";
-import { fullestNode, nodeMemoryGiB, podMemoryGiB } from "../plan/host-memory.ts";
+import type { GraphPlan, RolePlan } from "../plan/graphs/types.ts";
 import { planStack } from "../plan/index.ts";
-import type { GraphPlan, Plan, RolePlan } from "../plan/types.ts";
+import { fullestNode, nodeMemoryGiB, podMemoryGiB } from "../plan/pools/host-memory.ts";
+import type { Plan } from "../plan/stack/types.ts";
 import { loadFile } from "../spec/load.ts";
-import { formatPlan } from "./plan-text.ts";
+import { formatPlan } from "./plan-text/index.ts";
 
 const rounded = (value: number | undefined, digits: number) =>
   value === undefined ? null : Number(value.toFixed(digits));

@@ -1,11 +1,12 @@
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";
+import { openBackend } from "../operations/reap/backend.ts";
+import { awsCli } from "../operations/reap/leftovers.ts";
+import { reap } from "../operations/reap/reaper.ts";
 import { printable } from "../spec/finding.ts";
 import { readStackFile } from "../spec/layer.ts";
-import { reap } from "./reap/reaper.ts";
-import { run } from "./reap/run.ts";
-import { UserError } from "./user-error.ts";
+import { UserError } from "../spec/user-error.ts";
 
 function projectName(): string {
   const file = ["Pulumi.yaml", "Pulumi.yml"].find((name) => existsSync(name));
@@ -21,12 +22,14 @@ export const command = new Command("reap")
   .description("list this project's stacks that have outlived their ttl")
   .option("--yes", "destroy them", false)
   .action(async ({ yes }: { yes: boolean }) => {
+    const project = projectName();
     const troubled = await reap({
-      run,
+      backend: await openBackend(process.cwd()),
+      aws: awsCli,
       now: Date.now,
       wait: (seconds) => sleep(seconds * 1000),
       say: (line) => console.log(printable(line)),
-      project: projectName(),
+      project,
       yes,
     });
     if (!yes) console.log("Nothing was destroyed. Add --yes to destroy what has expired.");

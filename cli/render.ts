@@ -14,7 +14,7 @@ export const command = new Command("render")
       process.exitCode = 1;
       return;
     }
-    const { renderObjects } = await import("./objects.ts");
+    const { renderObjects } = await import("../components/program/render.ts");
     // Kubernetes reads YAML 1.1, in which an unquoted `on` or `no` is not text.
     const options = { compat: "yaml-1.1", lineWidth: 0, aliasDuplicateObjects: false } as const;
     process.stdout.write((await renderObjects(plan)).map((object) => `---\n${stringify(object, options)}`).join(""));

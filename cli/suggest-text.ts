@@ -1,8 +1,7 @@
-import { grouped } from "../plan/describe.ts";
-import { plural } from "../plan/rules/rule.ts";
+import type { PoolPlan } from "../plan/pools/types.ts";
 import { keepsPace, type Shape, worthwhileGain } from "../plan/suggest/index.ts";
 import { assumed, type Traffic } from "../plan/suggest/speed.ts";
-import type { PoolPlan } from "../plan/types.ts";
+import { grouped, plural } from "../plan/words.ts";
 
 const rate = ({ estimate }: Shape) => estimate?.requestsPerSecond ?? 0;
 const percent = (share: number) => `${Math.round(share * 100)}%`;

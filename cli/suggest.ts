@@ -1,18 +1,19 @@
 import { Command, InvalidArgumentError } from "commander";
-import { grouped } from "../plan/describe.ts";
+import { engineFor } from "../plan/engines/index.ts";
 import { cardOf, fitModel } from "../plan/fit/index.ts";
+import type { GraphPlan } from "../plan/graphs/types.ts";
 import { planStack } from "../plan/index.ts";
-import { plural } from "../plan/rules/rule.ts";
+import type { PoolPlan } from "../plan/pools/types.ts";
+import { exampleImage, exampleNodes, poolNameFor } from "../plan/stack/placeholders.ts";
 import { type Shape, suggestShapes } from "../plan/suggest/index.ts";
 import type { Traffic } from "../plan/suggest/speed.ts";
-import type { GraphPlan, PoolPlan } from "../plan/types.ts";
+import { grouped, plural } from "../plan/words.ts";
 import { printable } from "../spec/finding.ts";
 import { loadValues } from "../spec/load.ts";
+import { UserError } from "../spec/user-error.ts";
 import { wrap } from "./plan-text/layout.ts";
 import { stackYaml } from "./stack-yaml.ts";
-import { exampleImage, exampleNodes, poolNameFor } from "./starter.ts";
 import { method, reason, verdict } from "./suggest-text.ts";
-import { UserError } from "./user-error.ts";
 
 export interface Question extends Traffic {
   accelerator: string;
@@ -39,7 +40,10 @@ function understand(
   const pools = {
     asked: { accelerator, nodes, selector: {}, cardsPerNode, memoryGiB: memoryGib, rdma: rdma ? {} : undefined },
   };
-  const spec = loadValues({ pools, graphs: { chat: { engine: "mocker", model, modelConfig } } }, "suggest");
+  const spec = loadValues(
+    { pools, graphs: { chat: { engine: engineFor.rehearsal.name, model, modelConfig } } },
+    "suggest",
+  );
   const [fault] = spec.findings;
   const key = fault?.path.split(".").at(-1) ?? "";
   if (fault) throw new UserError(`${optionOf[key] ?? `--${key}`}: ${fault.message}`);
@@ -57,7 +61,7 @@ function stackFor(shape: Shape, { settings: { model, modelConfig } }: GraphPlan,
   const name = poolNameFor(accelerator);
   const engine = shape.disaggregated
     ? { image: exampleImage(accelerator), kvTransfer: rdma && "direct" }
-    : { engine: "vllm-serve" };
+    : { engine: engineFor.noBuild.name };
   const settings = {
     pools: { [name]: { accelerator, nodes: exampleNodes(accelerator, nodeCount), cardsPerNode, memoryGiB, rdma } },
     graphs: { chat: { model, modelConfig, ...engine, topology: shape.topology, ...shape.settings } },

@@ -1,18 +1,18 @@
 import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
-import { metadata, type Place } from "./place.ts";
+import { metadata, type Scope } from "./scope.ts";
 
 export type Permission = k8s.types.input.rbac.v1.PolicyRule;
 
 /** A service account that may do this much in its own namespace, and nothing else. */
-export function createAccount(place: Place, name: string, rules: Permission[]): pulumi.Resource[] {
-  const [id, named] = [`${place.name}-${name}`, { metadata: metadata(place, name) }];
-  const role = new k8s.rbac.v1.Role(id, { ...named, rules }, place.options);
+export function createAccount(scope: Scope, name: string, rules: Permission[]): pulumi.Resource[] {
+  const [id, named] = [`${scope.name}-${name}`, { metadata: metadata(scope, name) }];
+  const role = new k8s.rbac.v1.Role(id, { ...named, rules }, scope.options);
   // The API server lets a user who is not an administrator bind only a role that exists.
   const roleRef = { apiGroup: "rbac.authorization.k8s.io", kind: "Role", name: role.metadata.name };
-  const subjects = [{ kind: "ServiceAccount", name, namespace: place.namespace }];
+  const subjects = [{ kind: "ServiceAccount", name, namespace: scope.namespace }];
   return [
-    new k8s.core.v1.ServiceAccount(id, named, place.options),
-    new k8s.rbac.v1.RoleBinding(id, { ...named, roleRef, subjects }, place.options),
+    new k8s.core.v1.ServiceAccount(id, named, scope.options),
+    new k8s.rbac.v1.RoleBinding(id, { ...named, roleRef, subjects }, scope.options),
   ];
 }

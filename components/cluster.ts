@@ -1,12 +1,13 @@
 import { readFileSync } from "node:fs";
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
+import { isInsideCluster, type KubeconfigSource } from "../operations/kubernetes/kubeconfig.ts";
 import { digest } from "../plan/names.ts";
-import type { Plan } from "../plan/types.ts";
+import type { Plan } from "../plan/stack/types.ts";
 import { suggestion } from "../spec/nearest.ts";
-import { type Credentials, isInsideCluster, loadKubeconfig } from "./live/kubeconfig.ts";
+import { refuseChange } from "./first-value.ts";
+import { readKubeconfig } from "./live/client.ts";
 import { refusalText, refuse, withoutLevel } from "./refuse.ts";
-import { remember } from "./remember.ts";
 
 /** A cluster that a stack can be put on. */
 export interface Cluster {
@@ -30,8 +31,8 @@ export const providerDefaults = {
 } satisfies k8s.ProviderArgs;
 
 /** Finds a context's cluster as the provider does. Its authority identifies it, as its address may move. */
-async function identify(credentials: Credentials): Promise<{ context?: string; id?: string }> {
-  const config = await loadKubeconfig(credentials);
+async function identify(credentials: KubeconfigSource): Promise<{ context?: string; id?: string }> {
+  const config = await readKubeconfig(credentials);
   if (isInsideCluster(config)) return { id: digest(process.env.KUBERNETES_SERVICE_HOST) };
   const { contexts, currentContext: context } = config;
   const cluster = config.getCurrentCluster();
@@ -67,7 +68,7 @@ export function existingCluster(
     pulumi.output(kubeconfig).apply((text) => identify({ kubeconfig: text, context: settings.cluster.context })),
   );
   const sameCluster = target.apply(({ context, id }) =>
-    remember(`${name}-cluster`, {
+    refuseChange(`${name}-cluster`, {
       value: id,
       waived: settings.allow.includes("cluster-changed"),
       refusal: () =>

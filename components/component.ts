@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { Plan } from "../plan/types.ts";
+import type { Plan } from "../plan/stack/types.ts";
 import { LiveCluster } from "./live/live-cluster.ts";
 import { repair } from "./live/repair.ts";
 import { createGuard } from "./protection.ts";

@@ -2,12 +2,12 @@
 import * as pulumi from "@pulumi/pulumi";
 import { images } from "../catalog/images.ts";
 import { planStack } from "../plan/index.ts";
-import type { Plan } from "../plan/types.ts";
+import type { Plan } from "../plan/stack/types.ts";
 import { type Finding, formatFinding, hasErrors } from "../spec/finding.ts";
+import { roleNames } from "../spec/graphs/topology.ts";
 import { loadValues } from "../spec/load.ts";
 import { isTree, type Tree } from "../spec/merge.ts";
-import type { StackSettings } from "../spec/schema/stack.ts";
-import { roleNames } from "../spec/topology.ts";
+import type { StackSettings } from "../spec/stack/schema.ts";
 import { isUnknown, valuesOf } from "./live/values.ts";
 import { refusalText, refuse, withoutLevel } from "./refuse.ts";
 

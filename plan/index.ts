@@ -1,18 +1,18 @@
 import { images } from "../catalog/images.ts";
 import { type Finding, hasErrors } from "../spec/finding.ts";
 import type { Spec } from "../spec/load.ts";
-import { etcdHasVolumes } from "../spec/schema/stack.ts";
-import { cardsIn, demandOn, updateEffect } from "./capacity.ts";
-import { estimateCost } from "./cost.ts";
-import { planGeneration } from "./generation.ts";
-import { shapeGraph } from "./graph.ts";
+import { etcdHasVolumes } from "../spec/stack/schema.ts";
+import { estimateCost } from "./cost/index.ts";
+import { planGeneration } from "./graphs/generation.ts";
+import { shapeGraph } from "./graphs/shape.ts";
 import { digest, dnsLabel } from "./names.ts";
 import { pullSecrets } from "./pods/base.ts";
-import { proxyOutline } from "./pods/proxy.ts";
+import { proxyOutline } from "./pods/proxy-outline.ts";
 import { podSecurityOf } from "./pods/security.ts";
-import { planPools, planSupport } from "./pools.ts";
-import { applyRules } from "./rules/index.ts";
-import type { Plan, StackShape } from "./types.ts";
+import { cardsIn, demandOn, updateEffect } from "./pools/capacity.ts";
+import { planPools, planSupport } from "./pools/index.ts";
+import { applyRules } from "./rules.ts";
+import type { Plan, StackShape } from "./stack/types.ts";
 
 function shapeStack({ stack, settings, caBundle, secretNames }: Spec, findings: Finding[]): StackShape {
   const namespace = settings.namespace ?? dnsLabel(`tandem-${stack}`);
@@ -31,10 +31,7 @@ const order = (a = "", b = "") => Number(a > b) - Number(a < b);
 function report(spec: Spec, planned: Finding[]): Finding[] {
   // A value that was refused is missing from the settings, which the planner would only remark on again.
   const refused = spec.findings.map(({ path }) => path).filter(Boolean);
-  // Without its engine, a graph is planned for the default one, and nothing found about it holds.
-  const unplanned = refused.flatMap((path) => /^(graphs\.[^.]+\.)engine$/.exec(path)?.[1] ?? []);
   const follows = ({ path, rule }: Finding) =>
-    unplanned.some((graph) => `${path}.`.startsWith(graph)) ||
     refused.some((each) => `${each}.`.startsWith(`${path}.`) || (rule === "pool" && each.startsWith("pools")));
   const all = [...spec.findings, ...(spec.complete ? planned.filter((each) => !follows(each)) : [])].map((each) =>
     each.file ? each : { ...each, ...spec.locate(each.path) },

@@ -8,7 +8,7 @@ import type { Gate, ModelGate } from "./gate-spec.ts";
 import { type Endpoint, Timeout } from "./http.ts";
 import { askAll, faultInAnswer } from "./questions.ts";
 
-export interface Examiner {
+export interface GateContext {
   gate: Gate;
   clock: Clock;
   patienceSeconds: number;
@@ -27,7 +27,7 @@ const waiver = "To release without this check, set gate.compare: false.";
  * Returns a function to call after each attempt, which says whether patience has run out. An attempt that waited for a
  * card to compile uses only a part of it.
  */
-function patience({ clock, patienceSeconds }: Examiner): () => boolean {
+function patience({ clock, patienceSeconds }: GateContext): () => boolean {
   let [left, since] = [patienceSeconds, clock.now()];
   return () => {
     left -= Math.min(clock.now() - since, patienceSeconds / rounds);
@@ -38,19 +38,19 @@ function patience({ clock, patienceSeconds }: Examiner): () => boolean {
 
 /** Asks until all the questions are answered. Discovery and routing lag behind readiness. */
 export async function askPatiently(
-  examiner: Examiner,
+  context: GateContext,
   endpoint: Endpoint,
   between?: () => Promise<void>,
 ): Promise<string | undefined> {
-  const { gate, clock, answerSeconds } = examiner;
-  for (const hasRunOut = patience(examiner); ; await clock.sleep(0.3)) {
+  const { gate, clock, answerSeconds } = context;
+  for (const hasRunOut = patience(context); ; await clock.sleep(0.3)) {
     const failure = await askAll(gate, { answerSeconds, ...endpoint }).catch((error: Error) => error);
     if (!failure || failure instanceof Timeout || hasRunOut()) return failure?.message;
     await between?.();
   }
 }
 
-async function countersOf({ reach }: Examiner, pod: Pod): Promise<Counters> {
+async function countersOf({ reach }: GateContext, pod: Pod): Promise<Counters> {
   const url = `${await reach(pod, pod.metricsPort ?? 0)}/metrics`;
   const response = await fetch(url, { signal: AbortSignal.timeout(10_000) }).catch(() => undefined);
   if (!response?.ok) throw new Error(`The ${nameOf(pod)} does not serve its metrics.`);
@@ -58,11 +58,11 @@ async function countersOf({ reach }: Examiner, pod: Pod): Promise<Counters> {
 }
 
 /** One attempt to see every worker take part in requests of which none fails. Returns what went wrong. */
-async function examineWorkers(examiner: Examiner, workers: Pod[], entries: Endpoint[]): Promise<string | undefined> {
-  const { gate, clock, blame } = examiner;
-  const read = () => Promise.all(workers.map((pod) => countersOf(examiner, pod)));
+async function checkWorkers(context: GateContext, workers: Pod[], entries: Endpoint[]): Promise<string | undefined> {
+  const { gate, clock, blame } = context;
+  const read = () => Promise.all(workers.map((pod) => countersOf(context, pod)));
   const before = await read();
-  for (const hasRunOut = patience(examiner); ; await clock.sleep(0.2)) {
+  for (const hasRunOut = patience(context); ; await clock.sleep(0.2)) {
     // All at once, as a router that weighs load would otherwise choose the same idle worker each time.
     const asked = await Promise.allSettled(
       workers.map((_, index) => askAll(gate, entries[index % entries.length] as Endpoint)),
@@ -78,16 +78,16 @@ async function examineWorkers(examiner: Examiner, workers: Pod[], entries: Endpo
     if (refused) return `A request failed: ${(refused.reason as Error).message}`;
 
     const idle = workers.find((_, index) => !rose(index, "requests"));
-    const unfed = workers.find(
+    const withoutKv = workers.find(
       ({ role }, index) => gate.kind === "model" && gate.kvTransfer && role === "decode" && !rose(index, "transferred"),
     );
-    if (!idle && !unfed) return undefined;
+    if (!idle && !withoutKv) return undefined;
     if (!hasRunOut()) continue;
     throw new Verdict(
       idle
         ? await blame(idle, "took no part in any request.")
         : await blame(
-            unfed as Pod,
+            withoutKv as Pod,
             "answered, but took no KV cache from prefill. Check kvTransfer, and the network between the nodes.",
           ),
     );
@@ -95,7 +95,7 @@ async function examineWorkers(examiner: Examiner, workers: Pod[], entries: Endpo
 }
 
 /** One attempt to see right answers. A wrong one is final: asking again would hide a fault that comes and goes. */
-async function examineAnswers(gate: ModelGate, entries: Endpoint[]): Promise<undefined> {
+async function checkAnswers(gate: ModelGate, entries: Endpoint[]): Promise<undefined> {
   const { questions = [], comparison } = gate;
   const faults = await Promise.all(
     questions.map((question, index) => faultInAnswer(gate, entries[index % entries.length] as Endpoint, question)),
@@ -117,12 +117,12 @@ async function examineAnswers(gate: ModelGate, entries: Endpoint[]): Promise<und
 }
 
 /** Throws a `Verdict` unless every entry answers, every worker is seen to take part, and the answers are right. */
-export async function runGate(examiner: Examiner, pods: Pod[], stillHealthy: () => Promise<void>): Promise<void> {
-  const { gate, reach, blame, answerSeconds } = examiner;
+export async function runGate(context: GateContext, pods: Pod[], stillHealthy: () => Promise<void>): Promise<void> {
+  const { gate, reach, blame, answerSeconds } = context;
   const entries: Endpoint[] = [];
   for (const pod of pods.filter(({ entry }) => entry)) {
     const endpoint = { url: await reach(pod, httpPort), answerSeconds };
-    const failure = await askPatiently(examiner, endpoint, stillHealthy);
+    const failure = await askPatiently(context, endpoint, stillHealthy);
     if (failure) throw new Verdict(await blame(pod, `does not serve: ${failure}\n`));
     entries.push(endpoint);
   }
@@ -138,10 +138,10 @@ export async function runGate(examiner: Examiner, pods: Pod[], stillHealthy: () 
       if (!failure) return;
       await stillHealthy();
       if (round === rounds) throw new Verdict(failure);
-      await examiner.clock.sleep(1);
+      await context.clock.sleep(1);
     }
   }
   const workers = pods.filter(({ entry, metricsPort }) => !entry && metricsPort);
-  if (gate.countsWorkers) await insistOn(() => examineWorkers(examiner, workers, entries));
-  await insistOn(() => examineAnswers(gate, entries));
+  if (gate.countsWorkers) await insistOn(() => checkWorkers(context, workers, entries));
+  await insistOn(() => checkAnswers(gate, entries));
 }

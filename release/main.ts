@@ -5,7 +5,7 @@ import { realClock as clock, Verdict } from "./cluster.ts";
 import { patienceOf, type ReleaseSpec } from "./contract.ts";
 import { type Checks, converge } from "./controller.ts";
 import { withLastLines } from "./diagnosis.ts";
-import { askPatiently, type Examiner, runGate } from "./gate.ts";
+import { askPatiently, type GateContext, runGate } from "./gate.ts";
 import { kubernetesCluster } from "./kubernetes.ts";
 
 const { RELEASE = "", POD_NAME = "", API_KEY } = process.env;
@@ -14,7 +14,7 @@ const stackGraphs = JSON.parse(readFileSync("/release/graphs.json", "utf8")) as 
 const cluster = kubernetesCluster(inClusterApi, spec.namespace, spec.graph);
 const log = (message: string) => console.log(`${process.uptime().toFixed(1)}s ${message}`);
 
-const examiner: Examiner | undefined = spec.gate && {
+const context: GateContext | undefined = spec.gate && {
   gate: spec.gate,
   clock,
   patienceSeconds: patienceOf(spec),
@@ -24,9 +24,9 @@ const examiner: Examiner | undefined = spec.gate && {
 };
 
 const checks: Checks = {
-  gate: async (pods, stillHealthy) => examiner && runGate(examiner, pods, stillHealthy),
+  gate: async (pods, stillHealthy) => context && runGate(context, pods, stillHealthy),
   async front() {
-    const failure = examiner && (await askPatiently(examiner, { url: spec.url, apiKey: API_KEY }));
+    const failure = context && (await askPatiently(context, { url: spec.url, apiKey: API_KEY }));
     if (failure)
       throw new Verdict(`Generation ${spec.generation} answers, but not through its proxy at ${spec.url}: ${failure}`);
   },

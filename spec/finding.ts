@@ -10,12 +10,12 @@ export interface Finding {
   line?: number;
 }
 
-export interface Place {
+export interface Position {
   file: string;
   line?: number;
 }
 
-export const refusal = (rule: string, path: string, message: string, place?: Place): Finding => ({
+export const refusal = (rule: string, path: string, message: string, place?: Position): Finding => ({
   level: "error",
   rule,
   path,
@@ -40,3 +40,9 @@ export function headline({ level, file, line, path, rule }: Finding): string {
 
 export const formatFinding = (finding: Finding): string =>
   `${headline(finding)}\n${printable(finding.message).replace(/^/gm, "  ")}`;
+
+/** What a rule finds. The planner adds the rule's id, and the file and line. */
+export type Problem = Pick<Finding, "level" | "path" | "message">;
+
+export const error = (path: string, message: string): Problem => ({ level: "error", path, message });
+export const warning = (path: string, message: string): Problem => ({ level: "warning", path, message });

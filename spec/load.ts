@@ -1,11 +1,11 @@
 import { realpathSync } from "node:fs";
 import { basename, dirname, extname, isAbsolute, join } from "node:path";
-import { type Finding, type Place, refusal } from "./finding.ts";
+import { type Finding, type Position, refusal } from "./finding.ts";
 import { type Layer, pulumiStackOf, readPulumiFile, readStackFile } from "./layer.ts";
 import { overlay, type Tree } from "./merge.ts";
 import { loadModels, type ModelSource } from "./models.ts";
-import type { Settings } from "./schema/stack.ts";
 import { removeSecrets } from "./secrets.ts";
+import type { Settings } from "./stack/schema.ts";
 import { FileError, readTextFile } from "./text-file.ts";
 import { validate } from "./validate.ts";
 
@@ -23,7 +23,7 @@ export interface Spec {
   /** False where a file could not be read, so that the settings are not the user's. */
   complete: boolean;
   /** Where the value at a dotted path was written; or its nearest holder, where it was not. */
-  locate(path: string): Place | undefined;
+  locate(path: string): Position | undefined;
 }
 
 const beside = (file: string, path: string) =>
@@ -56,7 +56,7 @@ function withBases(top: Layer): Layer[] {
 
 export function loadLayer(top: Layer, stack: string): Spec {
   const layers = withBases(top);
-  const locate = (path: string): Place | undefined => {
+  const locate = (path: string): Position | undefined => {
     const layer = layers.find(({ lines }) => lines.has(path));
     if (layer) return { file: layer.file, line: layer.lines.get(path) };
     if (path.includes(".")) return locate(path.slice(0, path.lastIndexOf(".")));

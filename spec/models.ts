@@ -4,7 +4,7 @@ import { dirname, join, resolve } from "node:path";
 import { z } from "zod";
 import { type Finding, refusal } from "./finding.ts";
 import { isTree, type Tree } from "./merge.ts";
-import type { Settings } from "./schema/stack.ts";
+import type { Settings } from "./stack/schema.ts";
 import { FileError, readTextFile } from "./text-file.ts";
 
 export interface ModelSource {

@@ -1,18 +1,14 @@
 import { readFileSync, statSync } from "node:fs";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { UserError } from "./user-error.ts";
 
 const MiB = 2 ** 20;
 const usualLimit = MiB;
 
 /** A file that cannot be used, with the remedy in its message. */
-export class FileError extends Error {}
+export class FileError extends UserError {}
 
-function encodingOf([first, second]: Uint8Array): string {
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return "utf-16le";
-  if ((first === 0xfe && second === 0xff) || first === 0) return "utf-16be";
-  return "utf-8";
-}
-
-/** Reads a file as people save it: with a byte-order mark, any line ends, UTF-8 or UTF-16. */
+/** Reads a file as people save it: UTF-8, or UTF-16 with its byte-order mark, and any line ends. */
 export function readTextFile(file: string, largestBytes = usualLimit): string {
   let bytes: Uint8Array;
   try {
@@ -51,9 +47,5 @@ function textOf(bytes: Uint8Array, file: string, largestBytes: number): string {
     throw new FileError(
       `${file} is larger than ${largestBytes / MiB} MiB. Check that it is the right file, or split it.`,
     );
-  try {
-    return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
-  } catch {
-    throw new FileError(`${file} is neither UTF-8 nor UTF-16. Save it as UTF-8.`);
-  }
+  return legacyHookDecode(bytes, "utf-8").replace(/\r\n?/g, "\n");
 }

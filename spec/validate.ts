@@ -2,7 +2,7 @@ import type { z } from "zod";
 import { type Finding, refusal } from "./finding.ts";
 import { isTree } from "./merge.ts";
 import { suggestion } from "./nearest.ts";
-import { type Settings, stackSchema } from "./schema/stack.ts";
+import { type Settings, stackSchema } from "./stack/schema.ts";
 
 type Issue = z.core.$ZodRawIssue;
 

@@ -40,6 +40,8 @@ export function readYamlFile(file: string, onLiteral: OnLiteral): YamlFile {
   try {
     const options = { lineCounter: counter, uniqueKeys: false, prettyErrors: false, logLevel: "silent" } as const;
     const text = readTextFile(file);
+    if (text.includes("\0"))
+      throw new FileError(`${file} holds NUL characters, as UTF-16 with no byte-order mark does. Save it as UTF-8.`);
     const all = parseAllDocuments(text, options);
     // The errors after the first mostly follow from it.
     const [fault] = all.flatMap(({ errors, warnings }) => [...errors, ...warnings]);

@@ -8,6 +8,8 @@ cache=node_modules/.cache
 (
   tsc
   eslint --cache --cache-location "$cache/eslint" .
+  # ESLint's rules for import circles pass over imports of types.
+  oxlint --config dev/oxlint.json --quiet .
   prettier --check --cache --log-level warn .
 ) &
 static=$!

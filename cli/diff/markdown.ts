@@ -1,10 +1,10 @@
-import { hoursPerMonth } from "../../plan/cost.ts";
-import { dollars, releaseEffects } from "../../plan/describe.ts";
+import { hoursPerMonth } from "../../plan/cost/index.ts";
 import { type GraphChange, graphChanges } from "../../plan/diff/graphs.ts";
 import { lossesOf } from "../../plan/diff/losses.ts";
 import { changedSettings } from "../../plan/diff/settings.ts";
-import { plural } from "../../plan/rules/rule.ts";
-import type { Plan } from "../../plan/types.ts";
+import { releaseEffects } from "../../plan/graphs/describe.ts";
+import type { Plan } from "../../plan/stack/types.ts";
+import { dollars, plural } from "../../plan/words.ts";
 import { formatFinding } from "../../spec/finding.ts";
 import { code, fenced } from "./escape.ts";
 import { mermaid } from "./mermaid.ts";
@@ -60,7 +60,7 @@ function outcome({ kind, effect, before, after }: GraphChange): string {
 
 function graphTable(graphs: GraphChange[]): string[] {
   const cell = (graph: GraphChange["before"]) =>
-    graph ? `${graph.engine.name === "custom" ? "" : `${graph.settings.topology}, `}${code(graph.generation)}` : "none";
+    graph ? `${graph.engine.userPrograms ? "" : `${graph.settings.topology}, `}${code(graph.generation)}` : "none";
   return table(
     ["Graph", "Before", "After", "What happens"],
     graphs.map((each) => [code(each.name), cell(each.before), cell(each.after), outcome(each)]),

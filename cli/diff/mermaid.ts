@@ -1,5 +1,5 @@
-import { type Stage, stagesOf } from "../../plan/describe.ts";
 import type { GraphChange } from "../../plan/diff/graphs.ts";
+import { type Stage, stagesOf } from "../../plan/graphs/describe.ts";
 import { label } from "./escape.ts";
 
 // Outlines only, which read on GitHub's light and dark pages alike.

@@ -1,7 +1,8 @@
-import { podRoles } from "../../plan/capacity.ts";
-import { gibibytes, grouped, releaseEffects, type Stage, stagesOf } from "../../plan/describe.ts";
-import { podMemoryGiB } from "../../plan/host-memory.ts";
-import type { GraphPlan } from "../../plan/types.ts";
+import { releaseEffects, type Stage, stagesOf } from "../../plan/graphs/describe.ts";
+import type { GraphPlan } from "../../plan/graphs/types.ts";
+import { podRoles } from "../../plan/pools/capacity.ts";
+import { podMemoryGiB } from "../../plan/pools/host-memory.ts";
+import { gibibytes, grouped } from "../../plan/words.ts";
 import { printable } from "../../spec/finding.ts";
 import { bar, columns, type Paint, table, widthOf, wrap } from "./layout.ts";
 
@@ -64,7 +65,7 @@ function hostMemory(graph: GraphPlan): string[] {
 
 function engineLine({ engine, dynamo, settings, disaggregated, roles }: GraphPlan): string {
   const pools = [...new Set(roles.map(({ pool }) => pool.name))].filter(Boolean);
-  const routed = dynamo && engine.name !== "custom";
+  const routed = dynamo && !engine.userPrograms;
   return [
     `Engine ${engine.name}${routed ? ` under Dynamo ${dynamo.version}` : ""}${pools.length > 0 ? ` on pool ${pools.join(" and ")}` : ""}`,
     ...(routed ? [`${settings.router} routing`] : []),

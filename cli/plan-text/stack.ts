@@ -1,8 +1,7 @@
-import { hoursPerMonth } from "../../plan/cost.ts";
-import { dollars, gibibytes } from "../../plan/describe.ts";
-import { fullestNode, nodeMemoryGiB } from "../../plan/host-memory.ts";
-import { plural } from "../../plan/rules/rule.ts";
-import type { Plan } from "../../plan/types.ts";
+import { hoursPerMonth } from "../../plan/cost/index.ts";
+import { fullestNode, nodeMemoryGiB } from "../../plan/pools/host-memory.ts";
+import type { Plan } from "../../plan/stack/types.ts";
+import { dollars, gibibytes, plural } from "../../plan/words.ts";
 import { printable } from "../../spec/finding.ts";
 import { bar, columns, type Paint, table, widthOf, wrap } from "./layout.ts";
 

@@ -2,7 +2,7 @@ import type * as pulumi from "@pulumi/pulumi";
 import { kubernetesVersion, supportLabels } from "../../plan/eks/cluster.ts";
 import * as aws from "./aws.ts";
 import { createRole, type Role } from "./roles.ts";
-import { firstAnswer, type Site } from "./site.ts";
+import { firstAnswer, type AwsScope } from "./scope.ts";
 
 interface Addon {
   values?: object;
@@ -13,16 +13,16 @@ interface Addon {
 }
 
 /** At the version that was EKS's default when the cluster came to its Kubernetes version. */
-function createAddon(site: Site, cluster: aws.Cluster, addonName: string, addon: Addon = {}): aws.Addon {
-  const version = kubernetesVersion(site.eks);
-  const offered = aws.getAddonVersion({ addonName, kubernetesVersion: version }, site.options);
+function createAddon(scope: AwsScope, cluster: aws.Cluster, addonName: string, addon: Addon = {}): aws.Addon {
+  const version = kubernetesVersion(scope.eks);
+  const offered = aws.getAddonVersion({ addonName, kubernetesVersion: version }, scope.options);
   return new aws.Addon(
-    `${site.name}-${addonName}`,
+    `${scope.name}-${addonName}`,
     {
       clusterName: cluster.name,
       addonName,
       addonVersion: firstAnswer(
-        site,
+        scope,
         `${addonName}-${version}`,
         offered.then((each) => each.version),
       ),
@@ -32,22 +32,22 @@ function createAddon(site: Site, cluster: aws.Cluster, addonName: string, addon:
       resolveConflictsOnCreate: "OVERWRITE",
       resolveConflictsOnUpdate: "OVERWRITE",
     },
-    { ...site.options, dependsOn: addon.dependsOn },
+    { ...scope.options, dependsOn: addon.dependsOn },
   );
 }
 
 /** Without these, no node becomes ready. */
-export const createNodeAddons = (site: Site, cluster: aws.Cluster): pulumi.Resource[] => [
-  createAddon(site, cluster, "vpc-cni", {
+export const createNodeAddons = (scope: AwsScope, cluster: aws.Cluster): pulumi.Resource[] => [
+  createAddon(scope, cluster, "vpc-cni", {
     // Otherwise EKS accepts NetworkPolicies and ignores them.
-    values: { enableNetworkPolicy: "true", env: { ADDITIONAL_ENI_TAGS: JSON.stringify(site.tags) } },
+    values: { enableNetworkPolicy: "true", env: { ADDITIONAL_ENI_TAGS: JSON.stringify(scope.tags) } },
   }),
-  createAddon(site, cluster, "kube-proxy"),
-  createAddon(site, cluster, "eks-pod-identity-agent"),
+  createAddon(scope, cluster, "kube-proxy"),
+  createAddon(scope, cluster, "eks-pod-identity-agent"),
 ];
 
-export const createVolumeRole = (site: Site): Role =>
-  createRole(site, "volumes", "pods.eks", ["AmazonEBSCSIDriverPolicyV2"], {
+export const createVolumeRole = (scope: AwsScope): Role =>
+  createRole(scope, "volumes", "pods.eks", ["AmazonEBSCSIDriverPolicyV2"], {
     Action: ["sts:AssumeRole", "sts:TagSession"],
   });
 
@@ -56,18 +56,18 @@ export const createVolumeRole = (site: Site): Role =>
  * deletes a volume some time after its claim, so both run for as long as they can.
  */
 export function createServiceAddons(
-  site: Site,
+  scope: AwsScope,
   cluster: aws.Cluster,
   role: Role,
   support: pulumi.Resource,
 ): pulumi.Resource[] {
-  const dns = createAddon(site, cluster, "coredns", {
+  const dns = createAddon(scope, cluster, "coredns", {
     values: { nodeSelector: supportLabels },
     preserve: true,
     dependsOn: [support],
   });
-  const volumes = createAddon(site, cluster, "aws-ebs-csi-driver", {
-    values: { controller: { nodeSelector: supportLabels, extraVolumeTags: site.tags } },
+  const volumes = createAddon(scope, cluster, "aws-ebs-csi-driver", {
+    values: { controller: { nodeSelector: supportLabels, extraVolumeTags: scope.tags } },
     identities: [{ serviceAccount: "ebs-csi-controller-sa", roleArn: role.arn }],
     preserve: true,
     dependsOn: [dns],

@@ -3,18 +3,18 @@ import { kubernetesVersion } from "../../plan/eks/cluster.ts";
 import * as aws from "./aws.ts";
 import type { Network } from "./network.ts";
 import { createRole } from "./roles.ts";
-import { awsRefusal, firstAnswer, type Site } from "./site.ts";
+import { awsRefusal, firstAnswer, type AwsScope } from "./scope.ts";
 
-export function createControlPlane(site: Site, network: Network): aws.Cluster {
-  const { eks, plan } = site;
+export function createControlPlane(scope: AwsScope, network: Network): aws.Cluster {
+  const { eks, plan } = scope;
   const { hybrid, allowedCidrs } = eks;
-  const role = createRole(site, "cluster", "eks", ["AmazonEKSClusterPolicy"]);
+  const role = createRole(scope, "cluster", "eks", ["AmazonEKSClusterPolicy"]);
   const isPublic = eks.endpoint === "public";
   // Hybrid nodes need exactly one of the two endpoints. With only the public one, the cloud's nodes use it too.
   const isPrivate = !isPublic || !hybrid;
   const ownNodes = !isPrivate && network.publicIp ? [network.publicIp.apply((address) => `${address}/32`)] : [];
   return new aws.Cluster(
-    site.name,
+    scope.name,
     {
       version: kubernetesVersion(eks),
       roleArn: role.arn,
@@ -34,13 +34,13 @@ export function createControlPlane(site: Site, network: Network): aws.Cluster {
       bootstrapSelfManagedAddons: false,
       deletionProtection: plan.settings.protect,
     },
-    { ...site.options, dependsOn: [...role.grants, ...network.routes], protect: plan.settings.protect },
+    { ...scope.options, dependsOn: [...role.grants, ...network.routes], protect: plan.settings.protect },
   );
 }
 
 /** Opens a port of the cluster's own security group, which its private endpoint and its nodes are in. */
 export function admit(
-  { name, options }: Site,
+  { name, options }: AwsScope,
   cluster: aws.Cluster,
   cidrs: string[],
   protocol: "tcp" | "udp",
@@ -66,9 +66,9 @@ function identityOf(arn: string): string {
 }
 
 /** Lets the administrators and the role of previews in. */
-export function createAccess(site: Site, cluster: aws.Cluster, caller: string): pulumi.Resource[] {
-  const { name, eks, options } = site;
-  const creator = firstAnswer(site, "creator", identityOf(caller));
+export function createAccess(scope: AwsScope, cluster: aws.Cluster, caller: string): pulumi.Resource[] {
+  const { name, eks, options } = scope;
+  const creator = firstAnswer(scope, "creator", identityOf(caller));
   const grant = (arn: string, principalArn: pulumi.Input<string>, access: string) => {
     const entry = new aws.AccessEntry(
       `${name}-${arn.split("::")[1]}`,

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import type * as aws from "./aws.ts";
-import { awsRefusal } from "./site.ts";
+import { awsRefusal } from "./scope.ts";
 
 export interface Credentials {
   /** A profile of the AWS CLI. Default: the environment's credentials. */

@@ -1,12 +1,12 @@
 import * as pulumi from "@pulumi/pulumi";
 import { kubernetesVersion, stackTag } from "../../plan/eks/cluster.ts";
 import { cniCommand, joinScript, serverRoom } from "../../plan/eks/join.ts";
-import type { EksSettings } from "../../spec/schema/eks.ts";
+import type { EksSettings } from "../../spec/eks/schema.ts";
 import * as aws from "./aws.ts";
 import { admit } from "./control-plane.ts";
 import type { Network } from "./network.ts";
 import { createRole, policy } from "./roles.ts";
-import type { Site } from "./site.ts";
+import type { AwsScope } from "./scope.ts";
 
 type Hybrid = NonNullable<EksSettings["hybrid"]>;
 
@@ -24,7 +24,7 @@ export interface HybridOutputs {
 const mostRegistrations = 1000;
 
 /** Routes the VPC to the remote networks, through a gateway that the user has linked to them. */
-function createLink({ name, options }: Site, network: Network, hybrid: Hybrid): pulumi.Resource[] {
+function createLink({ name, options }: AwsScope, network: Network, hybrid: Hybrid): pulumi.Resource[] {
   const { gateway } = hybrid;
   const { vpcId, routeTable: routeTableId, controlPlaneSubnets: subnetIds } = network;
   if (!gateway || !routeTableId) return [];
@@ -44,11 +44,11 @@ function createLink({ name, options }: Site, network: Network, hybrid: Hybrid): 
 }
 
 /** The servers' role, after aws/eks-hybrid's example/hybrid-ssm-cfn.yaml, and its way into the cluster. */
-function createIdentity(site: Site, cluster: aws.Cluster, account: string) {
-  const { name, eks, tags, options } = site;
+function createIdentity(scope: AwsScope, cluster: aws.Cluster, account: string) {
+  const { name, eks, tags, options } = scope;
   const inSsm = `arn:aws:ssm:${eks.region}:${account}`;
   const role = createRole(
-    site,
+    scope,
     "hybrid",
     "ssm",
     ["AmazonSSMManagedInstanceCore", "AmazonEC2ContainerRegistryPullOnly"],
@@ -87,14 +87,14 @@ const nextSteps = (pools: string[]): string[] => [
 
 /** Everything that lets the user's own servers join. It waits for none of them. */
 export function createHybrid(
-  site: Site,
+  scope: AwsScope,
   hybrid: Hybrid,
   cluster: aws.Cluster,
   network: Network,
   account: string,
 ): { needs: pulumi.Resource[]; outputs: HybridOutputs } {
-  const { name, eks, plan, options } = site;
-  const { role, entry } = createIdentity(site, cluster, account);
+  const { name, eks, plan, options } = scope;
+  const { role, entry } = createIdentity(scope, cluster, account);
   const activation = new aws.Activation(
     name,
     {
@@ -118,10 +118,10 @@ export function createHybrid(
   return {
     needs: [
       activation,
-      ...createLink(site, network, hybrid),
+      ...createLink(scope, network, hybrid),
       // CoreDNS runs in the cloud.
-      ...admit(site, cluster, remote, "tcp", 53),
-      ...admit(site, cluster, remote, "udp", 53),
+      ...admit(scope, cluster, remote, "tcp", 53),
+      ...admit(scope, cluster, remote, "udp", 53),
     ],
     outputs: {
       joinScripts: pulumi.secret(

@@ -3,11 +3,11 @@ import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { createdVpc, isEks, stackTag } from "../../plan/eks/cluster.ts";
 import { shellLine } from "../../plan/shell.ts";
-import type { Plan } from "../../plan/types.ts";
+import type { Plan } from "../../plan/stack/types.ts";
 import { type Cluster, providerDefaults } from "../cluster.ts";
+import { refuseChange } from "../first-value.ts";
 import { createGuard } from "../protection.ts";
 import { refusalText } from "../refuse.ts";
-import { remember } from "../remember.ts";
 import { createNodeAddons, createServiceAddons, createVolumeRole } from "./addons.ts";
 import * as aws from "./aws.ts";
 import { admit, createAccess, createControlPlane } from "./control-plane.ts";
@@ -15,7 +15,7 @@ import { cliFlags, configuredCredentials, type Credentials, kubeconfigOf } from 
 import { createHybrid, type HybridOutputs } from "./hybrid.ts";
 import { networkFor } from "./network.ts";
 import { createNodeGroups } from "./node-groups.ts";
-import { awsRefusal, type Site } from "./site.ts";
+import { awsRefusal, type AwsScope } from "./scope.ts";
 import { createStorageClass } from "./storage.ts";
 
 export interface EksClusterArgs {
@@ -35,11 +35,16 @@ export interface EksCluster extends Cluster {
   };
 }
 
-function openSite(name: string, plan: Site["plan"], credentials: Credentials, parent: pulumi.Resource): Site {
+function createAwsScope(
+  name: string,
+  plan: AwsScope["plan"],
+  credentials: Credentials,
+  parent: pulumi.Resource,
+): AwsScope {
   const { eks } = plan.settings.cluster;
   const shape = `${eks.region} with ${createdVpc(eks) ?? "your own VPC"} and Services in ${eks.serviceCidr}`;
   // Named like the record of a cluster that exists, so that a move between the two kinds is refused too.
-  const unmoved = remember(`${name}-cluster`, {
+  const unmoved = refuseChange(`${name}-cluster`, {
     value: shape,
     waived: false,
     refusal: (first) =>
@@ -72,21 +77,21 @@ export async function createEksCluster(
   const { eks } = plan.settings.cluster;
   credentials ??= configuredCredentials(eks.region);
   const parent = new pulumi.ComponentResource("tandem:eks:Cluster", name, {}, options);
-  const site = openSite(name, plan, credentials, parent);
-  const [network, caller] = await Promise.all([networkFor(site), aws.getCallerIdentity({}, site.options)]);
+  const scope = createAwsScope(name, plan, credentials, parent);
+  const [network, caller] = await Promise.all([networkFor(scope), aws.getCallerIdentity({}, scope.options)]);
 
-  const cluster = createControlPlane(site, network);
-  const access = createAccess(site, cluster, caller.arn);
-  const volumeRole = createVolumeRole(site);
-  const nodesNeed = [...createNodeAddons(site, cluster), ...volumeRole.grants];
-  const groups = await createNodeGroups(site, cluster, network, nodesNeed);
-  const addons = createServiceAddons(site, cluster, volumeRole, groups[0] as aws.NodeGroup);
-  const hybrid = eks.hybrid && createHybrid(site, eks.hybrid, cluster, network, caller.accountId);
+  const cluster = createControlPlane(scope, network);
+  const access = createAccess(scope, cluster, caller.arn);
+  const volumeRole = createVolumeRole(scope);
+  const nodesNeed = [...createNodeAddons(scope, cluster), ...volumeRole.grants];
+  const groups = await createNodeGroups(scope, cluster, network, nodesNeed);
+  const addons = createServiceAddons(scope, cluster, volumeRole, groups[0] as aws.NodeGroup);
+  const hybrid = eks.hybrid && createHybrid(scope, eks.hybrid, cluster, network, caller.accountId);
   const callers = [
     ...(eks.endpoint === "private" ? (eks.allowedCidrs ?? network.cidrs) : []),
     ...(eks.hybrid ? [...eks.hybrid.nodeCidrs, ...eks.hybrid.podCidrs] : []),
   ];
-  const openings = admit(site, cluster, callers, "tcp", 443);
+  const openings = admit(scope, cluster, callers, "tcp", 443);
 
   const flags = cliFlags(eks.region, credentials);
   const kubeconfig = kubeconfigOf(cluster, flags);

@@ -4,28 +4,28 @@ import { kubernetesVersion } from "../../plan/eks/cluster.ts";
 import type { NodeGroupPlan } from "../../plan/eks/node-groups.ts";
 import { userData } from "../../plan/eks/user-data.ts";
 import * as aws from "./aws.ts";
-import { awsRefusal, firstAnswer, type Site } from "./site.ts";
+import { awsRefusal, firstAnswer, type AwsScope } from "./scope.ts";
 
 /** A lookup that must succeed once. What it found may be withdrawn later, while its nodes still run. */
-function lookUpOnce(site: Site, key: string, lookup: Promise<string>, path: string, advice: string) {
+function lookUpOnce(scope: AwsScope, key: string, lookup: Promise<string>, path: string, advice: string) {
   const result = lookup.then(
     (answer) => ({ answer, failure: "" }),
     (error: Error) => ({ answer: "", failure: error.message }),
   );
-  return firstAnswer(site, key, pulumi.output(result).answer).apply(async (answer) => {
+  return firstAnswer(scope, key, pulumi.output(result).answer).apply(async (answer) => {
     if (answer) return answer;
     throw awsRefusal("node-image", path, `${advice} ${(await result).failure}`);
   });
 }
 
 /** The image, where EKS does not choose it, and the device that it boots from. */
-function imageOf(site: Site, key: string, { ami, os, path }: NodeGroupPlan) {
-  const { eks, options } = site;
+function imageOf(scope: AwsScope, key: string, { ami, os, path }: NodeGroupPlan) {
+  const { eks, options } = scope;
   if (ami) {
     const found = aws.getAmi({ filters: [{ name: "image-id", values: [ami] }], includeDeprecated: true }, options);
     const device = found.then(({ rootDeviceName }) => rootDeviceName || rootDevices[os]);
     const advice = `This account finds no image ${ami} in ${eks.region}. Build one as docs/aws.md says, and set its id.`;
-    return { imageId: ami, deviceName: lookUpOnce(site, `${key}-${ami}`, device, `${path}.ami`, advice) };
+    return { imageId: ami, deviceName: lookUpOnce(scope, `${key}-${ami}`, device, `${path}.ami`, advice) };
   }
   if (os !== "ubuntu") return { deviceName: rootDevices[os] };
   const version = kubernetesVersion(eks);
@@ -33,18 +33,18 @@ function imageOf(site: Site, key: string, { ami, os, path }: NodeGroupPlan) {
     .getParameter({ name: ubuntuImageParameter(version) }, options)
     .then(({ insecureValue }) => insecureValue);
   const advice = `No Ubuntu image for EKS ${version} was found. Set ami, or another cluster.eks.version.`;
-  const imageId = lookUpOnce(site, `${key}-ubuntu-${version}`, newest, `${path}.os`, advice);
+  const imageId = lookUpOnce(scope, `${key}-ubuntu-${version}`, newest, `${path}.os`, advice);
   return { imageId, deviceName: rootDevices[os] };
 }
 
 /** An EFA interface on each network card, and the nodes close together. */
-function createFabric(site: Site, label: string, cards: number, cluster: aws.Cluster) {
+function createFabric(scope: AwsScope, label: string, cards: number, cluster: aws.Cluster) {
   const { vpcId, clusterSecurityGroupId } = cluster.vpcConfig;
   // EFA's traffic is not IP, so only a rule that names the group itself lets it out.
   const itself = [{ protocol: "-1", fromPort: 0, toPort: 0, self: true }];
-  const peers = new aws.SecurityGroup(label, { vpcId, ingress: itself, egress: itself }, site.options);
+  const peers = new aws.SecurityGroup(label, { vpcId, ingress: itself, egress: itself }, scope.options);
   return {
-    placement: { groupName: new aws.PlacementGroup(label, { strategy: "cluster" }, site.options).name },
+    placement: { groupName: new aws.PlacementGroup(label, { strategy: "cluster" }, scope.options).name },
     networkInterfaces: Array.from({ length: cards }, (_, card) => ({
       interfaceType: "efa",
       networkCardIndex: card,
@@ -57,18 +57,18 @@ function createFabric(site: Site, label: string, cards: number, cluster: aws.Clu
 }
 
 export function createLaunchTemplate(
-  site: Site,
+  scope: AwsScope,
   key: string,
   group: NodeGroupPlan,
   cluster: aws.Cluster,
 ): aws.LaunchTemplate {
-  const label = `${site.name}-${key}`;
-  const { imageId, deviceName } = imageOf(site, key, group);
+  const label = `${scope.name}-${key}`;
+  const { imageId, deviceName } = imageOf(scope, key, group);
   const address = pulumi.output({
     name: cluster.name,
     apiServerEndpoint: cluster.endpoint,
     certificateAuthority: cluster.certificateAuthority.data,
-    cidr: site.eks.serviceCidr,
+    cidr: scope.eks.serviceCidr,
   });
   const ebs = { volumeType: "gp3", volumeSize: group.diskGiB, encrypted: "true", deleteOnTermination: "true" };
   return new aws.LaunchTemplate(
@@ -87,10 +87,10 @@ export function createLaunchTemplate(
         : undefined,
       tagSpecifications: ["instance", "volume", "network-interface"].map((resourceType) => ({
         resourceType,
-        tags: site.tags,
+        tags: scope.tags,
       })),
-      ...(group.efaCards > 0 && createFabric(site, label, group.efaCards, cluster)),
+      ...(group.efaCards > 0 && createFabric(scope, label, group.efaCards, cluster)),
     },
-    site.options,
+    scope.options,
   );
 }

@@ -3,7 +3,7 @@ import { subnetCidr } from "../../plan/eks/cidr.ts";
 import { createdVpc } from "../../plan/eks/cluster.ts";
 import { clash, rangesOf } from "../../plan/eks/ranges.ts";
 import * as aws from "./aws.ts";
-import { awsRefusal, type Site } from "./site.ts";
+import { awsRefusal, type AwsScope } from "./scope.ts";
 import { controlPlaneZones, regionZones, type Zone } from "./zones.ts";
 
 export interface Network {
@@ -30,9 +30,9 @@ const subnetsIn =
       .apply(([wanted, all]) => all.filter(({ zone }) => wanted.includes(zone)).map(({ id }) => id));
 
 /** Subnets cost nothing, so every zone has them, and no later choice of zone changes the VPC. */
-async function createVpc(site: Site, cidrBlock: string): Promise<Network> {
-  const { name, options } = site;
-  const zones = await regionZones(site);
+async function createVpc(scope: AwsScope, cidrBlock: string): Promise<Network> {
+  const { name, options } = scope;
+  const zones = await regionZones(scope);
   const vpcId = new aws.Vpc(name, { cidrBlock, enableDnsHostnames: true }, options).id;
 
   const tier = (kind: "private" | "public", loadBalancerTag: string) => {
@@ -52,7 +52,7 @@ async function createVpc(site: Site, cidrBlock: string): Promise<Network> {
   const outer = tier("public", "kubernetes.io/role/elb");
   const inner = tier("private", "kubernetes.io/role/internal-elb");
 
-  const home = controlPlaneZones(site, zones);
+  const home = controlPlaneZones(scope, zones);
   const gateway = new aws.InternetGateway(name, { vpcId }, options);
   const address = new aws.Eip(name, { domain: "vpc" }, { ...options, dependsOn: gateway });
   const nat = new aws.NatGateway(
@@ -72,8 +72,8 @@ async function createVpc(site: Site, cidrBlock: string): Promise<Network> {
   };
 }
 
-async function findVpc(site: Site, ids: string[]): Promise<Network> {
-  const { eks, options } = site;
+async function findVpc(scope: AwsScope, ids: string[]): Promise<Network> {
+  const { eks, options } = scope;
   const path = "cluster.eks.subnets";
   const found = await Promise.all(
     ids.map((id) =>
@@ -95,12 +95,12 @@ async function findVpc(site: Site, ids: string[]): Promise<Network> {
   const ofZone = new Map(found.map((each) => [each.availabilityZone, each.availabilityZoneId]));
   const zones = [...ofZone].map(([name, id]) => ({ name, id }));
   const within = subnetsIn(found.map(({ id, availabilityZone }) => ({ id, zone: availabilityZone })));
-  const controlPlaneSubnets = within(controlPlaneZones(site, zones));
+  const controlPlaneSubnets = within(controlPlaneZones(scope, zones));
   return { vpcId, cidrs, zones, subnetsIn: within, controlPlaneSubnets, routes: [] };
 }
 
 /** A new VPC, or the one that the user's subnets are in. */
-export function networkFor(site: Site): Promise<Network> {
-  const cidr = createdVpc(site.eks);
-  return cidr ? createVpc(site, cidr) : findVpc(site, [...new Set(site.eks.subnets)]);
+export function networkFor(scope: AwsScope): Promise<Network> {
+  const cidr = createdVpc(scope.eks);
+  return cidr ? createVpc(scope, cidr) : findVpc(scope, [...new Set(scope.eks.subnets)]);
 }

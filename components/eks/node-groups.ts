@@ -4,7 +4,7 @@ import * as aws from "./aws.ts";
 import { createLaunchTemplate } from "./launch-template.ts";
 import type { Network } from "./network.ts";
 import { createRole } from "./roles.ts";
-import type { Site } from "./site.ts";
+import type { AwsScope } from "./scope.ts";
 import { groupZones } from "./zones.ts";
 
 const nodePolicies = ["AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryPullOnly", "AmazonEKS_CNI_Policy"];
@@ -14,24 +14,24 @@ const shouted = (effect: string) => effect.replace(/\B[A-Z]/g, "_$&").toUpperCas
 
 /** The support nodes' group, then one for each pool with an instance type. */
 export function createNodeGroups(
-  site: Site,
+  scope: AwsScope,
   cluster: aws.Cluster,
   network: Network,
   needs: pulumi.Resource[],
 ): Promise<aws.NodeGroup[]> {
-  const role = createRole(site, "node", "ec2", nodePolicies);
+  const role = createRole(scope, "node", "ec2", nodePolicies);
   return Promise.all(
-    nodeGroupsOf(site.plan).map(async (group) => {
+    nodeGroupsOf(scope.plan).map(async (group) => {
       const { pool, nodes, hasCards } = group;
       const key = pool ? `pool-${pool.name}` : "support";
-      const template = createLaunchTemplate(site, key, group, cluster);
+      const template = createLaunchTemplate(scope, key, group, cluster);
       const stock = group.os === "al2023" && !group.ami;
       return new aws.NodeGroup(
-        `${site.name}-${key}`,
+        `${scope.name}-${key}`,
         {
           clusterName: cluster.name,
           nodeRoleArn: role.arn,
-          subnetIds: network.subnetsIn(await groupZones(site, key, group, network.zones)),
+          subnetIds: network.subnetsIn(await groupZones(scope, key, group, network.zones)),
           instanceTypes: [group.instanceType],
           capacityType: group.market === "spot" ? "SPOT" : "ON_DEMAND",
           amiType: stock ? "AL2023_x86_64_STANDARD" : "CUSTOM",
@@ -43,7 +43,7 @@ export function createNodeGroups(
           labels: group.labels,
           taints: group.taints.map(({ key, value, effect }) => ({ key, value, effect: shouted(effect) })),
         },
-        { ...site.options, dependsOn: [...needs, ...role.grants], deleteBeforeReplace: hasCards },
+        { ...scope.options, dependsOn: [...needs, ...role.grants], deleteBeforeReplace: hasCards },
       );
     }),
   );

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as aws from "./aws.ts";
-import type { Site } from "./site.ts";
+import type { AwsScope } from "./scope.ts";
 
 export const policy = (...statements: pulumi.Input<object>[]): pulumi.Output<string> =>
   pulumi
@@ -17,20 +17,26 @@ export interface Role {
 }
 
 /** A role that one AWS service may assume, with policies that AWS manages. */
-export function createRole(site: Site, purpose: string, service: string, managed: string[], trust: object = {}): Role {
-  const label = `${site.name}-${purpose}`;
+export function createRole(
+  scope: AwsScope,
+  purpose: string,
+  service: string,
+  managed: string[],
+  trust: object = {},
+): Role {
+  const label = `${scope.name}-${purpose}`;
   const assumeRolePolicy = policy({
     Action: "sts:AssumeRole",
     Principal: { Service: `${service}.amazonaws.com` },
     ...trust,
   });
-  const { name, arn } = new aws.Role(label, { assumeRolePolicy }, site.options);
+  const { name, arn } = new aws.Role(label, { assumeRolePolicy }, scope.options);
   const grants = managed.map(
     (each) =>
       new aws.RolePolicyAttachment(
         `${label}-${each}`,
         { role: name, policyArn: `arn:aws:iam::aws:policy/${each}` },
-        site.options,
+        scope.options,
       ),
   );
   return { name, arn, grants };

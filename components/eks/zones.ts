@@ -3,7 +3,7 @@ import { zonesWithoutControlPlane } from "../../catalog/eks.ts";
 import { zoneLetters } from "../../plan/eks/cidr.ts";
 import type { NodeGroupPlan } from "../../plan/eks/node-groups.ts";
 import * as aws from "./aws.ts";
-import { awsRefusal, firstAnswer, type Site } from "./site.ts";
+import { awsRefusal, firstAnswer, type AwsScope } from "./scope.ts";
 
 export interface Zone {
   name: string;
@@ -14,22 +14,28 @@ export interface Zone {
 const mostZones = 3;
 
 /** The region's own zones, impaired ones too, and no Local Zone. */
-export async function regionZones({ eks, options }: Site): Promise<Zone[]> {
+export async function regionZones({ eks, options }: AwsScope): Promise<Zone[]> {
   const { names, zoneIds } = await aws.getAvailabilityZones({}, options);
   const own = new RegExp(`^${eks.region}[${zoneLetters}]$`);
   return names.flatMap((name, index) => (own.test(name) ? [{ name, id: zoneIds[index] ?? "" }] : []));
 }
 
 /** The first `count` of `wanted` as they were when first chosen, for as long as the stack has a subnet there. */
-function choose(site: Site, key: string, wanted: string[], count: number, usable: Zone[]): pulumi.Output<string[]> {
+function choose(
+  scope: AwsScope,
+  key: string,
+  wanted: string[],
+  count: number,
+  usable: Zone[],
+): pulumi.Output<string[]> {
   const now = wanted.toSorted().slice(0, count);
-  return firstAnswer(site, key, now.join()).apply((first) => {
+  return firstAnswer(scope, key, now.join()).apply((first) => {
     const kept = first.split(",").filter((zone) => usable.some(({ name }) => name === zone));
     return kept.length > 0 ? kept : now;
   });
 }
 
-export function controlPlaneZones(site: Site, usable: Zone[]): pulumi.Output<string[]> {
+export function controlPlaneZones(scope: AwsScope, usable: Zone[]): pulumi.Output<string[]> {
   const able = usable.filter(({ id }) => !zonesWithoutControlPlane.includes(id)).map(({ name }) => name);
   if (able.length < 2) {
     throw awsRefusal(
@@ -38,25 +44,25 @@ export function controlPlaneZones(site: Site, usable: Zone[]): pulumi.Output<str
       `EKS needs two zones for its control plane, and these subnets give ${able.join() || "none"}. Add a subnet in another zone.`,
     );
   }
-  return choose(site, "zones", able, mostZones, usable);
+  return choose(scope, "zones", able, mostZones, usable);
 }
 
 /** Nodes with cards or EFA share one zone, as a KV cache should not cross zones. Others spread. */
 export async function groupZones(
-  site: Site,
+  scope: AwsScope,
   key: string,
   { instanceType, instance, hasCards, efaCards, zone, path }: NodeGroupPlan,
   usable: Zone[],
 ): Promise<pulumi.Output<string[]>> {
-  const { region } = site.eks;
+  const { region } = scope.eks;
   const { locations } = await aws.getInstanceTypeOfferings(
     { locationType: "availability-zone", filters: [{ name: "instance-type", values: [instanceType] }] },
-    site.options,
+    scope.options,
   );
   const allowed = usable.filter(({ name }) => name === (zone ?? name));
   const offered = allowed.map(({ name }) => name).filter((name) => locations.includes(name));
   const count = hasCards || efaCards > 0 ? 1 : mostZones;
-  return choose(site, `${key}-${instanceType}-${zone ?? `${count}-zones`}`, offered, count, allowed).apply((zones) => {
+  return choose(scope, `${key}-${instanceType}-${zone ?? `${count}-zones`}`, offered, count, allowed).apply((zones) => {
     if (zones.length > 0) return zones;
     const known = instance?.regions ? ` It is known in ${instance.regions.join(" and ")}.` : "";
     const message =

@@ -1,13 +1,12 @@
 // The Kubernetes API, with the very credentials that a component's provider has.
-import { type Agent, request as plainRequest } from "node:http";
-import { request as secureRequest, type RequestOptions } from "node:https";
-import { text } from "node:stream/consumers";
 import type { KubeConfig } from "@kubernetes/client-node";
 import * as pulumi from "@pulumi/pulumi";
-import { type Api, apiOver } from "../../release/api.ts";
-import { type Credentials, isInsideCluster, loadKubeconfig } from "./kubeconfig.ts";
+import { apiOf } from "../../operations/kubernetes/api.ts";
+import { isInsideCluster, type KubeconfigSource, loadKubeconfig } from "../../operations/kubernetes/kubeconfig.ts";
+import type { Api } from "../../release/api.ts";
+import { refusalText, refuse } from "../refuse.ts";
 
-type ProviderSettings = Credentials & { renderYamlToDirectory?: string };
+type ProviderSettings = KubeconfigSource & { renderYamlToDirectory?: string };
 
 /** In a preview, only this way in tells an output that was never set from one that is not known yet. */
 interface ProviderOutput {
@@ -25,25 +24,8 @@ async function settingsOf(provider: pulumi.ProviderResource | undefined): Promis
   return Object.fromEntries(await Promise.all(entries)) as ProviderSettings;
 }
 
-function apiOf(config: KubeConfig, server: string): Api {
-  const agents = new Map<string, Agent>();
-  return apiOver(async (path, { body, ...request }) => {
-    const options: RequestOptions = { ...request, headers: { ...request.headers } };
-    await config.applyToHTTPSOptions(options);
-    // The library makes an agent for each request, and so a handshake.
-    const identity = String(options.cert);
-    if (!agents.has(identity))
-      agents.set(identity, Object.assign(options.agent as Agent, { keepAlive: true, maxSockets: 16 }));
-    const send = server.startsWith("http:") ? plainRequest : secureRequest;
-    return new Promise((resolve, reject) => {
-      send(server + path, { ...options, agent: agents.get(identity) }, (response) =>
-        text(response).then((answer) => resolve({ status: response.statusCode ?? 503, text: answer }), reject),
-      )
-        .on("error", reject)
-        .end(body);
-    });
-  }, 3);
-}
+export const readKubeconfig = (source: KubeconfigSource): Promise<KubeConfig> =>
+  loadKubeconfig(source).catch(({ message }: Error) => refuse(refusalText("kubeconfig", "cluster", message)));
 
 export type Connection =
   | { api: Api }
@@ -56,7 +38,7 @@ export async function connect(provider: pulumi.ProviderResource | undefined): Pr
   if (!pulumi.runtime.hasEngine()) return { lacking: "credentials" };
   const settings = await settingsOf(provider);
   if (settings.renderYamlToDirectory || pulumi.containsUnknowns(settings)) return { lacking: "cluster" };
-  const config = await loadKubeconfig(settings);
+  const config = await readKubeconfig(settings);
   if (isInsideCluster(config)) config.loadFromCluster();
   const server = config.getCurrentCluster()?.server;
   if (!server) return { lacking: "credentials" };

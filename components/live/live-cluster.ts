@@ -2,13 +2,13 @@
 import { randomUUID } from "node:crypto";
 import * as pulumi from "@pulumi/pulumi";
 import { shared } from "../../plan/names.ts";
-import type { Plan } from "../../plan/types.ts";
+import type { Plan } from "../../plan/stack/types.ts";
 import { type Api, ApiError } from "../../release/api.ts";
 import type { Observation } from "../../release/cluster.ts";
 import { kubernetesCluster } from "../../release/kubernetes.ts";
 import { type Finding, formatFinding, refusal } from "../../spec/finding.ts";
+import { firstValue } from "../first-value.ts";
 import { refuse, withoutLevel } from "../refuse.ts";
-import { firstValue } from "../remember.ts";
 import { connect } from "./client.ts";
 import { type KubernetesObject, pathOf, reference } from "./objects.ts";
 

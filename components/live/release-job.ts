@@ -7,8 +7,8 @@ import { pendingWork } from "../../release/decide.ts";
 import { jobHas, type JobObject, type PodObject, toPod } from "../../release/objects.ts";
 import type { Action } from "../../release/situation.ts";
 import { type LiveCluster, type Seen, unseen } from "./live-cluster.ts";
-import { fieldManager } from "./ownership.ts";
 import { type KubernetesObject, pathOf, reference, titleOf } from "./objects.ts";
+import { fieldManager } from "./ownership.ts";
 
 const ours = `${label.partOf}=tandem`;
 

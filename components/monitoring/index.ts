@@ -1,10 +1,10 @@
 import * as k8s from "@pulumi/kubernetes";
 import { stringify } from "yaml";
 import { pluginNamespace } from "../../plan/names.ts";
-import type { Plan } from "../../plan/types.ts";
+import { memberLabel } from "../../plan/pods/labels.ts";
+import type { Plan } from "../../plan/stack/types.ts";
 import { label } from "../../release/contract.ts";
-import { metadata, type Place } from "../place.ts";
-import { memberLabel } from "../quorum.ts";
+import { metadata, type Scope } from "../scope.ts";
 import { alertsFor } from "./alerts.ts";
 import { dashboardFor } from "./dashboard.ts";
 
@@ -36,22 +36,22 @@ const relabelingsFor = (stack: string): Relabeling[] => [
 ];
 
 /** The dashboard, and the scrape targets and alerts: as files for a plain Prometheus, and as objects for its operator. */
-export function createMonitoring(place: Place, { namespace, settings: { monitoring } }: Plan): void {
+export function createMonitoring(scope: Scope, { namespace, settings: { monitoring } }: Plan): void {
   const name = "tandem-monitoring";
   const names = [namespace, pluginNamespace(namespace)];
   const relabelings = relabelingsFor(namespace);
   const alerts = alertsFor(namespace);
   const configMap = (objectName: string, labels: Record<string, string>, data: Record<string, string>) =>
     new k8s.core.v1.ConfigMap(
-      `${place.name}-${objectName}`,
-      { metadata: metadata(place, objectName, labels), data },
-      place.options,
+      `${scope.name}-${objectName}`,
+      { metadata: metadata(scope, objectName, labels), data },
+      scope.options,
     );
   const custom = (kind: string, spec: object) =>
     new k8s.apiextensions.CustomResource(
-      `${place.name}-${name}`,
-      { apiVersion: "monitoring.coreos.com/v1", kind, metadata: metadata(place, name, monitoring?.labels), spec },
-      place.options,
+      `${scope.name}-${name}`,
+      { apiVersion: "monitoring.coreos.com/v1", kind, metadata: metadata(scope, name, monitoring?.labels), spec },
+      scope.options,
     );
 
   // Grafana's sidecar loads every ConfigMap with this label.

@@ -1,5 +1,6 @@
-import { demandOn, fits } from "../capacity.ts";
-import type { GraphPlan, GraphShape, Plan, UpdateEffect } from "../types.ts";
+import type { GraphPlan, GraphShape, UpdateEffect } from "../graphs/types.ts";
+import { demandOn, fits } from "../pools/capacity.ts";
+import type { Plan } from "../stack/types.ts";
 
 export interface GraphChange {
   name: string;

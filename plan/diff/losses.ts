@@ -1,13 +1,13 @@
 // What a change takes down or deletes. Each check is a small function; names reach the text only through `quote`.
-import type { EksSettings } from "../../spec/schema/eks.ts";
-import { releaseEffects } from "../describe.ts";
+import type { EksSettings } from "../../spec/eks/schema.ts";
 import { createdVpc } from "../eks/cluster.ts";
-import type { GraphPlan, Plan } from "../types.ts";
+import { releaseEffects } from "../graphs/describe.ts";
+import type { GraphPlan } from "../graphs/types.ts";
+import type { Plan } from "../stack/types.ts";
 import type { GraphChange } from "./graphs.ts";
 import { nodeLosses } from "./nodes.ts";
 import { storageChanges } from "./storage.ts";
-
-export type Quote = (name: string) => string;
+import type { Quote } from "./types.ts";
 
 function* graphLosses(
   { name, before, after, kind, effect }: GraphChange,

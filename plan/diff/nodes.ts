@@ -3,9 +3,9 @@ import { isDeepStrictEqual } from "node:util";
 import { isEks, kubernetesVersion } from "../eks/cluster.ts";
 import { nodeGroupsOf } from "../eks/node-groups.ts";
 import { userData } from "../eks/user-data.ts";
-import { plural } from "../rules/rule.ts";
-import type { Plan } from "../types.ts";
-import type { Quote } from "./losses.ts";
+import type { Plan } from "../stack/types.ts";
+import { plural } from "../words.ts";
+import type { Quote } from "./types.ts";
 
 const anyCluster = { name: "", apiServerEndpoint: "", certificateAuthority: "", cidr: "10.0.0.0/16" };
 

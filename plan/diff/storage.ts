@@ -1,9 +1,9 @@
 // What a change does to the things that hold data: namespaces, the model cache and etcd's volumes.
-import { etcdHasVolumes } from "../../spec/schema/stack.ts";
-import { gibibytes } from "../../spec/schema/values.ts";
+import { etcdHasVolumes } from "../../spec/stack/schema.ts";
+import { gibibytes } from "../../spec/values.ts";
 import { pluginNamespace } from "../names.ts";
-import type { Plan } from "../types.ts";
-import type { Quote } from "./losses.ts";
+import type { Plan } from "../stack/types.ts";
+import type { Quote } from "./types.ts";
 
 /** The stack would make its own something that exists, which `up` refuses unless `rule` is waived. */
 const adoption = (what: string, rule: string, { settings }: Plan, quote: Quote) =>

@@ -1,7 +1,7 @@
 import { eksVersions } from "../../catalog/eks.ts";
-import { etcdHasVolumes } from "../../spec/schema/stack.ts";
-import { gibibytes } from "../../spec/schema/values.ts";
-import type { StackShape } from "../types.ts";
+import { etcdHasVolumes } from "../../spec/stack/schema.ts";
+import { gibibytes } from "../../spec/values.ts";
+import type { StackShape } from "../stack/types.ts";
 import { createdVpc, isEks, kubernetesVersion, onPremises } from "./cluster.ts";
 import { nodeGroupsOf } from "./node-groups.ts";
 

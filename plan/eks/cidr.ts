@@ -1,20 +1,18 @@
 // IPv4 ranges, as the schema has already checked their spelling.
+import { Address4 } from "ip-address/dist/ipv4.js";
 
-export const prefixOf = (cidr: string): number => Number(cidr.split("/")[1]);
-const sizeOf = (cidr: string) => 2 ** (32 - prefixOf(cidr));
-const addressOf = (cidr: string) => cidr.split(/[./]/, 4).reduce((sum, byte) => sum * 256 + Number(byte), 0);
-const startOf = (cidr: string) => addressOf(cidr) - (addressOf(cidr) % sizeOf(cidr));
-const dotted = (address: number) => [24, 16, 8, 0].map((shift) => (address >>> shift) & 255).join(".");
-const format = (start: number, prefix: number) => `${dotted(start)}/${prefix}`;
+export const prefixOf = (cidr: string): number => new Address4(cidr).subnetMask;
+
+const addressAt = (cidr: string, offset: number) =>
+  Address4.fromBigInt(new Address4(cidr).startAddress().bigInt() + BigInt(offset)).correctForm();
 
 /** EKS gives CoreDNS the tenth address of the Services' range. */
-export const dnsAddress = (services: string): string => dotted(startOf(services) + 10);
+export const dnsAddress = (services: string): string => addressAt(services, 10);
 
 /** The range as AWS spells it, by its first address. */
-export const canonical = (cidr: string): string => format(startOf(cidr), prefixOf(cidr));
+export const canonical = (cidr: string): string => `${addressAt(cidr, 0)}/${prefixOf(cidr)}`;
 
-export const contains = (outer: string, inner: string): boolean =>
-  startOf(outer) <= startOf(inner) && startOf(inner) + sizeOf(inner) <= startOf(outer) + sizeOf(outer);
+export const contains = (outer: string, inner: string): boolean => new Address4(inner).isInSubnet(new Address4(outer));
 
 /** Two ranges are either apart, or one holds the other. */
 export const overlap = (a: string, b: string): boolean => contains(a, b) || contains(b, a);
@@ -25,5 +23,6 @@ export const zoneLetters = "abcdefgh";
 /** A sixteenth of the VPC, chosen by the zone's letter alone, so that no other zone can renumber it. */
 export function subnetCidr(vpc: string, zone: string, kind: "private" | "public"): string {
   const slot = zoneLetters.indexOf(zone.slice(-1)) + (kind === "public" ? zoneLetters.length : 0);
-  return format(startOf(vpc) + (slot * sizeOf(vpc)) / 16, prefixOf(vpc) + 4);
+  const prefix = prefixOf(vpc) + 4;
+  return `${addressAt(vpc, slot * 2 ** (32 - prefix))}/${prefix}`;
 }

@@ -1,6 +1,6 @@
-import type { EksSettings } from "../../spec/schema/eks.ts";
-import type { Settings } from "../../spec/schema/stack.ts";
-import type { StackShape } from "../types.ts";
+import type { EksSettings } from "../../spec/eks/schema.ts";
+import type { Settings } from "../../spec/stack/schema.ts";
+import type { StackShape } from "../stack/types.ts";
 
 /** The label of the cluster's own CPU nodes. */
 export const supportLabels = { "tandem/support": "true" };

@@ -1,9 +1,10 @@
-import type { Engine } from "./engine.ts";
+import type { Engine } from "../graphs/types.ts";
 
 /** The user's own Dynamo components. They get discovery, NATS and a generation's namespace, and nothing else is assumed. */
 export const custom: Engine = {
   name: "custom",
   dynamo: true,
+  userPrograms: true,
   families: ["gaudi", "xpu", "qaic", "cpu"],
   roles: [],
   features: ["components", "multimodal"],

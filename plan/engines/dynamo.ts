@@ -1,9 +1,9 @@
 // What all of Dynamo's workers share, and its frontend.
 import { type DynamoProfile, dynamoSince } from "../../catalog/dynamo.ts";
 import { httpPort, systemPort } from "../../release/contract.ts";
-import type { GraphShape, RolePlan } from "../types.ts";
+import type { GraphShape, RolePlan } from "../graphs/types.ts";
 import { atLeast } from "../versions.ts";
-import { httpProbe, type Launch, option, python, pythonProbe, toggle } from "./engine.ts";
+import { httpProbe, type Launch, option, python, pythonProbe, toggle } from "./launch.ts";
 
 export function profileOfGraph({ dynamo, name }: GraphShape): DynamoProfile {
   if (!dynamo) throw new Error(`Graph ${name} does not run under Dynamo.`);
@@ -52,6 +52,7 @@ export function launchFrontend(graph: GraphShape): Launch {
   const hasReadyRoute = atLeast(graph.dynamo?.version ?? "", dynamoSince.readyRoute) && !model.startsWith("/");
   return {
     command: python("dynamo.frontend"),
+    parser: { title: "frontend", tables: ["frontend"] },
     args: [
       ...option("--http-port", httpPort),
       ...option("--router-mode", router),

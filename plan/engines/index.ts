@@ -1,6 +1,5 @@
-import type { EngineName } from "../../spec/schema/graph.ts";
+import type { Engine } from "../graphs/types.ts";
 import { custom } from "./custom.ts";
-import type { Engine } from "./engine.ts";
 import { mocker } from "./mocker.ts";
 import { qaic } from "./qaic.ts";
 import { sglang } from "./sglang.ts";
@@ -8,12 +7,9 @@ import { vllmServe } from "./vllm-serve.ts";
 import { vllmSwap } from "./vllm-swap.ts";
 import { vllm } from "./vllm.ts";
 
-export const engines: Record<EngineName, Engine> = {
-  vllm,
-  "vllm-serve": vllmServe,
-  "vllm-swap": vllmSwap,
-  sglang,
-  qaic,
-  mocker,
-  custom,
-};
+export const engines: Engine[] = [vllm, vllmServe, vllmSwap, sglang, qaic, mocker, custom];
+
+export const engineNames = engines.map(({ name }) => name);
+
+/** The engine that a graph gets where it names none, and those that advice points to. */
+export const engineFor = { default: vllm, noBuild: vllmServe, rehearsal: mocker, userPrograms: custom };

@@ -1,6 +1,8 @@
 import { images } from "../../catalog/images.ts";
+import type { Engine } from "../graphs/types.ts";
 import { asDynamoWorker, roleArgs } from "./dynamo.ts";
-import { type Engine, featuresBut, option, python, toggle } from "./engine.ts";
+import { option, python, toggle } from "./launch.ts";
+import { featuresBut } from "./traits.ts";
 
 /** Dynamo's simulator. It takes any vLLM graph's settings, so that one line turns a stack into a rehearsal of itself. */
 export const mocker: Engine = {
@@ -10,10 +12,12 @@ export const mocker: Engine = {
   families: ["gaudi", "xpu", "qaic", "cpu"],
   roles: ["prefill", "decode", "worker"],
   features: featuresBut("nodesPerWorker", "swapModels", "components"),
+  imported: { module: "mocker" },
   defaultImage: () => images.mocker,
   launch: (graph, role) =>
     asDynamoWorker(graph, {
       command: python("dynamo.mocker"),
+      parser: { title: "mocker", tables: ["mocker"] },
       args: [
         ...option("--model-path", graph.settings.model),
         ...option("--model-name", graph.servedName),

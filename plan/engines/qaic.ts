@@ -1,9 +1,10 @@
 // Flags: qualcomm/vllm-qaic, docs/docs/user_guide/features/disaggregated_serving.md and tests/e2e/disaggregated_serving.
 import { qaicImage } from "../../catalog/qaic.ts";
 import { httpPort } from "../../release/contract.ts";
+import { error, type Problem } from "../../spec/finding.ts";
+import type { Engine, GraphShape, RolePlan } from "../graphs/types.ts";
 import { cacheFolder } from "../pods/models.ts";
-import type { GraphShape, RolePlan } from "../types.ts";
-import { type Engine, option, python } from "./engine.ts";
+import { option, python } from "./launch.ts";
 
 const firstPorts: Record<string, number> = { prefill: 9900, decode: 9800 };
 
@@ -59,6 +60,22 @@ function stageArgs(graph: GraphShape, pods: number): string[] {
   });
 }
 
+/** Settings that the one container can take from each role apart. */
+const perRole = ["tensorParallel", "maxNumSeqs", "args", "env", "secretEnv"];
+
+function* unsuitable({ settings, path, disaggregated }: GraphShape): Iterable<Problem> {
+  for (const role of disaggregated ? (["prefill", "decode"] as const) : []) {
+    for (const key of Object.keys(settings[role] ?? {}).filter((each) => !perRole.includes(each)))
+      yield error(`${path}.${role}.${key}`, `Prefill and decode share one container here. Set ${key} on the graph.`);
+  }
+  if (settings.servedName) {
+    yield error(
+      `${path}.servedName`,
+      "Qualcomm documents no flag for another name. Remove servedName; to try vLLM's flag, set allow: [qaic-server].",
+    );
+  }
+}
+
 /** Qualcomm's own server for Cloud AI 100: router, prefill and decode in one container, with no Dynamo. */
 export const qaic: Engine = {
   name: "qaic",
@@ -68,6 +85,7 @@ export const qaic: Engine = {
   features: ["tensorParallel", "maxModelLen", "maxNumSeqs", "kvCacheDtype"],
   defaultImage: () => qaicImage,
   mergeRoles,
+  rule: { id: "qaic-server", about: "A setting does not suit Qualcomm's one-container server.", check: unsuitable },
   launch: (graph, { replicas, settings }) => ({
     command: python("qaic_disagg"),
     args: [

@@ -1,5 +1,6 @@
+import type { Engine } from "../graphs/types.ts";
 import { asDynamoWorker } from "./dynamo.ts";
-import { type Engine, option, python, toggle } from "./engine.ts";
+import { option, python, toggle } from "./launch.ts";
 import { blockSizeOf } from "./vllm-options.ts";
 
 const bootstrapPort = 12345;
@@ -14,6 +15,13 @@ export const sglang: Engine = {
     ...(["tensorParallel", "maxModelLen", "maxNumSeqs", "memoryUtilization", "dtype", "quantization"] as const),
     ...(["kvCacheDtype", "prefixCaching", "blockSize", "toolCallParser", "reasoningParser"] as const),
   ],
+  // Dynamo 1.6.1, backend_args.py.
+  pooling: { flags: { embed: "--embedding-worker", rerank: "--rerank-worker" }, envPrefix: "DYN_SGL" },
+  imported: {
+    module: "sglang",
+    server: /\bsglang\.launch_server\b/,
+    placeholder: { name: "dynamo-sglang", build: "one with Dynamo and SGLang for XPU" },
+  },
   launch(graph, role) {
     const { settings } = role;
     const { model, router, toolCallParser, reasoningParser } = graph.settings;

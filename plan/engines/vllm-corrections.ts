@@ -1,9 +1,10 @@
 // What Tandem adds to a worker that would otherwise stop at start or answer wrongly. Other workers must not change.
 import { vllmSince } from "../../catalog/vllm/releases.ts";
-import type { RoleSettings } from "../../spec/schema/role.ts";
+import type { RoleSettings } from "../../spec/graphs/role.ts";
 import { cardOf } from "../fit/index.ts";
 import { loadingOf, methodNamed } from "../fit/loading.ts";
-import type { GraphShape, RolePlan } from "../types.ts";
+import type { GraphShape, RolePlan } from "../graphs/types.ts";
+import { isVllmWorker } from "./traits.ts";
 import { withArgs } from "./user-args.ts";
 import { isAmong, isAsRead, vllmOf } from "./vllm-release.ts";
 
@@ -28,7 +29,7 @@ export const stateLayout = { name: "VLLM_SSM_CONV_STATE_LAYOUT", value: "DS" };
 
 /** NIXL's worker stops at start on a recurrent state in vLLM's default layout. */
 export const needsStateLayout = (graph: GraphShape, role: RolePlan): boolean =>
-  graph.engine.name === "vllm" &&
+  isVllmWorker(graph.engine) &&
   graph.model?.recurrent === true &&
   transfers(role) &&
   isAmong(vllmOf(graph, role)?.version, { since: vllmSince.stateLayout });

@@ -1,10 +1,10 @@
 // The flags and environment of vLLM itself, whether Dynamo starts it or `vllm serve` does.
 import { families } from "../../catalog/families.ts";
 import { methodAsked } from "../fit/loading.ts";
+import type { GraphShape, RolePlan } from "../graphs/types.ts";
 import { digest } from "../names.ts";
 import { cacheFolder } from "../pods/models.ts";
-import type { GraphShape, RolePlan } from "../types.ts";
-import { type Launch, option, toggle } from "./engine.ts";
+import { type Launch, option, toggle } from "./launch.ts";
 import { layoutOf } from "./layout.ts";
 import { correctedEnv, precisionCorrections } from "./vllm-corrections.ts";
 

@@ -1,7 +1,7 @@
 import { dynamoReleases } from "../../catalog/dynamo.ts";
 import { platforms } from "../../catalog/vllm/platforms.ts";
 import { type Releases, releasesRead } from "../../catalog/vllm/releases.ts";
-import type { GraphShape, RolePlan } from "../types.ts";
+import type { GraphShape, RolePlan } from "../graphs/types.ts";
 import { atLeast, minorOf, versionInTag } from "../versions.ts";
 
 /** The vLLM in a role's image, as far as the image's name tells. */
@@ -13,7 +13,7 @@ export interface VllmRelease {
 
 /** Nothing for an engine that runs no vLLM of the usual kind. */
 export function vllmOf({ engine, dynamo }: GraphShape, { image }: RolePlan): VllmRelease | undefined {
-  if (!engine.name.startsWith("vllm")) return undefined;
+  if (!engine.runsVllm) return undefined;
   const fork = image.includes("llm-scaler");
   if (dynamo) {
     const version = dynamoReleases[minorOf(dynamo.version)];

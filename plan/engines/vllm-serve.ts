@@ -1,9 +1,10 @@
 import { vllmImages } from "../../catalog/dynamo.ts";
 import { httpPort } from "../../release/contract.ts";
+import type { Engine, GraphShape, RolePlan } from "../graphs/types.ts";
 import { sortedEntries } from "../names.ts";
-import type { GraphShape, RolePlan } from "../types.ts";
 import { vllmDrains } from "../versions.ts";
-import { type Engine, featuresBut, httpProbe, type Launch, option, toggle } from "./engine.ts";
+import { httpProbe, type Launch, option, toggle } from "./launch.ts";
+import { featuresBut } from "./traits.ts";
 import { offloadConnector, vllmArgs, vllmEnv } from "./vllm-options.ts";
 
 /** What any of vLLM's own HTTP servers takes. */
@@ -11,6 +12,7 @@ export function asVllmServer(graph: GraphShape, role: RolePlan, command: string[
   const { toolCallParser, reasoningParser } = graph.settings;
   return {
     command,
+    parser: { title: "server", tables: ["server", "engine"], positionals: Number(command.at(-1) === "serve") },
     args: [
       ...args,
       ...option("--port", httpPort),
@@ -30,6 +32,7 @@ export function asVllmServer(graph: GraphShape, role: RolePlan, command: string[
 export const vllmServe: Engine = {
   name: "vllm-serve",
   dynamo: false,
+  runsVllm: true,
   families: ["gaudi", "xpu", "cpu"],
   roles: ["worker"],
   features: featuresBut("swapModels", "components"),

@@ -1,14 +1,17 @@
 import { vllmImages } from "../../catalog/dynamo.ts";
+import type { Engine } from "../graphs/types.ts";
 import { sortedEntries } from "../names.ts";
-import { type Engine, filesFolder, python } from "./engine.ts";
+import { filesFolder, python } from "./launch.ts";
 import { asVllmServer } from "./vllm-serve.ts";
 
 /** vllm-gaudi's server that holds one model at a time on one card, and changes it on `POST /v1/models/switch`. */
 export const vllmSwap: Engine = {
   name: "vllm-swap",
   dynamo: false,
+  runsVllm: true,
   families: ["gaudi"],
   roles: ["worker"],
+  soleWorker: "A switch of model would reach only one of several servers.",
   features: [
     "swapModels",
     "maxModelLen",

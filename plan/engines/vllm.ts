@@ -1,10 +1,11 @@
 import { families, type Transfer } from "../../catalog/families.ts";
 import { systemPort } from "../../release/contract.ts";
+import type { Engine, GraphShape, RolePlan } from "../graphs/types.ts";
 import { sortedEntries } from "../names.ts";
 import { podAddress } from "../pods/env.ts";
-import type { GraphShape, RolePlan } from "../types.ts";
 import { asDynamoWorker, profileOfGraph, roleArgs, workerMigrationArgs } from "./dynamo.ts";
-import { type Engine, featuresBut, option, python, pythonProbe, toggle } from "./engine.ts";
+import { option, python, pythonProbe, toggle } from "./launch.ts";
+import { featuresBut } from "./traits.ts";
 import { offloadConnector, vllmArgs, vllmEnv } from "./vllm-options.ts";
 
 /** Each data-parallel rank listens at these ports plus its number. NIXL's is vLLM's default. */
@@ -61,9 +62,18 @@ function connectorArgs(graph: GraphShape, role: RolePlan): readonly string[] {
 export const vllm: Engine = {
   name: "vllm",
   dynamo: true,
+  runsVllm: true,
   families: ["gaudi", "xpu", "cpu"],
   roles: ["encode", "prefill", "decode", "worker"],
   features: featuresBut("swapModels", "components"),
+  imageRemedy: "Build one from images/ and set image, or start with engine: vllm-serve, which needs none.",
+  // Dynamo 1.6.1, backend_args.py.
+  pooling: {
+    flags: { embed: "--embedding-worker", classify: "--classify-worker", pool: "--classify-worker" },
+    envPrefix: "DYN_VLLM",
+    alsoNeeds: "--runner pooling",
+  },
+  imported: { module: "vllm", server: /(^|\s)serve(\s|$)/ },
   launch(graph, role) {
     const { model, router, toolCallParser, reasoningParser, lora } = graph.settings;
     const { env, tunables } = vllmEnv(graph, role);
@@ -76,6 +86,7 @@ export const vllm: Engine = {
         : sortedEntries(lora).map(([name, at]) => [name, at.startsWith("/") ? `file://${at}` : at]);
     return asDynamoWorker(graph, {
       command: python("dynamo.vllm"),
+      parser: { title: "worker", tables: ["worker", "engine"] },
       args: [
         ...option("--model", model),
         ...roleArgs(graph, role),

@@ -1,8 +1,9 @@
-import type { RoleSettings } from "../../spec/schema/role.ts";
+import type { RoleSettings } from "../../spec/graphs/role.ts";
 import { copiesSharedExperts, layoutOf } from "../engines/layout.ts";
 import { switchIn, withArgs } from "../engines/user-args.ts";
 import { vllmOf } from "../engines/vllm-release.ts";
-import type { GraphShape, PoolPlan, RolePlan } from "../types.ts";
+import type { GraphShape, RolePlan } from "../graphs/types.ts";
+import type { PoolPlan } from "../pools/types.ts";
 import type { Architecture } from "./architecture.ts";
 import { type Card, platformOf } from "./card.ts";
 import type { Format } from "./format.ts";
@@ -67,7 +68,7 @@ export function fitModel(model: Model, card: Card, given: RoleSettings): Fit | u
 export function fitRole(graph: GraphShape, role: RolePlan): Pick<RolePlan, "memory" | "reservedFor"> {
   const { model, engine } = graph;
   const card = cardOf(role.pool, vllmOf(graph, role)?.version);
-  if (!model || !card || engine.name === "custom") return {};
+  if (!model || !card || engine.userPrograms) return {};
   // An encoder keeps no cache. Dynamo loads the whole model for it, except Qwen's.
   const caches = Number(role.name !== "encode");
   const [memory, reservedFor] = [fitModel, reservedFit]

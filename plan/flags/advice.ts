@@ -1,6 +1,7 @@
 // What to tell the user about a fault in a command line.
 import { closest } from "fastest-levenshtein";
 import { suggestion } from "../../spec/nearest.ts";
+import { engineFor } from "../engines/index.ts";
 import { atLeast } from "../versions.ts";
 import type { Fault } from "./parse.ts";
 import { type CommandLine, makerOf, type Program } from "./program.ts";
@@ -20,9 +21,12 @@ const replacements: [RegExp, string][] = [
 /** Whose flag it is, and where it would work. */
 const homes: Partial<Record<TableName, [owner: string, remedy: string]>> = {
   engine: ["vLLM's engine", "Give it only to workers that run vLLM."],
-  server: ["vLLM's HTTP server, which does not run under Dynamo", "Remove it, or use engine: vllm-serve."],
+  server: [
+    "vLLM's HTTP server, which does not run under Dynamo",
+    `Remove it, or use engine: ${engineFor.noBuild.name}.`,
+  ],
   frontend: ["Dynamo's frontend", "Move it to frontend.args, in a graph that runs under Dynamo."],
-  worker: ["Dynamo's vLLM worker", "Give it only to workers of engine: vllm."],
+  worker: ["Dynamo's vLLM worker", `Give it only to workers of engine: ${engineFor.default.name}.`],
 };
 
 const has = (table: TableName, release: string, name: string) =>

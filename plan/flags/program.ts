@@ -2,20 +2,11 @@
 import { workerImagePins } from "../../catalog/dynamo.ts";
 import { isTree } from "../../spec/merge.ts";
 import { vllmOf } from "../engines/vllm-release.ts";
+import type { GraphShape } from "../graphs/types.ts";
 import type { Member } from "../pods/member.ts";
-import type { GraphShape } from "../types.ts";
 import { versionInTag } from "../versions.ts";
 import { parseArgs, type Reading } from "./parse.ts";
 import { type Flag, flagsOf, nearestRelease, type TableName } from "./table.ts";
-
-/** By the last word of the command. vllm-gaudi's server for several models has the parser of `vllm serve`. */
-const programs: Record<string, { title: string; tables: TableName[]; positionals?: number }> = {
-  "dynamo.vllm": { title: "worker", tables: ["worker", "engine"] },
-  "dynamo.frontend": { title: "frontend", tables: ["frontend"] },
-  "dynamo.mocker": { title: "mocker", tables: ["mocker"] },
-  serve: { title: "server", tables: ["server", "engine"], positionals: 1 },
-  "vllm_gaudi.entrypoints.openai.multi_model_api_server": { title: "server", tables: ["server", "engine"] },
-};
 
 export interface Program {
   /** With the releases whose tables judge it, as in "The mocker of Dynamo 1.6.1". */
@@ -46,7 +37,7 @@ const replacesProgram = ({ pod }: Member["settings"]) =>
 /** Absent for a program whose parser is not known. */
 export function commandLineOf(member: Member, graph: GraphShape): CommandLine | undefined {
   const { launch, settings, role, image } = member;
-  const known = settings.command ? undefined : programs[launch.command.at(-1) ?? ""];
+  const known = launch.parser;
   // With --omni, vLLM hands the whole line to vllm-omni.
   if (!known || settings.args?.includes("--omni")) return undefined;
   const vllm = role && vllmOf(graph, role);

@@ -1,7 +1,7 @@
 // The safe defaults that every pod starts from.
-import type { Container, PodSpec, PodTemplate, Volume, VolumeMount } from "../kubernetes.ts";
 import { shared } from "../names.ts";
-import type { StackShape } from "../types.ts";
+import type { StackShape } from "../stack/types.ts";
+import type { Container, PodSpec, PodTemplate, Volume, VolumeMount } from "./types.ts";
 
 /** The user that Dynamo's images are built for. */
 export const userId = 1000;

@@ -1,6 +1,6 @@
-import type { SecretRef } from "../../spec/schema/values.ts";
-import type { EnvVar } from "../kubernetes.ts";
+import type { SecretRef } from "../../spec/values.ts";
 import { shared, sortedEntries } from "../names.ts";
+import type { EnvVar } from "./types.ts";
 
 export type EnvValue = string | { field: string } | { secret: SecretRef };
 export type Env = Readonly<Record<string, EnvValue>>;

@@ -1,18 +1,19 @@
 // The pods of a generation: its workers and its frontend.
 import { httpPort, label } from "../../release/contract.ts";
-import { cardsPerPod, podRoles } from "../capacity.ts";
+import { discoveryEnv, discoveryTunables } from "../discovery/env.ts";
 import { launchFrontend } from "../engines/dynamo.ts";
-import { filesFolder, type Launch } from "../engines/engine.ts";
-import type { Container, Probe } from "../kubernetes.ts";
+import { filesFolder, type Launch } from "../engines/launch.ts";
+import type { GraphShape, RolePlan, Workload } from "../graphs/types.ts";
 import { shared } from "../names.ts";
-import type { GraphShape, RolePlan, StackShape, Workload } from "../types.ts";
+import { cardsPerPod, podRoles } from "../pools/capacity.ts";
+import type { StackShape } from "../stack/types.ts";
 import { inlineFiles, lockedDown, reserve, restrictedPod, scrapeAnnotations } from "./base.ts";
 import { cardAccess, networksAnnotation, rdmaOf } from "./cards.ts";
-import { discoveryEnv, discoveryTunables } from "./discovery.ts";
 import { type Env, envList, literal } from "./env.ts";
 import { splitIntoRanks } from "./group.ts";
 import { modelAccess } from "./models.ts";
 import { changePod, changesOfRole, type PodChanges } from "./patch.ts";
+import type { Container, Probe } from "./types.ts";
 
 // Time for every node to stop routing to a pod, before it stops accepting.
 export const routingDelaySeconds = 3;
@@ -65,7 +66,7 @@ function probesOf(
     };
   }
   const periodSeconds = started.exec ? 3 : 1;
-  const exec = started.exec && { exec: { command: started.exec.command.map(literal) } };
+  const exec = started.exec && { exec: { command: started.exec.command?.map(literal) } };
   return {
     startupProbe: {
       timeoutSeconds: 5,

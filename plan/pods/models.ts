@@ -1,9 +1,11 @@
 // How a pod comes by its model: the Hub, a mirror, a proxy, a cache, or a folder.
-import type { Container } from "../kubernetes.ts";
+import type { GraphShape } from "../graphs/types.ts";
 import { digest, shared, sortedEntries } from "../names.ts";
-import type { GraphShape, PoolPlan, StackShape } from "../types.ts";
+import type { PoolPlan } from "../pools/types.ts";
+import type { StackShape } from "../stack/types.ts";
 import { type Folder, lockedDown, mountsOf, scratch, userId } from "./base.ts";
 import { type Env, envList, literal } from "./env.ts";
+import type { Container } from "./types.ts";
 
 export const homeFolder = "/home/tandem";
 /** `local` is on the node's own disk, as Gaudi's recipes need. `shared` is the stack's claim. */

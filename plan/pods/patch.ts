@@ -1,6 +1,6 @@
 import { isTree, type Tree } from "../../spec/merge.ts";
-import type { PodSpec, PodTemplate } from "../kubernetes.ts";
-import type { GraphShape, RolePlan } from "../types.ts";
+import type { GraphShape, RolePlan } from "../graphs/types.ts";
+import type { PodSpec, PodTemplate } from "./types.ts";
 
 // A container can mount one volume twice, so mounts are told apart by their path.
 const identity = (item: unknown) => (isTree(item) ? (item.mountPath ?? item.name) : undefined);

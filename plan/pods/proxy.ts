@@ -1,9 +1,82 @@
 import { images } from "../../catalog/images.ts";
-import type { PodTemplate } from "../kubernetes.ts";
-import type { GraphShape, StackShape } from "../types.ts";
-import { restrictedPod } from "./base.ts";
+import { label, liveServiceName } from "../../release/contract.ts";
+import { largestRequestMiB, nginxConfig, proxyFolders, proxyPorts } from "../graphs/proxy/config.ts";
+import type { GraphPlan } from "../graphs/types.ts";
+import { keysSecretName, mirrored } from "../names.ts";
+import type { Plan } from "../stack/types.ts";
+import { type Folder, inlineFiles, reserve, restrictedPod, scratch } from "./base.ts";
+import { proxyLabels } from "./labels.ts";
+import { routingDelaySeconds } from "./member.ts";
 import { changePod } from "./patch.ts";
+import type { Container, PodTemplate } from "./types.ts";
 
-/** The proxy's pod as far as the plan knows it: the defaults that it starts from, with the user's changes. */
-export const proxyOutline = (stack: StackShape, { settings }: GraphShape): PodTemplate =>
-  changePod(restrictedPod(stack, { labels: {}, main: { image: images.nginx } }), settings.proxy);
+// get_body_limit, in Dynamo's lib/llm/src/http/service/openai.rs.
+const dynamoBodyLimit = { variable: "DYN_HTTP_BODY_LIMIT_MB", defaultMiB: 45 };
+
+/** The largest body that both the proxy and the server behind it take. */
+function requestMiB({ dynamo, servedName, workloads }: GraphPlan): number {
+  if (!dynamo || !servedName) return largestRequestMiB;
+  const frontend = workloads.find(({ template }) => template.metadata.labels[label.entry])?.template.spec.containers[0];
+  const setting = frontend?.env?.find(({ name }) => name === dynamoBodyLimit.variable);
+  if (setting?.valueFrom) return largestRequestMiB;
+  return Math.min(largestRequestMiB, Number(/^\d+$/.exec(setting?.value ?? "")?.[0]) || dynamoBodyLimit.defaultMiB);
+}
+
+/**
+ * A Service sends clients to a pod until Kubernetes has noticed its crash. A second nginx on the same ports takes those
+ * connections, which would otherwise be refused.
+ */
+const twinOf = (main: Container): Container => ({
+  ...main,
+  name: "twin",
+  ports: undefined,
+  volumeMounts: main.volumeMounts?.map((mount) => (mount.mountPath === "/tmp" ? { ...mount, subPath: "twin" } : mount)),
+});
+
+const mounted = (volume: string, secretName: string, path: string): Folder => ({
+  volume: { name: volume, secret: { secretName } },
+  path,
+  readOnly: true,
+});
+
+export function proxyPod(plan: Plan, graph: GraphPlan): PodTemplate {
+  const { name, servedName, routes, drainSeconds, settings } = graph;
+  const tlsSecret = settings.expose?.type === "LoadBalancer" ? settings.expose.tlsSecret : undefined;
+  const text = nginxConfig({
+    upstream: `${liveServiceName(name)}.${plan.namespace}.svc`,
+    routes,
+    models: servedName ? [servedName, ...Object.keys({ ...settings.lora, ...settings.swapModels }).sort()] : [],
+    dynamo: Boolean(graph.dynamo && servedName),
+    requestMiB: requestMiB(graph),
+    tls: tlsSecret !== undefined,
+    drainSeconds,
+  });
+  const config = inlineFiles("/etc/tandem", { "nginx.conf": text });
+  const health = { httpGet: { path: "/", port: proxyPorts.health }, timeoutSeconds: 3 };
+  const pod = restrictedPod(plan, {
+    labels: proxyLabels(name),
+    annotations: config.annotations,
+    folders: [
+      config.folder,
+      scratch("tmp", "/tmp"),
+      mounted("keys", keysSecretName(name), proxyFolders.keys),
+      ...(tlsSecret ? [mounted("tls", tlsSecret, proxyFolders.tls)] : []),
+    ],
+    main: {
+      image: mirrored(images.nginx, plan.settings.registry.mirror),
+      command: ["nginx", "-e", "stderr", "-c", `${config.folder.path}/nginx.conf`],
+      ports: [{ name: "http", containerPort: proxyPorts.http }],
+      resources: reserve("50m", "64Mi"),
+      readinessProbe: { ...health, periodSeconds: 1 },
+      livenessProbe: { ...health, periodSeconds: 10, failureThreshold: 6 },
+      // The image's stop signal is SIGQUIT, on which nginx finishes its answers.
+      lifecycle: { preStop: { sleep: { seconds: routingDelaySeconds } } },
+    },
+    spec: { terminationGracePeriodSeconds: drainSeconds + 15 },
+  });
+  // After the user's patch, so that the twin has the image and resources that `main` was given.
+  const { metadata, spec } = changePod(pod, settings.proxy);
+  // A lone proxy leaves the Service when either container dies, so a twin would gain it nothing.
+  const twins = settings.proxy.replicas > 1 ? spec.containers.filter(({ name }) => name === "main").map(twinOf) : [];
+  return { metadata, spec: { ...spec, containers: [...spec.containers, ...twins] } };
+}

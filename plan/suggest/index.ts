@@ -1,10 +1,10 @@
-import type { RoleSettings } from "../../spec/schema/role.ts";
-import { formatTopology } from "../../spec/topology.ts";
+import type { RoleSettings } from "../../spec/graphs/role.ts";
+import { formatTopology } from "../../spec/graphs/topology.ts";
 import { GiB } from "../fit/block.ts";
 import { cardOf, type Fit, fitModel, type Model } from "../fit/index.ts";
 import { tensorParallelSizes } from "../fit/split.ts";
 import { roundUp } from "../fit/weights.ts";
-import type { PoolPlan } from "../types.ts";
+import type { PoolPlan } from "../pools/types.ts";
 import { aggregated, assumed, disaggregated, type Estimate, speedOf, type Traffic } from "./speed.ts";
 
 export interface Shape {

@@ -1,9 +1,9 @@
 // A roofline: prefill is bound by arithmetic, and decode by memory until its batch is large. Good for ranking shapes.
-import { sum, type Weights } from "../fit/block.ts";
 import type { Architecture } from "../fit/architecture.ts";
+import { sum, type Weights } from "../fit/block.ts";
 import type { Fit } from "../fit/index.ts";
 import { weightBytes } from "../fit/weights.ts";
-import type { PoolPlan } from "../types.ts";
+import type { PoolPlan } from "../pools/types.ts";
 
 export interface Traffic {
   prompt: number;

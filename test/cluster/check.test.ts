@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { stringify } from "yaml";
 import { images } from "../../catalog/images.ts";
-import { nodeName } from "../../sandbox/cluster/addresses.ts";
+import { nodeName } from "../../dev/sandbox/cluster/addresses.ts";
 import { attempt, succeed } from "../support/live-stack.ts";
 import { planWith, settingsWith, writeFiles, xpuPool } from "../support/planned.ts";
 

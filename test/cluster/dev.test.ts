@@ -7,7 +7,7 @@ import { before, test } from "node:test";
 import OpenAI from "openai";
 import { parse, stringify } from "yaml";
 import { images } from "../../catalog/images.ts";
-import { model } from "../../sandbox/model.ts";
+import { model } from "../../dev/sandbox/model.ts";
 import { attempt, componentOf, eventually, LiveStack, succeed } from "../support/live-stack.ts";
 import { streamChat, withoutLoss } from "../support/load.ts";
 

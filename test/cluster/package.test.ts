@@ -4,9 +4,9 @@ import { copyFileSync, cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, wri
 import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
 import { after, test } from "node:test";
-import { sdkVersion } from "../../sandbox/pulumi.ts";
-import { checkout } from "../../sandbox/tools/cache.ts";
-import { runOnline } from "../../sandbox/tools/process.ts";
+import { sdkVersion } from "../../dev/sandbox/pulumi.ts";
+import { checkout } from "../../dev/sandbox/tools/cache.ts";
+import { runOnline } from "../../dev/sandbox/tools/process.ts";
 import { attempt, LiveStack, succeed } from "../support/live-stack.ts";
 import { streamChat } from "../support/load.ts";
 
@@ -42,7 +42,7 @@ test("the tarball holds no tests and no sandbox, and init makes a project of it 
     }),
   );
   assert.deepEqual(
-    files.filter(({ path }) => /(^|\/)(test|sandbox|bench|scripts)\//.test(path)),
+    files.filter(({ path }) => /(^|\/)(test|dev)\//.test(path)),
     [],
   );
   fromTarball = await install("tarball", undefined, join(root, filename), "typescript@5", "@types/node@24");

@@ -4,9 +4,9 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { images } from "../../catalog/images.ts";
-import { advertiseCards } from "../../sandbox/cards.ts";
-import { model } from "../../sandbox/model.ts";
-import { currentSandbox } from "../../sandbox/state.ts";
+import { advertiseCards } from "../../dev/sandbox/cards.ts";
+import { model } from "../../dev/sandbox/model.ts";
+import { currentSandbox } from "../../dev/sandbox/state.ts";
 import { attempt, LiveStack, succeed } from "../support/live-stack.ts";
 import { streamChat, withoutLoss } from "../support/load.ts";
 

@@ -4,7 +4,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { parse, parseAllDocuments, stringify } from "yaml";
-import { currentSandbox } from "../../sandbox/state.ts";
+import { currentSandbox } from "../../dev/sandbox/state.ts";
 import { LiveStack, succeed } from "../support/live-stack.ts";
 
 const files = readdirSync("stacks").map((name) => `stacks/${name}`);

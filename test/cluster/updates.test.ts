@@ -2,8 +2,8 @@
 import assert from "node:assert/strict";
 import { before, test } from "node:test";
 import { images } from "../../catalog/images.ts";
-import { advertiseCards } from "../../sandbox/cards.ts";
-import { aliasImage, loadMocker } from "../../sandbox/images.ts";
+import { advertiseCards } from "../../dev/sandbox/cards.ts";
+import { aliasImage, loadMocker } from "../../dev/sandbox/images.ts";
 import { eventually, isReady, LiveStack, mockerGraph, start } from "../support/live-stack.ts";
 import { streamChat, underLoad, withoutLoss } from "../support/load.ts";
 

@@ -4,8 +4,8 @@ import { mkdtempSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { before, test } from "node:test";
 import { images } from "../../catalog/images.ts";
-import { currentSandbox } from "../../sandbox/state.ts";
-import { checkout } from "../../sandbox/tools/cache.ts";
+import { currentSandbox } from "../../dev/sandbox/state.ts";
+import { checkout } from "../../dev/sandbox/tools/cache.ts";
 import { eventually, LiveStack, mockerGraph, restartsOf, succeed } from "../support/live-stack.ts";
 import { streamChat, withoutLoss } from "../support/load.ts";
 

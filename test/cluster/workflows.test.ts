@@ -7,10 +7,10 @@ import { dirname, join } from "node:path";
 import { json } from "node:stream/consumers";
 import { after, test } from "node:test";
 import { parse, parseDocument, stringify } from "yaml";
-import { actionlint, gh } from "../../sandbox/checkers.ts";
-import { createProject } from "../../sandbox/project.ts";
-import { currentSandbox } from "../../sandbox/state.ts";
-import { checkout } from "../../sandbox/tools/cache.ts";
+import { actionlint, gh } from "../../dev/sandbox/checkers.ts";
+import { createProject } from "../../dev/sandbox/project.ts";
+import { currentSandbox } from "../../dev/sandbox/state.ts";
+import { checkout } from "../../dev/sandbox/tools/cache.ts";
 import { attempt, succeed } from "../support/live-stack.ts";
 import { runJob, starts, workflow } from "../support/workflow.ts";
 

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { startAws } from "../../sandbox/aws/index.ts";
+import { startAws } from "../../dev/sandbox/aws/index.ts";
 import { attempt, succeed } from "../support/live-stack.ts";
 import { aws, EksStack } from "./eks-stack.ts";
 

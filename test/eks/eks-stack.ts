@@ -1,6 +1,6 @@
 // A stack that creates its cluster in the sandbox's AWS, and what must hold of every such stack.
 import assert from "node:assert/strict";
-import type { Aws } from "../../sandbox/aws/index.ts";
+import type { Aws } from "../../dev/sandbox/aws/index.ts";
 import { attempt, LiveStack, succeed } from "../support/live-stack.ts";
 
 export interface Resource {

@@ -1,7 +1,7 @@
 // What previews alone can show: that new code leaves a running stack be, and what AWS's answers rule out.
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { startAws } from "../../sandbox/aws/index.ts";
+import { startAws } from "../../dev/sandbox/aws/index.ts";
 import { EksStack } from "./eks-stack.ts";
 import { savedStack, savedState } from "./saved-stack.ts";
 

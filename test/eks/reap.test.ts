@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { before, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { stringify } from "yaml";
-import { currentSandbox } from "../../sandbox/state.ts";
-import { checkout } from "../../sandbox/tools/cache.ts";
+import { currentSandbox } from "../../dev/sandbox/state.ts";
+import { checkout } from "../../dev/sandbox/tools/cache.ts";
 import { attempt, eventually, start, succeed } from "../support/live-stack.ts";
 
 const program = `
@@ -83,7 +83,9 @@ before(async () => {
 
 test("reap lists what has expired, and destroys nothing unasked", async () => {
   const before = await standing();
+  await succeed(["pulumi", "stack", "select", "lasting"], { cwd: ours });
   const { stdout } = await reap();
+  assert.equal(await succeed(["pulumi", "stack", "--show-name"], { cwd: ours }), "lasting\n");
   const lines = stdout.replace(/ \d{4}-.* UTC/g, "").split("\n");
   assert.deepEqual(lines.slice(0, -2), [
     "a-locked: expired",

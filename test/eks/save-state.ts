@@ -1,6 +1,6 @@
 // Writes the state that previews.test.ts holds new code to: npm run sandbox -- run -- node test/eks/save-state.ts
-import { startAws } from "../../sandbox/aws/index.ts";
-import { advertiseCards } from "../../sandbox/cards.ts";
+import { startAws } from "../../dev/sandbox/aws/index.ts";
+import { advertiseCards } from "../../dev/sandbox/cards.ts";
 import { savedStack, savedState } from "./saved-stack.ts";
 
 const account = await startAws();

@@ -3,9 +3,9 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
 import { builtImages } from "../../catalog/dynamo.ts";
-import { parserEnvironment } from "../../sandbox/parser/environment.ts";
-import { run, runOnline } from "../../sandbox/tools/process.ts";
-import { pythonEnvironment, pythonPrefix, pythonVersion } from "../../sandbox/tools/python.ts";
+import { parserEnvironment } from "../../dev/sandbox/parser/environment.ts";
+import { run, runOnline } from "../../dev/sandbox/tools/process.ts";
+import { pythonEnvironment, pythonPrefix, pythonVersion } from "../../dev/sandbox/tools/python.ts";
 import { dockerfile } from "../support/dockerfile.ts";
 
 /** The version of every package that these requirements bring to the bases' Python. */

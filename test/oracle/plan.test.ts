@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { builtImages, vllmImages, workerImagePins } from "../../catalog/dynamo.ts";
-import { askVllm, type Judge, publicConfigs } from "../../sandbox/oracle/index.ts";
+import { askVllm, type Judge, publicConfigs } from "../../dev/sandbox/oracle/index.ts";
 import { sharedData } from "../unit/shared-data.ts";
 import { compare, planned, titleOf } from "./compare.ts";
 import { exceptionFor } from "./exceptions.ts";

@@ -1,6 +1,6 @@
-import type { Container } from "../../plan/kubernetes.ts";
-import type { Plan } from "../../plan/types.ts";
-import type { CommandLine } from "../../sandbox/parser/index.ts";
+import type { CommandLine } from "../../dev/sandbox/parser/index.ts";
+import type { Container } from "../../plan/pods/types.ts";
+import type { Plan } from "../../plan/stack/types.ts";
 import { expand } from "../support/planned.ts";
 
 const hasParser = /^(vllm serve|python3 -m dynamo\.(vllm|frontend|mocker))( |$)/;

@@ -6,15 +6,20 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { test, type TestContext } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { idleImage } from "../../sandbox/images.ts";
-import { isRunning, stop } from "../../sandbox/sandbox.ts";
-import { stateDirectory } from "../../sandbox/state.ts";
-import { checkout } from "../../sandbox/tools/cache.ts";
-import { run } from "../../sandbox/tools/process.ts";
+import { idleImage } from "../../dev/sandbox/images.ts";
+import { isRunning, stop } from "../../dev/sandbox/sandbox.ts";
+import { stateDirectory } from "../../dev/sandbox/state.ts";
+import { checkout } from "../../dev/sandbox/tools/cache.ts";
+import { run } from "../../dev/sandbox/tools/process.ts";
 
 const name = `clean-up-${process.pid}`;
 const state = stateDirectory(name);
-const cli = (verb: string, ...rest: string[]) => [join(checkout, "sandbox/cli.ts"), verb, `--name=${name}`, ...rest];
+const cli = (verb: string, ...rest: string[]) => [
+  join(checkout, "dev/sandbox/cli.ts"),
+  verb,
+  `--name=${name}`,
+  ...rest,
+];
 const sandbox = (verb: string, ...rest: string[]) => run([process.execPath, ...cli(verb, ...rest)]);
 const lines = (text: string) => text.trim().split("\n");
 const readState = (file: string) => lines(readFileSync(join(state, file), "utf8"));

@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import { existsSync, globSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { ctr } from "../../sandbox/images.ts";
-import { clusterNamespace, currentSandbox } from "../../sandbox/state.ts";
+import { ctr } from "../../dev/sandbox/images.ts";
+import { clusterNamespace, currentSandbox } from "../../dev/sandbox/state.ts";
 import { eventually, isReady, restartsOf, succeed } from "./live-stack.ts";
 
 const idOf = ({ status }) =>

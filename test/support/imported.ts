@@ -1,7 +1,7 @@
 // Small DynamoGraphDeployments, imported in process.
 import { parse, stringify } from "yaml";
 import { importFiles } from "../../cli/import.ts";
-import type { Options } from "../../cli/import/stack.ts";
+import type { Options } from "../../importer/stack.ts";
 import { planStack } from "../../plan/index.ts";
 import { loadFile } from "../../spec/load.ts";
 import { writeFiles } from "./planned.ts";

@@ -5,8 +5,8 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseDocument } from "yaml";
-import { model } from "../../sandbox/model.ts";
-import { createProject } from "../../sandbox/project.ts";
+import { model } from "../../dev/sandbox/model.ts";
+import { createProject } from "../../dev/sandbox/project.ts";
 
 export function start(command, { cwd = undefined, input = undefined, env = {}, detached = false } = {}) {
   const child = spawn(command[0], command.slice(1), { cwd, detached, env: { ...process.env, ...env } });

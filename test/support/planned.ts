@@ -4,8 +4,8 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { planStack } from "../../plan/index.ts";
-import type { Container, PodSpec } from "../../plan/kubernetes.ts";
-import type { Plan } from "../../plan/types.ts";
+import type { Container, PodSpec } from "../../plan/pods/types.ts";
+import type { Plan } from "../../plan/stack/types.ts";
 import { loadValues } from "../../spec/load.ts";
 import { overlay, type Tree } from "../../spec/merge.ts";
 

@@ -4,7 +4,7 @@ import { copyFileSync, cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync,
 import { basename, join } from "node:path";
 import { runInNewContext } from "node:vm";
 import { parse } from "yaml";
-import { checkout } from "../../sandbox/tools/cache.ts";
+import { checkout } from "../../dev/sandbox/tools/cache.ts";
 import { attempt } from "./live-stack.ts";
 
 const read = (path: string) => parse(readFileSync(join(checkout, path), "utf8"));

@@ -4,25 +4,23 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
-import { checkNamespace, checkPods, checkPool, type Target } from "../../cli/check/hosts.ts";
-import { probe, type Sight } from "../../cli/check/probe.ts";
-import type { Remark } from "../../cli/check/remark.ts";
-import { UserError } from "../../cli/user-error.ts";
+import { checkNamespace, checkPods, checkPool, type Target } from "../../operations/check/hosts.ts";
+import { probe, type PodFacts } from "../../operations/check/probe.ts";
+import type { Remark } from "../../operations/check/remark.ts";
 import { overlay, type Tree } from "../../spec/merge.ts";
+import { UserError } from "../../spec/user-error.ts";
 import { assertHas, type Changes, planWith, writeFiles, xpuPool } from "../support/planned.ts";
 
-/** A cluster that answers each kubectl command that holds one of these words. */
+/** A cluster that answers `exec`, and each path that ends as one of these keys does. */
 function clusterWith(changes: Changes, answers: Record<string, unknown>): Target {
   const plan = planWith(changes);
   assert.ok(plan.ok, JSON.stringify(plan.findings));
-  return {
-    plan,
-    async kubectl(...args) {
-      const answer = args.map((word) => answers[word]).find((each) => each !== undefined) ?? "";
-      if (answer instanceof Error) throw answer;
-      return typeof answer === "string" ? answer : JSON.stringify(answer);
-    },
+  const reply = async (answer) => {
+    if (answer instanceof Error) throw answer;
+    return typeof answer === "object" ? JSON.stringify(answer) : answer;
   };
+  const read = (path) => reply(Object.entries(answers).find(([end]) => path.split("?")[0].endsWith(`/${end}`))?.[1]);
+  return { plan, read, exec: () => reply(answers.exec) };
 }
 
 function assertSays(remarks: Remark[], expected: RegExp | undefined): void {
@@ -38,7 +36,6 @@ const soundNode = overlay(offers({ "habana.ai/gaudi": "8", "rdma/hca": "63", mem
 });
 const tainted = (key: string) => ({ spec: { taints: [{ key, value: "ml", effect: "NoSchedule" }] } });
 const direct = { kvTransfer: "direct" };
-const attachments = "network-attachment-definitions.k8s.cni.cncf.io";
 
 // prettier-ignore
 const nodeCases: [about: string, changes: Changes, node: Tree, says?: RegExp][] = [
@@ -72,7 +69,11 @@ for (const [about, changes, node, says] of nodeCases)
     assertSays(await checkNode(changes, { nodes: { items: [overlay(soundNode, node)] } }), says));
 
 test("a network is looked for in its own namespace", async () => {
-  const answers = { nodes: { items: [soundNode] }, "api-resources": attachments, "--namespace=fabric": "found" };
+  const answers = {
+    nodes: { items: [soundNode] },
+    "k8s.cni.cncf.io/v1": {},
+    "fabric/network-attachment-definitions/roce": {},
+  };
   const pool = { rdma: { networks: ["fabric/roce", "roce"] } };
   assertSays(await checkNode({ pool }, answers), /^error Namespace tandem-lab has no NetworkAttachmentDefinition roce/);
 });
@@ -85,14 +86,14 @@ test("a namespace that exists must admit the pods", async () => {
     checkNamespace(
       clusterWith(
         { stack: { namespace: "ml", existingNamespace: true } },
-        { "namespace/ml": { metadata: { labels: { "pod-security.kubernetes.io/enforce": level } } } },
+        { "namespaces/ml": { metadata: { labels: { "pod-security.kubernetes.io/enforce": level } } } },
       ),
     );
   assertSays(await enforcing("baseline"), /^error .*enforce=privileged$/);
   assertSays(await enforcing("privileged"), undefined);
 });
 
-const soundSight: Sight = {
+const soundFacts: PodFacts = {
   versions: { "ai-dynamo": "1.4.2", vllm: "0.26.0+xpu", nixl: "1.3.2" },
   env: {},
   closedFolders: [],
@@ -120,7 +121,7 @@ function checkPod(changes: Changes, role: string, answers: Record<string, unknow
 }
 
 // prettier-ignore
-const podCases: [about: string, changes: Changes, sight: Partial<Sight>, says?: RegExp][] = [
+const podCases: [about: string, changes: Changes, facts: Partial<PodFacts>, says?: RegExp][] = [
   ["is sound", {}, {}],
   ["sees another GPU", { pool: xpuPool }, foreign, /^warning Pod pod on one: .*00:02.0.*otherGpus: true/],
   ["sees another GPU, with SYS_PTRACE", { pool: xpuPool }, { ...foreign, sharesHandles: true }],
@@ -140,32 +141,32 @@ const podCases: [about: string, changes: Changes, sight: Partial<Sight>, says?: 
   ["holds another NIXL", {}, { versions: { "ai-dynamo": "1.4.2", nixl: "0.7.0" } }, /NIXL 0.7.0.*pins 1.3.2/],
 ];
 
-for (const [about, changes, sight, says] of podCases)
+for (const [about, changes, facts, says] of podCases)
   test(`a worker that ${about}`, async () =>
-    assertSays(await checkPod(changes, "decode", { exec: { ...soundSight, ...sight } }), says));
+    assertSays(await checkPod(changes, "decode", { exec: { ...soundFacts, ...facts } }), says));
 
 test("a frontend that holds the cards' ports, and a pod that Multus passed over", async () => {
-  const exec = { ...soundSight, otherInterfaces: ["enp25s0d8"] };
+  const exec = { ...soundFacts, otherInterfaces: ["enp25s0d8"] };
   assertSays(await checkPod({}, "frontend", { exec }), /enp25s0d8.*frontend.image/);
   assertSays(await checkPod({}, "frontend", { exec }, { spec: { hostNetwork: true } }), undefined);
   const metadata = { annotations: { "k8s.v1.cni.cncf.io/networks": "roce" } };
-  assertSays(await checkPod({}, "decode", { exec: soundSight }, { metadata }), /^error .*Multus gave it no/);
+  assertSays(await checkPod({}, "decode", { exec: soundFacts }, { metadata }), /^error .*Multus gave it no/);
 });
 
 test("a pod that cannot be entered is judged by its log and its status", async () => {
   const waiting = (message = "") => ({
     status: { containerStatuses: [{ name: "main", ready: false, state: { waiting: { message } } }] },
   });
-  const logs = "RuntimeError: oneCCL: ze_fd_manager.cpp:226 fill_device_fds: EXCEPTION: open failed: fd: -1\nmore";
-  assertSays(await checkPod({}, "decode", { logs }, waiting()), /^error .*pools.cards.otherGpus: true/);
-  assertSays(await checkPod({}, "decode", { logs: "Another fault" }, waiting()), undefined);
+  const log = "RuntimeError: oneCCL: ze_fd_manager.cpp:226 fill_device_fds: EXCEPTION: open failed: fd: -1\nmore";
+  assertSays(await checkPod({}, "decode", { log }, waiting()), /^error .*pools.cards.otherGpus: true/);
+  assertSays(await checkPod({}, "decode", { log: "Another fault" }, waiting()), undefined);
   const blocked = waiting("hook: failed creating temporary link on host: invalid argument");
-  assertSays(await checkPod({}, "decode", { logs: new UserError("No log") }, blocked), /scaleOutPorts: true/);
+  assertSays(await checkPod({}, "decode", { log: new UserError("No log") }, blocked), /scaleOutPorts: true/);
 });
 
 test("the probe reads a node's files, and an empty node", () => {
-  const sightOf = (root: string) =>
-    JSON.parse(execFileSync("python3", ["-c", probe, root], { encoding: "utf8" })) as Sight;
+  const factsOf = (root: string) =>
+    JSON.parse(execFileSync("python3", ["-c", probe, root], { encoding: "utf8" })) as PodFacts;
   const adapter = (name: string, layer: string, gid: string) => ({
     [`sys/class/infiniband/${name}/ports/1/link_layer`]: `${layer}\n`,
     [`sys/class/infiniband/${name}/ports/1/state`]: "4: ACTIVE\n",
@@ -191,7 +192,7 @@ test("the probe reads a node's files, and an empty node", () => {
     "b-card": "card1",
   }))
     symlinkSync(join(root, device), join(links, link));
-  assertHas(sightOf(root), {
+  assertHas(factsOf(root), {
     foreignGpus: ["b-render"],
     gaudiDriver: "1.24.1-abc",
     otherInterfaces: ["enp25s0d8"],
@@ -201,5 +202,5 @@ test("the probe reads a node's files, and an empty node", () => {
     ],
     heldGiB: 3,
   });
-  assertHas(sightOf(join(root, "none")), { foreignGpus: null, gaudiDriver: "", rdmaPorts: [], heldGiB: 0 });
+  assertHas(factsOf(join(root, "none")), { foreignGpus: null, gaudiDriver: "", rdmaPorts: [], heldGiB: 0 });
 });

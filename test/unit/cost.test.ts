@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { instanceTypes } from "../../catalog/instance-types.ts";
 import { instancePrices } from "../../catalog/prices.ts";
-import { formatPlan } from "../../cli/plan-text.ts";
+import { formatPlan } from "../../cli/plan-text/index.ts";
 import { planStack } from "../../plan/index.ts";
 import { loadValues } from "../../spec/load.ts";
 

@@ -3,9 +3,9 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as fc from "fast-check";
 import { summarize } from "../../cli/diff.ts";
-import { renderObjects } from "../../cli/objects.ts";
+import { renderObjects } from "../../components/program/render.ts";
 import { planStack } from "../../plan/index.ts";
-import { keepSupportTaints, taintsOf } from "../../plan/support-taints.ts";
+import { keepSupportTaints, taintsOf } from "../../plan/stack/support-taints.ts";
 import { loadValues } from "../../spec/load.ts";
 
 const cards = { accelerator: "gaudi3", nodes: ["one"] };

@@ -3,7 +3,7 @@ import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { after, test } from "node:test";
-import { formatPlan } from "../../cli/plan-text.ts";
+import { formatPlan } from "../../cli/plan-text/index.ts";
 import { planStack } from "../../plan/index.ts";
 import { formatFinding } from "../../spec/finding.ts";
 import { loadFile } from "../../spec/load.ts";

@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { eksClusterRules } from "../../plan/eks/rules/cluster.ts";
+import { eksHybridRules } from "../../plan/eks/rules/hybrid.ts";
+import { eksPoolRules } from "../../plan/eks/rules/pools.ts";
 import { planStack } from "../../plan/index.ts";
-import { eksRules } from "../../plan/rules/eks.ts";
 import { loadFile } from "../../spec/load.ts";
 import type { Tree } from "../../spec/merge.ts";
 import { briefly, type Changes, planWith, podOf } from "../support/planned.ts";
@@ -97,7 +99,7 @@ const cases: Record<string, Case[]> = {
   "qaic-server": [["error graphs.chat.decode.maxModelLen", qaic({ decode: { maxModelLen: 2048 } })], ["error graphs.chat.servedName", qaic({ servedName: "chat" })]],
 };
 
-for (const { id } of eksRules) {
+for (const { id } of [...eksClusterRules, ...eksPoolRules, ...eksHybridRules, { id: "qaic-server" }]) {
   test(`rule ${id}`, () => {
     for (const [finding, changes, message = /./] of cases[id] ?? assert.fail("It has no case.")) {
       const plan = planWith(changes);

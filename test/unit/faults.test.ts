@@ -1,8 +1,8 @@
 // What a stack is given in order to outlast a crash or a drain. The cluster tests show that it works.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { renderObjects } from "../../cli/objects.ts";
-import { proxyPod } from "../../components/graph/proxy-pod.ts";
+import { renderObjects } from "../../components/program/render.ts";
+import { proxyPod } from "../../plan/pods/proxy.ts";
 import { planWith, processOf, vllmServe } from "../support/planned.ts";
 
 function proxyOf(graph) {

@@ -1,7 +1,7 @@
 // What the plan tells the gate to ask.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { sampleRequest } from "../../plan/gate.ts";
+import { sampleRequest } from "../../plan/graphs/gate.ts";
 import type { Tree } from "../../spec/merge.ts";
 import { assertHas, custom, planWith, vllmServe, writeFiles, xpuPool } from "../support/planned.ts";
 

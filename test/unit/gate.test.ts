@@ -51,7 +51,7 @@ async function examine(
   t.after(() => server.close().closeAllConnections());
   await once(server, "listening");
 
-  const examiner = {
+  const context = {
     gate: { ...modelGate, ...gate },
     clock: { now: () => now, sleep: async (seconds) => void (now += seconds) },
     patienceSeconds: 0.5,
@@ -65,7 +65,7 @@ async function examine(
     entry: role === "frontend",
     metricsPort: 1,
   }));
-  await runGate(examiner, pods, async () => {});
+  await runGate(context, pods, async () => {});
   return asked;
 }
 

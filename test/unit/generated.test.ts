@@ -3,8 +3,8 @@ import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { Ajv } from "ajv";
 import { parse } from "yaml";
-import { editorSchema } from "../../scripts/editor-schema.ts";
-import { generatedFiles } from "../../scripts/generated.ts";
+import { editorSchema } from "../../dev/scripts/editor-schema.ts";
+import { generatedFiles } from "../../dev/scripts/generated.ts";
 
 for (const [path, text] of Object.entries(generatedFiles())) {
   test(`${path} is up to date`, () => assert.ok(readFileSync(path, "utf8") === text, "Run: npm run generate"));

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as fc from "fast-check";
-import { formatPlan } from "../../cli/plan-text.ts";
+import { formatPlan } from "../../cli/plan-text/index.ts";
 import { planJson } from "../../cli/plan.ts";
-import { fullestNode, quantityGiB } from "../../plan/host-memory.ts";
+import { fullestNode, quantityGiB } from "../../plan/pools/host-memory.ts";
 import { briefly, type Changes, custom, planWith, podOf, xpuPool } from "../support/planned.ts";
 
 const found = (changes: Changes) => briefly(planWith(changes)).filter((each) => /memory|buffer/.test(each));

@@ -2,10 +2,10 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { parse } from "yaml";
-import { exampleImage } from "../../cli/starter.ts";
 import { builtImages, dynamoReleases, gaudiReleases } from "../../catalog/dynamo.ts";
 import { userId } from "../../plan/pods/base.ts";
 import { homeFolder } from "../../plan/pods/models.ts";
+import { exampleImage } from "../../plan/stack/placeholders.ts";
 import { minorOf } from "../../plan/versions.ts";
 import { dockerfile } from "../support/dockerfile.ts";
 

@@ -1,7 +1,7 @@
 // Deployments that a stack says in another way than the manifest does.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import type { Options } from "../../cli/import/stack.ts";
+import type { Options } from "../../importer/stack.ts";
 import type { Tree } from "../../spec/merge.ts";
 import { alpha, imported, model, scripted, worker } from "../support/imported.ts";
 import { assertHas } from "../support/planned.ts";

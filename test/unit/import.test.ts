@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { test } from "node:test";
 import * as fc from "fast-check";
 import { importFiles } from "../../cli/import.ts";
-import { readScript } from "../../cli/import/shell.ts";
-import type { Options } from "../../cli/import/stack.ts";
+import { readScript } from "../../importer/shell.ts";
+import type { Options } from "../../importer/stack.ts";
 import { alpha, importAndPlan, imported, model, saved, scripted, worker } from "../support/imported.ts";
 import { needsSharedData, sharedData } from "./shared-data.ts";
 

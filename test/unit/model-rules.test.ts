@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { knownModels } from "../../catalog/models/known.ts";
 import { planStack } from "../../plan/index.ts";
-import type { Container } from "../../plan/kubernetes.ts";
+import type { Container } from "../../plan/pods/types.ts";
 import { loadFile, loadValues } from "../../spec/load.ts";
 import type { Tree } from "../../spec/merge.ts";
 import { formats } from "../oracle/formats.ts";

@@ -8,10 +8,10 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { knownModels } from "../../catalog/models/known.ts";
 import { pinModel } from "../../cli/pin.ts";
-import { UserError } from "../../cli/user-error.ts";
 import { planStack } from "../../plan/index.ts";
 import { loadFile } from "../../spec/load.ts";
 import { type Pin, pinFile } from "../../spec/models.ts";
+import { UserError } from "../../spec/user-error.ts";
 
 const sha = "ab".repeat(20);
 const GiB = 2 ** 30;

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { test } from "node:test";
 import { stripVTControlCharacters } from "node:util";
-import { formatPlan } from "../../cli/plan-text.ts";
+import { formatPlan } from "../../cli/plan-text/index.ts";
 import { planStack } from "../../plan/index.ts";
 import { loadFile, loadValues } from "../../spec/load.ts";
 

@@ -1,18 +1,16 @@
 // What a real backend cannot be made to do on demand. test/eks/reap.test.ts has the rest.
 import assert from "node:assert/strict";
-import { chmodSync } from "node:fs";
-import { dirname } from "node:path";
 import { test } from "node:test";
-import { reap } from "../../cli/reap/reaper.ts";
-import { run } from "../../cli/reap/run.ts";
-import { writeFiles } from "../support/planned.ts";
+import { openBackend } from "../../operations/reap/backend.ts";
+import { awsCli } from "../../operations/reap/leftovers.ts";
+import { reap } from "../../operations/reap/reaper.ts";
 
 const hour = 3_600_000;
 const update = (endHour: number, config: object = { "tandem:ttl": { value: "8h" } }, kind = "update") => ({
   kind,
   result: "succeeded",
-  startTime: new Date(0).toISOString(),
-  endTime: new Date(endHour * hour).toISOString(),
+  startTime: new Date(0),
+  endTime: new Date(endHour * hour),
   config,
 });
 const provider = {
@@ -31,17 +29,20 @@ async function reaped({
 }) {
   const said: string[] = [];
   const calls: string[] = [];
-  const answers = {
-    ls: [{ name: "pr" }],
-    history,
-    export: { deployment: { resources } },
-    "get-resources": { ResourceTagMappingList: left.map((ResourceARN) => ({ ResourceARN })) },
-  };
+  let destroys = 0;
   const troubled = await reap({
-    run: async (program, ...args) => {
-      calls.push([program, ...args].join(" "));
-      if (args[0] === "destroy" && failures.length > 0) throw new Error(failures.shift());
-      return JSON.stringify(answers[args[1] as keyof typeof answers]);
+    backend: {
+      stacks: async () => ["pr"],
+      history: async () => history,
+      resources: async () => resources,
+      async destroy() {
+        destroys++;
+        if (failures.length > 0) throw new Error(failures.shift());
+      },
+    },
+    async aws(...args) {
+      calls.push(args.join(" "));
+      return JSON.stringify({ ResourceTagMappingList: left.map((ResourceARN) => ({ ResourceARN })) });
     },
     now: () => 10 * hour,
     wait: async () => meanwhile(),
@@ -49,7 +50,7 @@ async function reaped({
     project: "tandem",
     yes: true,
   });
-  return { troubled, last: said.at(-1), destroys: calls.filter((each) => each.includes(" destroy ")).length, calls };
+  return { troubled, last: said.at(-1), destroys, calls };
 }
 const busy = "DependencyViolation: The subnet has dependencies and cannot be deleted.";
 
@@ -85,7 +86,7 @@ test("in any doubt, a stack is kept", async () => {
     { history: [update(1, { ...ttl, "tandem:protect": { value: "Yes" } })] },
     { history: [update(2, { "tandem:protect": { value: "true" } }, "refresh"), update(1)] },
     { history: [{ ...update(1), result: "in-progress" }] },
-    { history: [{ ...update(1), endTime: "unknown" }] },
+    { history: [{ ...update(1), endTime: new Date("unknown") }] },
     { resources: [{ ...provider, urn: provider.urn.replace("::tandem::", "::other::") }] },
   ];
   for (const doubt of doubts) assert.equal((await reaped(doubt)).destroys, 0, JSON.stringify(doubt));
@@ -99,11 +100,8 @@ test("a leftover needs a person, unless it is of a kind that AWS lists after it 
   assert.deepEqual((await reaped({ left: [`${arn}:volume/vol-1`] })).troubled, ["pr"]);
 });
 
-test("a failure is told by Pulumi's diagnostics without its steps, and a missing program by name", async () => {
-  const printed = `Destroying (pr):\n - timed out deleted\nDiagnostics:\n  error: ${busy}\n\nResources:\n  - 1 deleted`;
-  const program = writeFiles({ pulumi: `#!/bin/sh\necho '${printed}'\nexit 1\n` });
-  chmodSync(program, 0o755);
-  process.env.PATH = dirname(program);
-  await assert.rejects(run("pulumi"), { message: `error: ${busy}` });
-  await assert.rejects(run("aws"), /needs aws\. Install it/);
+test("a missing program is told by name", async () => {
+  process.env.PATH = import.meta.dirname;
+  await assert.rejects(openBackend("."), /needs pulumi\. Install it/);
+  await assert.rejects(awsCli(), /needs aws\. Install it/);
 });

@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { test } from "node:test";
 import { parseAllDocuments, stringify } from "yaml";
-import type { KubernetesObject } from "../../cli/objects.ts";
-import type { Container, PodTemplate } from "../../plan/kubernetes.ts";
+import type { KubernetesObject } from "../../components/program/render.ts";
+import type { Container, PodTemplate } from "../../plan/pods/types.ts";
 import { assertHas, processOf, settingsWith, writeFiles } from "../support/planned.ts";
 
 const render = (file: string) => spawnSync(process.execPath, ["cli/tandem.js", "render", file], { encoding: "utf8" });

@@ -1,9 +1,8 @@
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { test } from "node:test";
+import { bringsOwnCode } from "../../catalog/vllm/model-types.ts";
 import { planStack } from "../../plan/index.ts";
-import { rules } from "../../plan/rules/index.ts";
+import { rules } from "../../plan/rules.ts";
 import { loadFile } from "../../spec/load.ts";
 import { briefly, type Changes, custom, planWith, vllmServe, writeFiles, xpuPool } from "../support/planned.ts";
 
@@ -231,16 +230,86 @@ test("the reference stacks for clusters that exist have no finding", () => {
   }
 });
 
-test("every rule has an id of its own, and a test that names it", () => {
+const eks = (settings: object = {}, pool: object = {}): Changes => ({
+  stack: { cluster: { eks: { region: "us-west-2", ...settings } } },
+  pool: { accelerator: null, nodes: 1, instanceType: "dl1.24xlarge", ...pool },
+});
+const servers = { nodeCidrs: ["10.80.0.0/16"], podCidrs: ["10.85.0.0/16"] };
+const joined = { accelerator: "gaudi3", instanceType: null, hybrid: true };
+const shape = { num_hidden_layers: 28, hidden_size: 3584, intermediate_size: 18944, num_attention_heads: 28 };
+const configured = (config: object) => ({
+  model: "a/b",
+  modelConfig: writeFiles({ "config.json": JSON.stringify({ ...shape, vocab_size: 152064, ...config }) }),
+});
+const exposed = { engine: "mocker", model: "a/b", expose: { type: "Ingress", host: "a.example.com" } };
+const qwen35 = { model: "Qwen/Qwen3.5-35B-A3B" };
+
+/** Changes that set a rule off, perhaps among others. The tests of each subject have the detail. */
+// prettier-ignore
+const triggers: Record<string, Changes> = {
+  "shared-host": { stack: { graphs: { one: exposed, two: exposed } } },
+  "node-memory": { pool: { nodeMemoryGiB: 16 } },
+  "host-buffer": { graph: { memory: "1Gi" } },
+  "embedding-buffer": { graph: { topology: "1E1P1D", model: "llava-hf/llava-1.5-7b-hf" } },
+  "pipeline-parallel": { graph: { pipelineParallel: 2 } },
+  "expert-parallel": { graph: { expertParallel: true, tensorParallel: 2 } },
+  "data-parallel": { graph: { dataParallel: 2, topology: "1E1P1D" } },
+  "qaic-server": { graph: { engine: "qaic", servedName: "chat" } },
+  "gate-settings": { graph: { gate: { expect: "a" } } },
+  "pooling-model": { graph: { args: ["--runner", "pooling"] } },
+  "xpu-other-gpus": { pool: { ...xpuPool, otherGpus: null } },
+  "gaudi-ports": { pool: { scaleOutPorts: true } },
+  "roce-network": { pool: { rdma: { interfaces: ["ens1"] } }, graph: { kvTransfer: "direct" } },
+  "floating-image": { stack: { allow: [], protect: true } },
+  quantization: { graph: { quantization: "none-such" } },
+  dtype: { graph: { ...configured({ model_type: "gemma2" }), dtype: "float16" } },
+  "gaudi-method": { graph: configured({ torch_dtype: "float16", quantization_config: { quant_method: "awq", bits: 4, group_size: 128 } }) },
+  "model-architecture": { graph: configured({ model_type: bringsOwnCode[0] }) },
+  "sparse-attention": { graph: configured({ index_topk: 2048 }) },
+  "hybrid-transfer": { graph: qwen35 },
+  "hybrid-compile": { graph: qwen35 },
+  "hybrid-warmup": { graph: { ...qwen35, memoryUtilization: 0.99 } },
+  "gaudi-defragmenter": { graph: { env: { VLLM_DEFRAG: "true" } } },
+  "encoder-model": { graph: { topology: "1E1P1D" } },
+  "model-fit": { graph: { model: "meta-llama/Llama-3.3-70B-Instruct" } },
+  "model-length": { graph: { maxModelLen: 100_000 } },
+  "model-split": { graph: { tensorParallel: 3 } },
+  "fit-args": { graph: { args: ["--kv-cache-memory-bytes", "1G"] } },
+  "unknown-model": { graph: { model: "a/b" } },
+  "unknown-flag": { graph: { args: ["--none-such"] } },
+  "flag-value": { graph: { args: ["--seed", "many"] } },
+  "vllm-plugins": { graph: { env: { VLLM_PLUGINS: "other" } } },
+  "pod-schema": { graph: { pod: { priority: "high" } } },
+  "pod-metadata": { graph: { podLabels: { "tandem/role": "a" } } },
+  budget: { pool: { hourlyUsdPerNode: 9 }, stack: { budget: { hourlyUsd: 1 } } },
+  unpriced: { stack: { budget: { hourlyUsd: 1 } } },
+  "eks-settings": eks({ vpcCidr: "10.0.0.0/16", subnets: ["subnet-01234567", "subnet-89abcdef"] }),
+  "eks-version": eks({ version: "1.10" }),
+  "address-range": eks({ vpcCidr: "10.0.0.1/16" }),
+  "range-overlap": eks({ serviceCidr: "10.0.0.0/20" }),
+  "open-endpoint": eks(),
+  "eks-storage": { stack: { ...eks().stack, cache: { claim: "models", size: "1Ti" } } },
+  "eks-expose": { ...eks(), graph: exposed },
+  "needs-eks": { pool: eks().pool },
+  "eks-pool": eks({}, { cardsPerNode: 2 }),
+  "nodeless-pool": eks({}, { ...joined, hybrid: false, selector: { a: "b" } }),
+  "instance-type": eks({}, { instanceType: "none.large" }),
+  "instance-region": eks({ region: "eu-north-1" }),
+  "zone-region": eks({}, { zone: "eu-north-1a" }),
+  "node-driver": eks({}, { instanceType: "dl2q.24xlarge" }),
+  "vcpu-quota": eks(),
+  "hybrid-networks": eks({}, joined),
+  "hybrid-link": eks({ hybrid: servers }, joined),
+  "hybrid-mixed": { pool: joined, graph: { pool: "cards", decode: { pool: "cloud" } }, stack: { ...eks({ hybrid: servers }).stack, pools: { cards: { nodes: 1 }, cloud: { instanceType: "dl1.24xlarge" } } } },
+};
+
+test("every rule has an id of its own, and fires", () => {
   const ids = rules.map(({ id }) => id);
   assert.equal(new Set(ids).size, ids.length);
-  const others = readdirSync("test", { recursive: true, encoding: "utf8" })
-    .filter((file) => file.endsWith(".test.ts") && join("test", file) !== "test/unit/rules.test.ts")
-    .map((file) => readFileSync(join("test", file), "utf8"))
-    .join("\n");
-  const named = (id: string) => id in cases || new RegExp(`["[ ]${id}["\\] :]`).test(others);
+  const fires = (id: string) =>
+    planWith(cases[id]?.[0]?.[1] ?? triggers[id] ?? {}).findings.some(({ rule }) => rule === id);
   assert.deepEqual(
-    ids.filter((id) => !named(id)),
+    ids.filter((id) => !fires(id)),
     [],
   );
 });

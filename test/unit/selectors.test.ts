@@ -1,7 +1,7 @@
 // In a namespace that exists, the stack lives beside strangers whose labels and hosts it must not claim.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { renderObjects } from "../../cli/objects.ts";
+import { renderObjects } from "../../components/program/render.ts";
 import { briefly, planWith } from "../support/planned.ts";
 
 const [instance, component] = ["app.kubernetes.io/instance", "app.kubernetes.io/component"];

@@ -5,12 +5,12 @@ import { test } from "node:test";
 import * as fc from "fast-check";
 import { parse, stringify } from "yaml";
 import { planStack } from "../../plan/index.ts";
-import type { Plan } from "../../plan/types.ts";
+import type { Plan } from "../../plan/stack/types.ts";
 import { formatFinding } from "../../spec/finding.ts";
+import { graphSchema } from "../../spec/graphs/schema.ts";
 import { loadFile } from "../../spec/load.ts";
-import { graphSchema } from "../../spec/schema/graph.ts";
-import { poolSchema } from "../../spec/schema/pool.ts";
-import { stackSchema } from "../../spec/schema/stack.ts";
+import { poolSchema } from "../../spec/pools/schema.ts";
+import { stackSchema } from "../../spec/stack/schema.ts";
 import { assertHas, briefly, planWith, writeFiles } from "../support/planned.ts";
 
 const clean = `pools:
@@ -127,7 +127,7 @@ const saved: Record<string, string | Uint8Array> = {
   CRLF: tuned.replaceAll("\n", "\r\n"),
   "UTF-16": utf16(`\ufeff${tuned.replaceAll("\n", "\r\n")}`),
   "big-endian UTF-16": utf16(`\ufeff${tuned}`).swap16(),
-  "UTF-16 with no mark": utf16(tuned),
+  "Latin-1 in a comment": Buffer.from(`# caf\u00e9\n${tuned}`, "latin1"),
   "a quoted number": tuned.replace(": 2", ': "2"'),
   "no for false": tuned.replace("false", "No"),
   "1p1d": tuned.replace("1P1D", "1p1d"),
@@ -150,6 +150,11 @@ for (const [what, text] of Object.entries(saved)) {
     assert.ok(planText(text).ok);
   });
 }
+
+test("a file whose encoding would change a value is refused, with the cause", () => {
+  for (const bytes of [utf16(tuned), Buffer.from(plus("env: { A: caf\u00e9 }"), "latin1")])
+    assert.match(planText(bytes).findings[0]?.message ?? "", /UTF-.*Save (it|the file) as UTF-8/);
+});
 
 test("a stack file keeps numbers as they were typed, wherever they are text", () => {
   const text = plus("dynamo: 1.10", "revision: 1e10", "env: { A: 1.10, B: 007, C: True }", "args: [0x10, 0.50]");

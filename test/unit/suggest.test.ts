@@ -4,9 +4,9 @@ import * as fc from "fast-check";
 import { parseAllDocuments } from "yaml";
 import { knownModels } from "../../catalog/models/known.ts";
 import { type Question, suggest } from "../../cli/suggest.ts";
-import { UserError } from "../../cli/user-error.ts";
 import { planStack } from "../../plan/index.ts";
 import { loadValues } from "../../spec/load.ts";
+import { UserError } from "../../spec/user-error.ts";
 
 function ask(model: string, question: Partial<Question>) {
   const text = suggest(model, {

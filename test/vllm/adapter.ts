@@ -1,7 +1,7 @@
 // A LoRA adapter for the sandbox's model. Its weights are arbitrary, and large enough to change an answer.
 import { chmodSync, mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { currentSandbox } from "../../sandbox/state.ts";
+import { currentSandbox } from "../../dev/sandbox/state.ts";
 
 export const rank = 8;
 const hidden = 576;

@@ -1,7 +1,7 @@
 // Installs damage.py in a graph's decode workers.
 import { chmodSync, copyFileSync, mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { currentSandbox } from "../../sandbox/state.ts";
+import { currentSandbox } from "../../dev/sandbox/state.ts";
 
 /** Returns the graph's settings that load the plugin, and a function that chooses what it does from then on. */
 export function damagePlugin() {

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import OpenAI from "openai";
-import { vllmGraph } from "../../sandbox/demo/config.ts";
+import { vllmGraph } from "../../dev/sandbox/demo/config.ts";
 import { crash } from "../support/container.ts";
 import { eventually, isReady, LiveStack, restartsOf } from "../support/live-stack.ts";
 import { withoutLoss } from "../support/load.ts";

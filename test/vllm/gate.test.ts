@@ -1,8 +1,8 @@
 // How often the gate finds a KV cache that is damaged on purpose, on real vLLM. docs/gate.md has the figures.
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { vllmGraph } from "../../dev/sandbox/demo/config.ts";
 import { compareWithItself, toleratedFactor } from "../../release/comparison.ts";
-import { vllmGraph } from "../../sandbox/demo/config.ts";
 import { LiveStack } from "../support/live-stack.ts";
 import { damagePlugin } from "./damage.ts";
 

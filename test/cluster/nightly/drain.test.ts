@@ -1,7 +1,7 @@
 // Each node drained in turn, as in an upgrade of the cluster. It needs a sandbox with --second-node.
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
-import { nodeName, secondNode } from "../../../sandbox/cluster/addresses.ts";
+import { nodeName, secondNode } from "../../../dev/sandbox/cluster/addresses.ts";
 import { componentOf, eventually, isReady, LiveStack, mockerGraph } from "../../support/live-stack.ts";
 import { withoutLoss } from "../../support/load.ts";
 

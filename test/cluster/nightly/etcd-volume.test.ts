@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { nodeName } from "../../../sandbox/cluster/addresses.ts";
+import { nodeName } from "../../../dev/sandbox/cluster/addresses.ts";
 import { crash, killMain } from "../../support/container.ts";
 import { eventually, isReady, LiveStack, mockerGraph, restartsOf } from "../../support/live-stack.ts";
 import { streamChat, underLoad, withoutLoss } from "../../support/load.ts";

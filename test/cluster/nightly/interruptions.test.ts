@@ -1,7 +1,7 @@
 // Releases on a full pool that are interrupted or fail, and changes that the live generation must not feel.
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
-import { advertiseCards } from "../../../sandbox/cards.ts";
+import { advertiseCards } from "../../../dev/sandbox/cards.ts";
 import { eventually, isReady, LiveStack, mockerGraph, succeed } from "../../support/live-stack.ts";
 import { streamChat, withoutLoss } from "../../support/load.ts";
 

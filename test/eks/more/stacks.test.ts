@@ -1,9 +1,9 @@
 // The other reference stacks, each from an empty account and back. The sandbox has no card, so the mocker serves.
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { startAws } from "../../../sandbox/aws/index.ts";
-import { advertiseCards } from "../../../sandbox/cards.ts";
-import { model } from "../../../sandbox/model.ts";
+import { startAws } from "../../../dev/sandbox/aws/index.ts";
+import { advertiseCards } from "../../../dev/sandbox/cards.ts";
+import { model } from "../../../dev/sandbox/model.ts";
 import { succeed } from "../../support/live-stack.ts";
 import { aws, dl1InSandbox, EksStack, nameOf } from "../eks-stack.ts";
 

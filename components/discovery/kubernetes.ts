@@ -1,0 +1,42 @@
+import * as k8s from "@pulumi/kubernetes";
+import type * as pulumi from "@pulumi/pulumi";
+import { shared } from "../../plan/names.ts";
+import { createAccount } from "../access.ts";
+import type { Scope } from "../scope.ts";
+
+const group = "nvidia.com";
+const plural = "dynamoworkermetadatas";
+
+/** Dynamo sees a pod only while it is a ready endpoint of a Service with these labels. */
+export const discoveryLabels = {
+  "nvidia.com/dynamo-discovery-backend": "kubernetes",
+  "nvidia.com/dynamo-discovery-enabled": "true",
+};
+
+/** What Dynamo needs to keep its directory in the API server, as its operator would install it. */
+export function createKubernetesDiscovery(scope: Scope, installCrd: boolean): pulumi.Resource[] {
+  const read = ["get", "list", "watch"];
+  const account = createAccount(scope, shared.discovery, [
+    { apiGroups: [""], resources: ["pods", "endpoints"], verbs: read },
+    { apiGroups: ["discovery.k8s.io"], resources: ["endpointslices"], verbs: read },
+    { apiGroups: [group], resources: [plural], verbs: [...read, "create", "update", "patch", "delete"] },
+  ]);
+  if (!installCrd) return account;
+  const data = { type: "object", x_kubernetes_preserve_unknown_fields: true };
+  const openAPIV3Schema = { type: "object", properties: { spec: { type: "object", properties: { data } } } };
+  const crd = new k8s.apiextensions.v1.CustomResourceDefinition(
+    `${scope.name}-${plural}`,
+    {
+      metadata: { name: `${plural}.${group}` },
+      spec: {
+        group,
+        scope: "Namespaced",
+        names: { kind: "DynamoWorkerMetadata", plural, singular: "dynamoworkermetadata" },
+        versions: [{ name: "v1alpha1", served: true, storage: true, schema: { openAPIV3Schema } }],
+      },
+    },
+    // Every stack in the cluster shares it, and deleting it would take all their workers out of discovery.
+    { ...scope.options, retainOnDelete: true },
+  );
+  return [...account, crd];
+}

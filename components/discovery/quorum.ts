@@ -1,0 +1,65 @@
+// What etcd and NATS have in common: members with stable names, which only Dynamo's pods may reach.
+import * as k8s from "@pulumi/kubernetes";
+import type * as pulumi from "@pulumi/pulumi";
+import type { PodTemplate } from "../../plan/pods/types.ts";
+import type { Plan } from "../../plan/stack/types.ts";
+import { label } from "../../release/contract.ts";
+import { admitOnly, type AllowedTraffic, evictOneAtATime, podsWith } from "../policies.ts";
+import { after, metadata, noWait, type Scope } from "../scope.ts";
+
+interface Quorum {
+  name: string;
+  members: number;
+  template: PodTemplate;
+  clientPort: number;
+  peerPort: number;
+  observers: AllowedTraffic[];
+  claims?: k8s.types.input.core.v1.PersistentVolumeClaim[];
+  needs: pulumi.Resource[];
+}
+
+export function createQuorum(scope: Scope, plan: Plan, quorum: Quorum): k8s.apps.v1.StatefulSet {
+  const { name, members, template, clientPort, peerPort, observers, claims, needs } = quorum;
+  const { labels } = template.metadata;
+  const service = new k8s.core.v1.Service(
+    `${scope.name}-${name}`,
+    {
+      metadata: metadata(scope, name, labels, noWait),
+      // Members must find each other before any of them is ready.
+      spec: {
+        clusterIP: "None",
+        publishNotReadyAddresses: true,
+        selector: labels,
+        ports: [{ name: "client", port: clientPort }],
+      },
+    },
+    scope.options,
+  );
+  admitOnly(scope, name, { matchLabels: labels }, [
+    {
+      from: [{ podSelector: { matchExpressions: [{ key: label.generation, operator: "Exists" }] } }],
+      ports: [clientPort],
+    },
+    { from: [podsWith(labels)], ports: [peerPort] },
+    ...observers,
+  ]);
+  // A volume may tie its member to a node, and then only a node for each lets a drain end.
+  if (members > 1 && plan.support.nodeCount >= (claims ? members : 2)) evictOneAtATime(scope, name, labels);
+  return new k8s.apps.v1.StatefulSet(
+    `${scope.name}-${name}`,
+    {
+      metadata: metadata(scope, name, labels),
+      spec: {
+        serviceName: name,
+        replicas: members,
+        // In order, the first member would wait for a quorum for ever.
+        podManagementPolicy: "Parallel",
+        selector: { matchLabels: labels },
+        template,
+        volumeClaimTemplates: claims,
+        persistentVolumeClaimRetentionPolicy: claims && { whenDeleted: "Delete", whenScaled: "Delete" },
+      },
+    },
+    after(scope, service, ...needs),
+  );
+}

@@ -1,0 +1,38 @@
+import * as pulumi from "@pulumi/pulumi";
+import * as random from "@pulumi/random";
+import type { EksStack } from "../../plan/eks/cluster.ts";
+import type { Plan } from "../../plan/stack/types.ts";
+import type { EksSettings } from "../../spec/eks/schema.ts";
+import { bareError, refusalText } from "../refuse.ts";
+
+/** Where the cluster's helper functions put what they create. */
+export interface AwsScope {
+  /** Starts the name of each resource. */
+  name: string;
+  plan: EksStack<Plan>;
+  eks: EksSettings;
+  /** The provider puts these on each resource. What AWS creates on the stack's behalf needs them spelled out. */
+  tags: Record<string, string>;
+  options: { parent: pulumi.Resource; provider: pulumi.ProviderResource };
+}
+
+/** A refusal that needs AWS's answers, so that no rule of the plan can make it. */
+export const awsRefusal = (rule: string, path: string, message: string): pulumi.RunError =>
+  bareError(refusalText(rule, path, message));
+
+/**
+ * What AWS answered when the stack first asked under this key. AWS's answers change by the week, and following them
+ * would replace nodes. A resource that ignores changes gives its inputs back as they were first stored.
+ */
+export function firstAnswer(
+  { name, options }: AwsScope,
+  key: string,
+  answer: pulumi.Input<string>,
+): pulumi.Output<string> {
+  const record = new random.RandomPassword(
+    `${name}-${key}`,
+    { length: 8, keepers: { answer } },
+    { parent: options.parent, ignoreChanges: ["keepers"] },
+  );
+  return pulumi.all([record.keepers, answer]).apply(([kept, now]) => kept?.answer || now);
+}

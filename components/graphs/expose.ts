@@ -1,0 +1,102 @@
+import * as k8s from "@pulumi/kubernetes";
+import { largestRequest, longestPause, proxyPorts } from "../../plan/graphs/proxy/config.ts";
+import type { GraphPlan } from "../../plan/graphs/types.ts";
+import { publicServiceName } from "../../plan/names.ts";
+import { componentLabels, proxyLabels } from "../../plan/pods/labels.ts";
+import { httpPort } from "../../release/contract.ts";
+import { metadata, noWait, type Scope } from "../scope.ts";
+
+type Expose = NonNullable<GraphPlan["settings"]["expose"]>;
+
+/** The Service that clients inside the cluster use, for as long as the graph exists. */
+export function createPublicService(scope: Scope, { name }: GraphPlan): k8s.core.v1.Service {
+  return new k8s.core.v1.Service(
+    scope.name,
+    {
+      metadata: metadata(scope, name, componentLabels("proxy", name), noWait),
+      spec: { selector: proxyLabels(name), ports: [{ name: "http", port: httpPort, targetPort: proxyPorts.http }] },
+    },
+    scope.options,
+  );
+}
+
+// A Service of its own, so that the load balancer never carries the plain port beside the TLS one.
+function createLoadBalancer(
+  scope: Scope,
+  graph: string,
+  { tlsSecret, className, sourceRanges, annotations }: Expose,
+): void {
+  const port = tlsSecret
+    ? { name: "https", port: 443, targetPort: proxyPorts.https }
+    : { name: "http", port: 80, targetPort: proxyPorts.http };
+  new k8s.core.v1.Service(
+    `${scope.name}.public`,
+    {
+      // Not `skipAwait`, under which a destroy would not wait for the cloud to remove the load balancer.
+      metadata: metadata(scope, publicServiceName(graph), componentLabels("proxy", graph), {
+        "pulumi.com/waitFor": "jsonpath={.spec.clusterIP}",
+        ...annotations,
+      }),
+      spec: {
+        type: "LoadBalancer",
+        selector: proxyLabels(graph),
+        ports: [port],
+        loadBalancerClass: className,
+        loadBalancerSourceRanges: sourceRanges,
+      },
+    },
+    scope.options,
+  );
+}
+
+function createIngress(scope: Scope, graph: string, { host = "", tlsSecret, className, annotations }: Expose): void {
+  // ingress-nginx would otherwise stop at 1 MB and 60 s. Other controllers ignore these.
+  const limits = {
+    "nginx.ingress.kubernetes.io/proxy-body-size": largestRequest,
+    "nginx.ingress.kubernetes.io/proxy-read-timeout": String(longestPause),
+  };
+  const paths = [{ path: "/", pathType: "Prefix", backend: { service: { name: graph, port: { number: httpPort } } } }];
+  new k8s.networking.v1.Ingress(
+    scope.name,
+    {
+      metadata: metadata(
+        scope,
+        graph,
+        {},
+        { "pulumi.com/waitFor": "jsonpath={.metadata.uid}", ...limits, ...annotations },
+      ),
+      spec: {
+        ingressClassName: className,
+        tls: tlsSecret ? [{ hosts: [host], secretName: tlsSecret }] : undefined,
+        rules: [{ host, http: { paths } }],
+      },
+    },
+    scope.options,
+  );
+}
+
+function createRoute(scope: Scope, graph: string, { host, gateway, annotations }: Expose): void {
+  new k8s.apiextensions.CustomResource(
+    scope.name,
+    {
+      apiVersion: "gateway.networking.k8s.io/v1",
+      kind: "HTTPRoute",
+      metadata: metadata(scope, graph, {}, annotations),
+      spec: {
+        parentRefs: [{ name: gateway?.name, namespace: gateway?.namespace, sectionName: gateway?.listener }],
+        hostnames: [host],
+        rules: [{ backendRefs: [{ name: graph, port: httpPort }], timeouts: { request: "0s" } }],
+      },
+    },
+    scope.options,
+  );
+}
+
+const ways = { LoadBalancer: createLoadBalancer, Ingress: createIngress, Gateway: createRoute };
+
+/** Opens the graph to the outside where it asks for that, and returns its address there if it has a name. */
+export function createExposure(scope: Scope, { name, settings: { expose } }: GraphPlan): string | undefined {
+  if (!expose) return undefined;
+  ways[expose.type](scope, name, expose);
+  return expose.host && `${expose.tlsSecret || expose.gateway ? "https" : "http"}://${expose.host}`;
+}

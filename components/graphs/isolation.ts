@@ -1,0 +1,45 @@
+import type * as pulumi from "@pulumi/pulumi";
+import { proxyPorts } from "../../plan/graphs/proxy/config.ts";
+import type { GraphPlan } from "../../plan/graphs/types.ts";
+import { memberPods, proxyLabels, releasePods } from "../../plan/pods/labels.ts";
+import type { Plan } from "../../plan/stack/types.ts";
+import { httpPort, label, systemPort } from "../../release/contract.ts";
+import { admitOnly, evictOneAtATime, podsWith, scraping } from "../policies.ts";
+import type { Scope } from "../scope.ts";
+
+/** Everybody may reach the proxy, and the proxy the entry port. Dynamo's own ports are random, and stay in the graph. */
+export function createPolicies(scope: Scope, plan: Plan, { name, gate }: GraphPlan): pulumi.Resource[] {
+  const proxy = proxyLabels(name);
+  const members = memberPods(name);
+  const policy = admitOnly(scope, `${name}.members`, members, [
+    { from: [{ podSelector: members }, { podSelector: releasePods(name) }] },
+    { from: [podsWith(proxy)], ports: [httpPort] },
+    ...scraping(plan.settings.monitoring, [httpPort, systemPort]),
+  ]);
+  return gate
+    ? [
+        policy,
+        admitOnly(scope, `${name}.proxy`, { matchLabels: proxy }, [{ ports: [proxyPorts.http, proxyPorts.https] }]),
+      ]
+    : [policy];
+}
+
+/** A budget for each part that has several replicas and room to move them: without room, a drain would never end. */
+export function createBudgets(scope: Scope, plan: Plan, graph: GraphPlan): void {
+  const { name, settings } = graph;
+  const elsewhere = plan.support.nodeCount > 1;
+  if (graph.gate && elsewhere && settings.proxy.replicas > 1)
+    evictOneAtATime(scope, `${name}.proxy`, proxyLabels(name));
+  for (const { role, replicas, cards, kind } of graph.workloads) {
+    const spare = cards ? cards.pool.cards - (plan.cardsUsed.get(cards.pool.name) ?? 0) : 0;
+    const pool = graph.roles.find((each) => each.name === role)?.pool;
+    // Other stacks may hold a borrowed pool's spare cards.
+    const room = cards
+      ? spare >= cards.pool.cardsPerNode && !cards.pool.settings.borrow
+      : pool?.name
+        ? pool.nodeCount > 1
+        : elsewhere;
+    if (room && replicas > 1 && kind === "Deployment")
+      evictOneAtATime(scope, `${name}.role.${role}`, { [label.graph]: name, [label.role]: role });
+  }
+}

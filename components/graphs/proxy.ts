@@ -1,0 +1,94 @@
+import { createHash } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import * as k8s from "@pulumi/kubernetes";
+import * as pulumi from "@pulumi/pulumi";
+import * as random from "@pulumi/random";
+import { keyMap } from "../../plan/graphs/proxy/config.ts";
+import type { GraphPlan } from "../../plan/graphs/types.ts";
+import { keysSecretName } from "../../plan/names.ts";
+import { componentLabels } from "../../plan/pods/labels.ts";
+import { routingDelaySeconds } from "../../plan/pods/member.ts";
+import { proxyPod } from "../../plan/pods/proxy.ts";
+import type { Plan } from "../../plan/stack/types.ts";
+import { after, metadata, type Scope } from "../scope.ts";
+
+export type ApiKeys = Record<string, pulumi.Output<string>>;
+
+export const createApiKeys = (scope: Scope, graph: GraphPlan): ApiKeys =>
+  Object.fromEntries(
+    [...new Set(graph.settings.apiKeys)].map((name) => {
+      const key = new random.RandomPassword(
+        `${scope.name}.key-${name}`,
+        { length: 40, special: false },
+        { parent: scope.options.parent },
+      );
+      return [name, pulumi.interpolate`tk-${key.result}`];
+    }),
+  );
+
+/** The nginx that checks keys and outlives generations. `live` is the Service behind it. */
+export function createProxy(
+  scope: Scope,
+  plan: Plan,
+  graph: GraphPlan,
+  keys: ApiKeys,
+  live: k8s.core.v1.Service,
+): k8s.apps.v1.Deployment {
+  const { name, settings } = graph;
+  const admitted = pulumi.all(Object.values(keys)).apply(keyMap);
+  const stringData = {
+    "map.conf": admitted,
+    ...Object.fromEntries(Object.entries(keys).map(([key, value]) => [`key.${key}`, value])),
+  };
+  const secret = new k8s.core.v1.Secret(
+    `${scope.name}-keys`,
+    { metadata: metadata(scope, keysSecretName(name)), stringData },
+    scope.options,
+  );
+
+  const labels = componentLabels("proxy", name);
+  const pod = proxyPod(plan, graph);
+  // nginx reads keys only at start. They are long and random, so their digest gives nothing away.
+  const keysDigest = pulumi.unsecret(
+    admitted.apply((text) => createHash("sha256").update(text).digest("hex").slice(0, 8)),
+  );
+  // It also looks the Service up only at start, and one that was deleted returns with another address.
+  const upstream = live.spec.apply((spec) => spec?.clusterIP ?? "");
+  const annotations = { ...pod.metadata.annotations, "tandem/keys": keysDigest, "tandem/upstream": upstream };
+  return new k8s.apps.v1.Deployment(
+    `${scope.name}-proxy`,
+    {
+      metadata: metadata(scope, `${name}-proxy`, labels),
+      spec: {
+        replicas: settings.proxy.replicas,
+        strategy: { rollingUpdate: { maxUnavailable: 0, maxSurge: "100%" } },
+        selector: { matchLabels: labels },
+        template: {
+          metadata: { labels: pod.metadata.labels, annotations },
+          spec: pod.spec,
+        },
+      },
+    },
+    after(scope, secret, live),
+  );
+}
+
+// Long enough to allow for a cluster whose clock differs from this machine's.
+const recentMs = 60_000;
+
+/**
+ * The scope for what selects the proxy's pods, which must wait until pods with earlier labels take no more requests.
+ * Pulumi ends a rollout when those begin to stop, and they serve for the routing delay after that.
+ */
+export function afterProxy(scope: Scope, proxy: k8s.apps.v1.Deployment | undefined): Scope {
+  if (!proxy) return scope;
+  const settled = pulumi
+    .all([proxy.metadata.generation, proxy.status.conditions])
+    .apply(async ([version, conditions]) => {
+      const rolledAt = Date.parse(conditions?.find(({ type }) => type === "Progressing")?.lastUpdateTime ?? "");
+      if (!pulumi.runtime.isDryRun() && version > 1 && Date.now() - rolledAt < recentMs)
+        await sleep((routingDelaySeconds + 2) * 1000);
+      return proxy;
+    });
+  return { ...scope, options: after(scope, settled) };
+}

@@ -1,0 +1,77 @@
+import * as k8s from "@pulumi/kubernetes";
+import type * as pulumi from "@pulumi/pulumi";
+import type { GraphPlan } from "../../plan/graphs/types.ts";
+import { digest } from "../../plan/names.ts";
+import { componentLabels } from "../../plan/pods/labels.ts";
+import { releaseAccount, releasePod } from "../../plan/pods/release.ts";
+import type { Plan } from "../../plan/stack/types.ts";
+import { liveServiceName, releaseSeconds, type ReleaseSpec } from "../../release/contract.ts";
+import { createAccount } from "../access.ts";
+import { after, metadata, type Scope } from "../scope.ts";
+import { releaseEntry } from "./release-program.ts";
+
+// 128, plus SIGKILL or SIGTERM.
+const killedExitCodes = [137, 143];
+
+/** The Job that makes the graph's generation the live one. It runs again on any change, failure or drift. */
+export function createReleaseJob(
+  scope: Scope,
+  plan: Plan,
+  graph: GraphPlan,
+  url: string,
+  needs: pulumi.Resource[],
+): k8s.batch.v1.Job {
+  const { name, generation, gate, startupSeconds, drainSeconds } = graph;
+  const replicas = Object.fromEntries(graph.workloads.map((each) => [each.role, each.replicas]));
+  const spec: ReleaseSpec = {
+    namespace: plan.namespace,
+    graph: name,
+    generation,
+    replicas,
+    startupSeconds,
+    drainSeconds,
+    mayStop: !plan.settings.protect || plan.settings.allow.includes("downtime"),
+    gate,
+    url,
+  };
+
+  const account = createAccount(scope, releaseAccount(name), [
+    { apiGroups: [""], resources: ["pods"], verbs: ["list", "patch"] },
+    { apiGroups: [""], resources: ["pods/log", "events"], verbs: ["get", "list"] },
+    { apiGroups: [""], resources: ["services"], verbs: ["list"] },
+    { apiGroups: [""], resources: ["services"], resourceNames: [liveServiceName(name)], verbs: ["get", "patch"] },
+    { apiGroups: ["apps"], resources: ["deployments", "statefulsets"], verbs: ["list", "delete"] },
+    { apiGroups: ["apps"], resources: ["deployments/scale", "statefulsets/scale"], verbs: ["patch"] },
+    { apiGroups: ["batch"], resources: ["jobs"], verbs: ["list", "delete"] },
+  ]);
+
+  const labels = componentLabels("release", name);
+  const template = releasePod(plan, graph, spec, releaseEntry);
+  // Releases that are short of cards wait for each other.
+  const queue = graph.update === "seamless" ? 1 : plan.graphs.length;
+  const annotations = {
+    "pulumi.com/replaceUnready": "true",
+    "pulumi.com/timeoutSeconds": String(queue * releaseSeconds(spec)),
+  };
+  return new k8s.batch.v1.Job(
+    `${scope.name}-release`,
+    {
+      // A Job cannot be changed, so under one fixed name, one that a killed `up` left would block the next.
+      metadata: metadata(scope, `${name}-release-${digest(template)}`, labels, annotations),
+      spec: {
+        template,
+        // A pod that is evicted or killed runs again and carries on. Its own verdict ends the Job, and does so through
+        // the limit: Pulumi would not notice a `FailJob` rule, and would wait out its timeout.
+        backoffLimit: 0,
+        podReplacementPolicy: "Failed",
+        podFailurePolicy: {
+          rules: [
+            { action: "Ignore", onPodConditions: [{ type: "DisruptionTarget", status: "True" }] },
+            { action: "Ignore", onExitCodes: { containerName: "main", operator: "In", values: killedExitCodes } },
+          ],
+        },
+      },
+    },
+    { ...after(scope, ...account, ...needs), deleteBeforeReplace: true },
+  );
+}

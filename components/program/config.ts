@@ -1,0 +1,52 @@
+import { existsSync, realpathSync } from "node:fs";
+import { join, relative } from "node:path";
+import * as pulumi from "@pulumi/pulumi";
+import { refusal } from "../../spec/finding.ts";
+import { decodeConfig, type Layer, pulumiFilesOf, readPulumiFile } from "../../spec/layer.ts";
+import { loadLayer, type Spec } from "../../spec/load.ts";
+import { isTree, type Tree } from "../../spec/merge.ts";
+import { isEncrypted, secretsNotAMap } from "../../spec/secrets.ts";
+
+const prefix = "tandem:";
+
+/** The engine has decrypted `secure:` values and emptied nulls. Both must be seen for what they were. */
+function restore(value: unknown, written: unknown): unknown {
+  if (isEncrypted(written)) return written;
+  if (written === null && (value === "" || value === undefined)) return null;
+  if (Array.isArray(value) && Array.isArray(written)) return value.map((item, index) => restore(item, written[index]));
+  if (!isTree(value) || !isTree(written)) return value;
+  return Object.fromEntries(
+    Object.keys({ ...written, ...value }).map((key) => [key, restore(value[key], written[key])]),
+  );
+}
+
+/** Reads the `tandem:` config. Values are the engine's; the stack's file gives their lines, and what was typed. */
+export function readConfig(): { spec: Spec; secrets: pulumi.Output<Record<string, string>> } {
+  const stack = pulumi.getStack();
+  const root = realpathSync(pulumi.runtime.getRootDirectory() || ".");
+  const names = pulumiFilesOf(stack).map((name) => relative(".", join(root, name)));
+  const file = names.find((name) => existsSync(name));
+  const written: Layer = file ? readPulumiFile(file) : { file: "", lines: new Map(), findings: [] };
+
+  const entries = Object.entries(pulumi.runtime.allConfig()).filter(([key]) => key.startsWith(prefix));
+  const { secrets: given, ...values }: Tree = Object.fromEntries(
+    entries.map(([key, text]) => [key.slice(prefix.length), decodeConfig(text)]),
+  );
+  // Config from an environment or the command line has no file, but the engine says which keys hold a secret.
+  const secretKeys = JSON.parse(process.env.PULUMI_CONFIG_SECRET_KEYS ?? "[]") as string[];
+  for (const key of Object.keys(values)) {
+    if (secretKeys.includes(prefix + key) && !JSON.stringify(written.values?.[key] ?? "").includes('"secure"'))
+      values[key] = { secure: "" };
+  }
+  const findings = [...written.findings];
+  const usable = given === undefined || isTree(given);
+  if (!usable) findings.push(refusal("type", "secrets", secretsNotAMap));
+  const layer = {
+    ...written,
+    findings,
+    values: restore(values, written.values) as Tree,
+    secretNames: Object.keys(isTree(given) ? given : {}),
+  };
+  const secrets = usable ? new pulumi.Config("tandem").getSecretObject<Record<string, string>>("secrets") : undefined;
+  return { spec: loadLayer(layer, stack), secrets: secrets ?? pulumi.secret<Record<string, string>>({}) };
+}

@@ -1,0 +1,31 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { Plan } from "../../plan/stack/types.ts";
+import { type Cluster, existingCluster } from "../cluster.ts";
+import { ServingStack } from "../stack/serving-stack.ts";
+
+const name = "tandem";
+
+/** Finds or creates the plan's cluster. */
+export async function clusterFor(plan: Plan, secrets: pulumi.Input<Record<string, string>>): Promise<Cluster> {
+  // Only an EKS stack waits for @pulumi/aws to load.
+  if (plan.settings.cluster.eks) return (await import("../eks/index.ts")).createEksCluster(name, { plan });
+  return existingCluster(name, plan, secrets);
+}
+
+/** Puts a plan on a cluster, and returns the stack's outputs. */
+export function deploy(
+  plan: Plan,
+  secrets: pulumi.Input<Record<string, string>>,
+  cluster: Partial<Cluster>,
+): Record<string, unknown> {
+  const { provider, dependsOn, context, outputs } = cluster;
+  const args = { plan, secrets, context, inspectCluster: provider !== undefined };
+  const stack = new ServingStack(name, args, { providers: provider && [provider], dependsOn });
+  return {
+    namespace: plan.namespace,
+    context,
+    graphs: stack.graphs,
+    apiKeys: pulumi.secret(stack.apiKeys),
+    ...outputs,
+  };
+}

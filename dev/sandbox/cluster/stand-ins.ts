@@ -1,0 +1,110 @@
+import { join, relative } from "node:path";
+import { images } from "../../../catalog/images.ts";
+import { dynamoVersion, type DynamoInstall } from "../dynamo.ts";
+import type { Toolchain } from "../toolchain.ts";
+import { toolsRoot } from "../tools/cache.ts";
+import { run } from "../tools/process.ts";
+import { pythonVersion } from "../tools/python.ts";
+import { hubUrl } from "./addresses.ts";
+import type { Image } from "./image-archive.ts";
+
+/** Where every container sees the cached tools. An image is only links into it, so it imports at once. */
+export const toolsMount = "/.sandbox";
+/** Does nothing until it is stopped. It holds each pod's namespaces, and can stand in for a device plugin. */
+export const idleImage = "sandbox.invalid/idle:1";
+/** Dynamo with real vLLM for CPU, in a sandbox that was started with it. */
+export const vllmImage = `sandbox.invalid/dynamo-vllm-cpu:${dynamoVersion}`;
+
+export const mounted = (...path: string[]) => join(toolsMount, relative(toolsRoot, join(...path)));
+const venvHome = "/opt/dynamo/venv";
+const systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+function glibc({ system }: Toolchain): Record<string, string> {
+  const libraries = mounted(system, "glibc");
+  return { "/lib/x86_64-linux-gnu": libraries, "/lib64": libraries };
+}
+
+async function busybox({ system }: Toolchain): Promise<Record<string, string>> {
+  const program = join(system, "bin/busybox");
+  const applets = (await run([program, "--list-full"])).trim().split("\n");
+  return Object.fromEntries(applets.map((path) => [`/${path}`, mounted(program)]));
+}
+
+/** An image laid out like Dynamo's own. */
+export function dynamoImage(name: string, tools: Toolchain, { python, venv }: DynamoInstall): Image {
+  return {
+    name,
+    user: "1000",
+    env: { PATH: `${venvHome}/bin:/usr/local/bin:/bin`, HOME: "/home/dynamo", HF_ENDPOINT: hubUrl },
+    links: {
+      ...glibc(tools),
+      "/bin/sh": mounted(tools.system, "bin/busybox"),
+      "/etc/ssl/certs/ca-certificates.crt": mounted(python, "ssl/cacert.pem"),
+      [`${venvHome}/bin/python`]: "python3",
+      [`${venvHome}/bin/python3`]: mounted(python, `bin/python${pythonVersion}`),
+      [`${venvHome}/lib`]: mounted(venv, "lib"),
+    },
+    files: {
+      [`${venvHome}/pyvenv.cfg`]: `home = ${mounted(python, "bin")}\ninclude-system-site-packages = true\n`,
+      "/etc/passwd": "root:x:0:0::/root:/bin/sh\ndynamo:x:1000:0::/home/dynamo:/bin/sh\n",
+    },
+  };
+}
+
+const vllmCommand = 'from vllm.entrypoints.cli.main import main\nif __name__ == "__main__": main()\n';
+
+function engineImage(tools: Toolchain, vllm: DynamoInstall): Image {
+  const image = dynamoImage(vllmImage, tools, vllm);
+  return {
+    ...image,
+    // vLLM compiles its sampler even in eager mode, and this image has no C++ compiler.
+    env: { ...image.env, TORCHDYNAMO_DISABLE: "1" },
+    // It learns the processor's layout from lscpu.
+    links: { ...image.links, "/bin/lscpu": mounted(vllm.python, "bin/lscpu") },
+    files: {
+      ...image.files,
+      "/usr/local/bin/vllm": `#!${venvHome}/bin/python3\n${vllmCommand}`,
+      // The command asks for the version of a package named vllm, and this build has another name.
+      "/usr/local/bin/vllm.dist-info/METADATA": "Name: vllm\nVersion: 0+cpu\n",
+    },
+  };
+}
+
+/** Images with the names of the published ones, and the same programs at the same paths. */
+export async function standInImages(tools: Toolchain): Promise<Image[]> {
+  const env = { PATH: systemPath };
+  const alpine = { ...glibc(tools), ...(await busybox(tools)) };
+  const program = (folder: string, name: string) => ({ [`/usr/local/bin/${name}`]: mounted(folder, name) });
+  return [
+    {
+      name: idleImage,
+      env,
+      entrypoint: ["/bin/sh", "-c", "trap exit TERM; sleep 2147483647 & wait"],
+      // Copies, because the container that holds a pod's namespaces has no mounts.
+      copies: {
+        "/bin/busybox": join(tools.system, "bin/busybox"),
+        "/lib64/ld-linux-x86-64.so.2": join(tools.system, "glibc/ld-linux-x86-64.so.2"),
+        "/lib/libc.so.6": join(tools.system, "glibc/libc.so.6"),
+        "/lib/libresolv.so.2": join(tools.system, "glibc/libresolv.so.2"),
+      },
+      links: { "/bin/sh": "busybox", "/bin/sleep": "busybox" },
+    },
+    { name: images.etcd, env, links: { ...program(tools.etcd, "etcd"), ...program(tools.etcdctl, "etcdctl") } },
+    { name: images.nats, env, links: { ...alpine, ...program(tools.nats, "nats-server") } },
+    { name: images.node, env, links: { ...alpine, ...program(join(tools.web, "bin"), "node") } },
+    {
+      name: images.nginx,
+      env,
+      stopSignal: "SIGQUIT",
+      links: {
+        ...alpine,
+        "/etc/nginx/mime.types": mounted(tools.web, "etc/nginx/mime.types"),
+        "/var/log/nginx/access.log": "/dev/stdout",
+        "/var/log/nginx/error.log": "/dev/stderr",
+      },
+      files: { "/usr/sbin/nginx": `#!/bin/sh\nexec ${mounted(tools.web, "sbin/nginx")} -p / "$@"\n` },
+    },
+    dynamoImage(images.mocker, tools, tools.mocker),
+    ...(tools.vllm ? [engineImage(tools, tools.vllm)] : []),
+  ];
+}

@@ -1,0 +1,85 @@
+// Flags that come from a ConfigMap among the manifests: through a variable, or in the file that --config names.
+import { posix } from "node:path";
+import { parse } from "yaml";
+import { z } from "zod";
+import { isUnder } from "../plan/graphs/rules/models.ts";
+import { isTree, type Tree } from "../spec/merge.ts";
+import { UserError } from "../spec/user-error.ts";
+import { engineOf } from "./kinds.ts";
+import type { Manifest } from "./manifests.ts";
+import type { Program } from "./program.ts";
+import type { Service } from "./services.ts";
+
+const renamed = z.array(z.object({ key: z.string(), path: z.string() }));
+
+const keyReference = z.object({ name: z.string(), key: z.string() });
+
+function dataOf(name: unknown, manifests: Manifest[]): Tree | undefined {
+  const data = manifests.find(({ kind, metadata }) => kind === "ConfigMap" && metadata.name === name)?.data;
+  return isTree(data) ? data : undefined;
+}
+
+const copied = (what: string, configMap: string) =>
+  `${what} now in the stack, so later changes to the ConfigMap ${configMap} do not reach it.`;
+
+/** Writes out the variables that the service's command line takes from a ConfigMap. */
+export function resolveVariables({ main, note }: Service, manifests: Manifest[]): void {
+  const used = new Set([...main.command, ...main.args].join(" ").match(/(?<=\$[({]?)\w+/g));
+  const whole = main.envFrom.flatMap(({ configMapRef, prefix }) => {
+    const name = isTree(configMapRef) ? configMapRef.name : undefined;
+    return Object.keys((name && dataOf(name, manifests)) ?? {})
+      .map((key) => ({ name: String(prefix ?? "") + key, valueFrom: { configMapKeyRef: { name, key } } }))
+      .filter((variable) => used.has(variable.name));
+  });
+  main.env = [...whole, ...main.env].map((variable) => {
+    const from = keyReference.safeParse(variable.valueFrom?.configMapKeyRef).data;
+    const value = from && used.has(variable.name) ? dataOf(from.name, manifests)?.[from.key] : undefined;
+    if (!from || value === undefined) return variable;
+    note(copied("The variables in its command are", from.name));
+    // Kubernetes expands nothing in such a value.
+    return { name: variable.name, value: String(value).replaceAll("$", "$$$$") };
+  });
+}
+
+function parsed(text: string): unknown {
+  try {
+    return JSON.parse(JSON.stringify(parse(text, { logLevel: "error" })));
+  } catch {
+    // The parser's message can quote a line, and the line can hold a secret.
+    return undefined;
+  }
+}
+
+/** As vLLM and SGLang turn an entry of the file into arguments. */
+function argsOf([key, value]: [string, unknown]): string[] {
+  if (value === false || value === null || (Array.isArray(value) && value.length === 0)) return [];
+  const values = value === true ? [] : isTree(value) ? [JSON.stringify(value)] : [value].flat().map(String);
+  return [`--${key}`, ...values];
+}
+
+/** Puts the file's flags before the others, which win. A mount that nothing else names goes with the file. */
+export function withConfigFile(program: Program, service: Service, manifests: Manifest[]): Program {
+  const at = engineOf({ program }) ? program.args.indexOf("--config") : -1;
+  const path = program.args[at + 1];
+  if (at < 0 || !path) return program;
+  const { main, pod, note } = service;
+  const mount = main.volumeMounts.findLast(({ mountPath }) => isUnder(path, mountPath));
+  const source = pod.volumes.find(({ name }) => name === mount?.name)?.configMap;
+  const data = source && dataOf(source.name, manifests);
+  if (!mount || !source || !data) {
+    note(`The flags in ${path} are not seen: no ConfigMap among the manifests holds that file.`);
+    return program;
+  }
+  const file = posix.join(String(mount.subPath ?? ""), posix.relative(mount.mountPath, path));
+  const key = renamed.safeParse(source.items).data?.find((item) => item.path === file)?.key ?? file;
+  const flags = parsed(String(data[key] ?? ""));
+  if (!isTree(flags))
+    throw new UserError(
+      `${service.name} reads ${path}, and the ConfigMap ${source.name} has no map of flags there. Correct it.`,
+    );
+  const args = [...Object.entries(flags).flatMap(argsOf), ...program.args.toSpliced(at, 2)];
+  if (!args.some((arg) => arg.includes(mount.mountPath)))
+    main.volumeMounts = main.volumeMounts.filter((each) => each !== mount);
+  note(copied(`The flags in ${path} are`, source.name));
+  return { ...program, args };
+}

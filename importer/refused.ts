@@ -1,0 +1,69 @@
+// Takes out of a graph what its plan shows cannot work, and says so.
+import { adviceOn, wasRetired } from "../plan/flags/advice.ts";
+import { commandLineOf } from "../plan/flags/program.ts";
+import type { GraphPlan } from "../plan/graphs/types.ts";
+import { membersOf } from "../plan/pods/member.ts";
+import { embeddingsGiB, hostKvGiB } from "../plan/pools/host-memory.ts";
+import type { Plan } from "../plan/stack/types.ts";
+import type { Tree } from "../spec/merge.ts";
+import { gibibytes } from "../spec/values.ts";
+import { groupFlags } from "./flags.ts";
+import type { Graph } from "./graph.ts";
+import { foldStages } from "./parallel.ts";
+
+/** Removes the variables, labels and annotations that the planner refuses. */
+export function dropRefusedEntries({ parts }: Graph, name: string, { findings }: Plan): void {
+  for (const { path, message, level, rule } of findings) {
+    const [, holder, key = "", entry = ""] = /^(.*?)\.(env|secretEnv|podLabels|podAnnotations)\.(.+)$/.exec(path) ?? [];
+    const part = parts.find((each) => `graphs.${name}.${each.path}` === holder);
+    // Without a list, vLLM loads every plugin, so nothing is lost with one that lacks some.
+    if (!part || (level !== "error" && rule !== "vllm-plugins")) continue;
+    delete (part.settings[key] as Tree)[entry];
+    part.note(`Left out ${entry}: ${message.replace(/^Remove \S+: /, "")}`);
+  }
+}
+
+/** Removes the arguments on which the program would stop. An image of unknown make keeps all but those long gone. */
+export function dropRefusedArgs({ parts }: Graph, planned: GraphPlan): void {
+  for (const member of membersOf(planned)) {
+    const part = parts.find(({ role }) => role === member.name);
+    const line = commandLineOf(member, planned);
+    if (!part || !line) continue;
+    const { program, ownFrom } = line;
+    const faults = line.faults.filter(
+      (fault) => program.sure || (fault.kind === "unknown" && wasRetired(program, fault.name)),
+    );
+    let end = ownFrom;
+    part.settings.args = groupFlags(line.words.slice(ownFrom)).flatMap(({ name, words }) => {
+      end += words.length;
+      const fault = faults.find(({ at }) => at >= end - words.length && at < end);
+      if (!fault) return words;
+      const what = fault.kind === "unknown" ? fault.name : name || "an argument";
+      part.note(`Left out ${what}: ${adviceOn(fault, line).replace(/ Remove it\.$/, "")}`);
+      return [];
+    });
+  }
+}
+
+/** Keeps the cards of a worker whose role or family of cards cannot run in stages. */
+export function foldRefusedStages({ parts }: Graph, name: string, { findings }: Plan): void {
+  const errors = findings.filter(({ level, rule }) => level === "error" && rule === "pipeline-parallel");
+  for (const { path, settings, note } of parts)
+    if (errors.some((error) => error.path === `graphs.${name}.${path}.pipelineParallel`)) foldStages(settings, note);
+}
+
+/** A manifest's memory counts no buffer that Tandem's settings add. `unsized` is the plan without that memory. */
+export function dropShortMemory({ parts }: Graph, unsized: GraphPlan): void {
+  for (const { role: name, settings, note } of parts) {
+    const role = unsized.roles.find((each) => each.name === name);
+    const main = unsized.workloads.find((each) => each.role === name)?.template.spec.containers[0];
+    const needed = main?.resources?.requests?.memory;
+    if (!role || !needed || typeof settings.memory !== "string") continue;
+    if (hostKvGiB(unsized, role) + embeddingsGiB(main) === 0 || gibibytes(settings.memory) >= gibibytes(needed))
+      continue;
+    note(
+      `Left out its memory of ${settings.memory}: with its buffers in host memory it needs ${needed}, which Tandem reserves.`,
+    );
+    delete settings.memory;
+  }
+}

@@ -1,0 +1,34 @@
+import type { AcceleratorName, Family } from "../catalog/accelerators.ts";
+import type { Tree } from "../spec/merge.ts";
+import type { Program } from "./program.ts";
+import type { Service } from "./services.ts";
+
+export interface Cards {
+  /** For each pod. Absent for a claim whose template is not in the files. */
+  count?: number;
+  /** Absent for NVIDIA's cards, and any others that Tandem does not run on. */
+  family?: Family;
+  dra?: boolean;
+  resource?: string;
+}
+
+export interface Source {
+  service: Service;
+  program: Program;
+  cards: Cards;
+}
+
+export interface Member extends Source {
+  /** It was written for other cards than the pool's, so its image and its tuning do not apply. */
+  retargeted: boolean;
+  /** It runs the user's own program. */
+  custom: boolean;
+}
+
+/** What all the graphs of an import share, and add to. */
+export interface Target {
+  accelerator: AcceleratorName;
+  image?: string;
+  stack: Tree;
+  pool: Tree;
+}

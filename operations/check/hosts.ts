@@ -1,0 +1,140 @@
+// Asks a cluster about the nodes of a stack's pools, and about what its pods meet on them. It changes nothing.
+import type { V1Namespace, V1Node, V1Pod } from "@kubernetes/client-node";
+import type { GraphPlan } from "../../plan/graphs/types.ts";
+import { networksAnnotation } from "../../plan/pods/cards.ts";
+import { podRoles } from "../../plan/pools/capacity.ts";
+import type { PoolPlan } from "../../plan/pools/types.ts";
+import type { Plan } from "../../plan/stack/types.ts";
+import { label } from "../../release/contract.ts";
+import { UserError } from "../../spec/user-error.ts";
+import { remediesFor } from "./crashes.ts";
+import { poolRemarks } from "./nodes.ts";
+import { frontendRemarks, workerRemarks } from "./pods.ts";
+import { probe, type PodFacts } from "./probe.ts";
+import { error, type Remark, warning } from "./remark.ts";
+
+export interface Target {
+  plan: Plan;
+  /** The body at a path of the API, where there is one. */
+  read(path: string): Promise<string | undefined>;
+  exec(pod: string, command: string[]): Promise<string>;
+}
+
+/** A user who may not list nodes or enter pods still gets the other checks. */
+async function unlessRefused(what: string, ask: () => Promise<Remark[]>): Promise<Remark[]> {
+  try {
+    return await ask();
+  } catch (failure) {
+    if (!(failure instanceof UserError)) throw failure;
+    return [warning(`Could not check ${what}: ${failure.message.split("\n")[0]}`)];
+  }
+}
+
+const list = async <Item>(target: Target, path: string) =>
+  (JSON.parse((await target.read(path)) ?? "{}") as { items?: Item[] }).items ?? [];
+
+const levels = ["restricted", "baseline", "privileged"];
+
+/** Tandem labels a namespace of its own with the level that the pods need. */
+export async function checkNamespace(target: Target): Promise<Remark[]> {
+  const { namespace, podSecurity, settings } = target.plan;
+  if (!settings.existingNamespace) return [];
+  return unlessRefused("it", async () => {
+    const key = "pod-security.kubernetes.io/enforce";
+    const { metadata } = JSON.parse((await target.read(`/api/v1/namespaces/${namespace}`)) ?? "{}") as V1Namespace;
+    const level = metadata?.labels?.[key] ?? "privileged";
+    const remedy = `Run: kubectl label --overwrite namespace ${namespace} ${key}=${podSecurity}`;
+    return levels.indexOf(level) < levels.indexOf(podSecurity)
+      ? [error(`It admits only ${level} pods, and the stack's are ${podSecurity}. ${remedy}`)]
+      : [];
+  });
+}
+
+async function runtimeRemarks(target: Target, { name, settings: { runtimeClass } }: PoolPlan): Promise<Remark[]> {
+  if (!runtimeClass || (await target.read(`/apis/node.k8s.io/v1/runtimeclasses/${runtimeClass}`))) return [];
+  return [error(`The cluster has no RuntimeClass ${runtimeClass}. Create it, or remove pools.${name}.runtimeClass.`)];
+}
+
+const multusApi = "/apis/k8s.cni.cncf.io/v1";
+
+async function networkRemarks(target: Target, { name, settings: { rdma } }: PoolPlan): Promise<Remark[]> {
+  const path = `pools.${name}.rdma.networks`;
+  if (!rdma?.networks) return [];
+  if (!(await target.read(multusApi)))
+    return [error(`The cluster has no Multus, so ${path} gives a pod no interface. Install Multus.`)];
+  const remarks = [];
+  for (const network of rdma.networks) {
+    const [own, namespace = target.plan.namespace] = network.split("/").reverse();
+    if (!(await target.read(`${multusApi}/namespaces/${namespace}/network-attachment-definitions/${own}`)))
+      remarks.push(
+        error(
+          `Namespace ${namespace} has no NetworkAttachmentDefinition ${own}. Create it, or write NAMESPACE/NAME in ${path}.`,
+        ),
+      );
+  }
+  return remarks;
+}
+
+export const checkPool = async (target: Target, pool: PoolPlan): Promise<Remark[]> => [
+  ...(await unlessRefused("its nodes", async () => [
+    ...poolRemarks(pool, target.plan, await list<V1Node>(target, "/api/v1/nodes")),
+  ])),
+  ...(await unlessRefused("its runtime", () => runtimeRemarks(target, pool))),
+  ...(await unlessRefused("its networks", () => networkRemarks(target, pool))),
+];
+
+async function podRemarks(
+  target: Target,
+  graph: GraphPlan,
+  { metadata = {}, spec, status = {} }: V1Pod,
+): Promise<Remark[]> {
+  const { name = "", labels = {}, annotations = {} } = metadata;
+  const role = podRoles(graph).find((each) => each.name === labels[label.role]);
+  const main = status.containerStatuses?.find((each) => each.name === "main");
+  if (!main?.ready) {
+    // The cause is often far above a log's last lines. A log that is gone only leaves the status to go by.
+    const query = `container=main&tailLines=2000&previous=${!main?.state?.terminated}`;
+    const log = await target
+      .read(`/api/v1/namespaces/${target.plan.namespace}/pods/${name}/log?${query}`)
+      .catch(() => "");
+    const remedies = remediesFor(`${JSON.stringify(status)}\n${log}`, (role ?? graph.roles[0])?.pool.name ?? "");
+    if (remedies.length > 0 || !main?.state?.running) return remedies.map(error);
+  }
+  const printed = await target.exec(name, ["python3", "-c", probe, "/"]);
+  const seen = JSON.parse(printed.trim().split("\n").at(-1) ?? "") as PodFacts;
+  // On the node's own network, every interface is the node's.
+  const facts = spec?.hostNetwork ? { ...seen, otherInterfaces: [] } : seen;
+  const unjoined = annotations[networksAnnotation] && !annotations["k8s.v1.cni.cncf.io/network-status"];
+  return [
+    ...(unjoined
+      ? [error("Multus gave it no interface. Check that Multus runs on its node, then delete the pod.")]
+      : []),
+    ...(role ? workerRemarks(facts, role, graph) : frontendRemarks(facts, graph)),
+  ];
+}
+
+/** Asks one pod of each role on each node, and every pod that is not ready. */
+export async function checkPods(target: Target, graph: GraphPlan): Promise<Remark[]> {
+  // These run no engine that Tandem knows, and may have no Python.
+  if (graph.engine.simulated || graph.engine.userPrograms) return [];
+  return unlessRefused("its pods", async () => {
+    const selector = `${label.graph}=${graph.name},${label.generation}=${graph.generation}`;
+    const pods = (
+      await list<V1Pod>(
+        target,
+        `/api/v1/namespaces/${target.plan.namespace}/pods?labelSelector=${encodeURIComponent(selector)}`,
+      )
+    ).filter(({ metadata, spec }) => spec?.nodeName && !metadata?.deletionTimestamp);
+    const kindOf = ({ metadata, spec, status }: V1Pod) =>
+      status?.containerStatuses?.every(({ ready }) => ready)
+        ? `${metadata?.labels?.[label.role]} ${spec?.nodeName}`
+        : metadata?.name;
+    const remarks = [];
+    for (const pod of new Map(pods.map((each) => [kindOf(each), each])).values()) {
+      const found = await unlessRefused("it", () => podRemarks(target, graph, pod));
+      const about = `Pod ${pod.metadata?.name} on ${pod.spec?.nodeName}`;
+      remarks.push(...found.map(({ level, text }) => ({ level, text: `${about}: ${text}` })));
+    }
+    return remarks;
+  });
+}

@@ -1,0 +1,41 @@
+// What takes a WebSocket to a pod: a command in it, and a port of it.
+import { once } from "node:events";
+import { type AddressInfo, createServer, type Server } from "node:net";
+import { PassThrough } from "node:stream";
+import { text } from "node:stream/consumers";
+import type { KubeConfig } from "@kubernetes/client-node";
+import { Exec } from "@kubernetes/client-node/dist/exec.js";
+import { PortForward } from "@kubernetes/client-node/dist/portforward.js";
+import { UserError } from "../../spec/user-error.ts";
+
+/** What a command prints in a pod's container `main`. */
+export async function exec(config: KubeConfig, namespace: string, pod: string, command: string[]): Promise<string> {
+  const [output, errors] = [new PassThrough(), new PassThrough()];
+  const printed = Promise.all([text(output), text(errors)]);
+  let failure: string | undefined = "The connection was closed.";
+  const socket = await new Exec(config)
+    .exec(namespace, pod, "main", command, output, errors, null, false, (status) => (failure = status.message))
+    .catch(({ message }: Error) => Promise.reject(new UserError(message)));
+  await once(socket, "close");
+  for (const stream of [output, errors]) stream.end();
+  const [answer, complaint] = await printed;
+  if (failure) throw new UserError(complaint.trim().split("\n").at(-1) || failure);
+  return answer;
+}
+
+/** A server on loopback that hands each connection to a port of a pod. It keeps no program alive. */
+export async function forward(config: KubeConfig, namespace: string, pod: string, port: number): Promise<string> {
+  const server: Server = createServer(async (client) => {
+    client.on("error", () => {}).unref();
+    try {
+      const socket = await new PortForward(config).portForward(namespace, pod, [port], client, null, client);
+      if (!socket || typeof socket === "function") return;
+      socket.on("close", () => client.end());
+      client.on("close", () => socket.terminate());
+    } catch {
+      client.destroy();
+    }
+  });
+  await once(server.unref().listen(0, "127.0.0.1"), "listening");
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+}

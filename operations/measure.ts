@@ -1,0 +1,112 @@
+import { randomInt } from "node:crypto";
+import { text } from "node:stream/consumers";
+import { createParser } from "eventsource-parser";
+import { type Endpoint, open } from "../release/http.ts";
+
+export interface Load extends Endpoint {
+  model: string;
+  concurrency: number;
+  requests: number;
+  maxTokens: number;
+  prompt(index: number): string;
+}
+
+interface Spread {
+  mean: number;
+  p50: number;
+  p95: number;
+}
+
+export interface Measurement {
+  requests: number;
+  failed: number;
+  firstFailure?: string;
+  seconds: number;
+  firstTokenMs: Spread;
+  interTokenMs: Spread;
+  tokensPerSecond: number;
+  requestsPerSecond: number;
+}
+
+const words =
+  "time year people way day man thing woman life child world school state family group country problem hand part place".split(
+    " ",
+  );
+
+/** Text that no cache has seen. Each of these words is one token in the usual tokenizers. */
+export const randomText = (tokens: number): string =>
+  Array.from({ length: tokens }, () => words[randomInt(words.length)]).join(" ");
+
+export const percentile = (values: number[], share: number): number =>
+  values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1] ?? 0;
+
+const spread = (values: number[]): Spread => ({
+  mean: values.reduce((sum, each) => sum + each / values.length, 0),
+  p50: percentile(values, 0.5),
+  p95: percentile(values, 0.95),
+});
+
+async function sample(
+  { url, apiKey, model, maxTokens }: Load,
+  prompt: string,
+): Promise<{ first: number; last: number; tokens: number }> {
+  const start = performance.now();
+  const response = await open(
+    { url, apiKey },
+    "/v1/completions",
+    JSON.stringify({
+      model,
+      prompt,
+      max_tokens: maxTokens,
+      ignore_eos: true,
+      stream: true,
+      stream_options: { include_usage: true },
+    }),
+  );
+  if (response.statusCode !== 200) throw new Error(`${response.statusCode} ${(await text(response)).slice(0, 300)}`);
+  let [first, last, tokens, latest] = [0, 0, 0, ""];
+  const parser = createParser({
+    onEvent({ data }) {
+      latest = data;
+      if (data === "[DONE]") return;
+      const { choices, usage } = JSON.parse(data) as { choices?: unknown[]; usage?: { completion_tokens: number } };
+      // Several tokens can share an event, so the server's count is used.
+      tokens = usage?.completion_tokens ?? tokens;
+      if (choices?.length) last = performance.now() - start;
+      first ||= last;
+    },
+  });
+  for await (const chunk of response.setEncoding("utf8") as AsyncIterable<string>) parser.feed(chunk);
+  if (latest !== "[DONE]" || !tokens) throw new Error(`the stream ended early: ${latest.slice(-300)}`);
+  return { first, last, tokens };
+}
+
+/** Sends a fixed number of streamed completions, with a fixed number in flight. */
+export async function measure(load: Load): Promise<Measurement> {
+  const samples: Awaited<ReturnType<typeof sample>>[] = [];
+  const failures: string[] = [];
+  let sent = 0;
+  const client = async () => {
+    while (sent < load.requests) {
+      await sample(load, load.prompt(sent++)).then(
+        (each) => samples.push(each),
+        (error: Error) => failures.push(error.message),
+      );
+    }
+  };
+  const start = performance.now();
+  await Promise.all(Array.from({ length: load.concurrency }, client));
+  const seconds = (performance.now() - start) / 1000;
+  return {
+    requests: sent,
+    failed: failures.length,
+    firstFailure: failures[0],
+    seconds,
+    firstTokenMs: spread(samples.map(({ first }) => first)),
+    interTokenMs: spread(
+      samples.filter(({ tokens }) => tokens > 1).map(({ first, last, tokens }) => (last - first) / (tokens - 1)),
+    ),
+    tokensPerSecond: samples.reduce((sum, { tokens }) => sum + tokens, 0) / seconds,
+    requestsPerSecond: samples.length / seconds,
+  };
+}

@@ -1,0 +1,105 @@
+import type { KubeConfig, V1Pod, V1Secret } from "@kubernetes/client-node";
+import { proxyPorts } from "../plan/graphs/proxy/config.ts";
+import type { GraphPlan } from "../plan/graphs/types.ts";
+import { planStack } from "../plan/index.ts";
+import { keysSecretName } from "../plan/names.ts";
+import { proxyLabels } from "../plan/pods/labels.ts";
+import type { Plan } from "../plan/stack/types.ts";
+import { type Api, ApiError } from "../release/api.ts";
+import type { Endpoint } from "../release/http.ts";
+import { formatFinding } from "../spec/finding.ts";
+import { loadFile } from "../spec/load.ts";
+import { suggestion } from "../spec/nearest.ts";
+import { UserError } from "../spec/user-error.ts";
+import { apiOf } from "./kubernetes/api.ts";
+import { loadKubeconfig } from "./kubernetes/kubeconfig.ts";
+import { exec, forward } from "./kubernetes/streams.ts";
+
+export interface TargetOptions {
+  graph?: string;
+  context?: string;
+}
+
+/** A stack that is running, reached with the user's own kubeconfig. */
+export class RunningStack {
+  readonly plan: Plan;
+  readonly graphs: GraphPlan[];
+  private readonly context?: string;
+  private connection?: Promise<{ config: KubeConfig; api: Api }>;
+  private readonly forwards = new Map<string, Promise<string>>();
+
+  constructor(file: string, { graph, context }: TargetOptions) {
+    this.plan = planStack(loadFile(file));
+    const { findings, graphs, settings } = this.plan;
+    const errors = findings.filter(({ level }) => level === "error").map(formatFinding);
+    if (errors.length > 0) throw new UserError(`${file} has errors.\n${errors.join("\n")}`);
+    if (graphs.length === 0) throw new UserError(`${file} has no graph. Name the file of the stack that is running.`);
+    const names = graphs.map(({ name }) => name);
+    if (graph && !names.includes(graph))
+      throw new UserError(`${file} has no graph ${graph}. ${suggestion(graph, names)}`);
+    this.graphs = graphs.filter(({ name }) => name === (graph ?? name));
+    this.context = context ?? settings.cluster.context;
+  }
+
+  private connect(): Promise<{ config: KubeConfig; api: Api }> {
+    return (this.connection ??= loadKubeconfig({ context: this.context }).then((config) => {
+      const server = config.getCurrentCluster()?.server;
+      if (server) return { config, api: apiOf(config, server) };
+      const lacks = this.context ? `context ${this.context}` : "current context";
+      throw new UserError(`The kubeconfig has no ${lacks}. Check KUBECONFIG, or pass --context.`);
+    }));
+  }
+
+  /** The body at a path of the API; nothing where there is no such object. */
+  async read(path: string): Promise<string | undefined> {
+    const { api } = await this.connect();
+    return api("GET", path).catch((error: Error) => {
+      if (error instanceof ApiError && error.status === 404) return undefined;
+      const cause = /"message":"((?:[^"\\]|\\.)*)"/.exec(error.message)?.[1]?.replaceAll('\\"', '"') ?? error.message;
+      throw new UserError(`${cause}\nCheck KUBECONFIG, or pass --context.`);
+    });
+  }
+
+  /** The same, of what every stack that is up has. */
+  async require(path: string): Promise<string> {
+    const found = await this.read(path);
+    if (found !== undefined) return found;
+    const remedy = `Is the stack up in namespace ${this.plan.namespace}? Run pulumi up, or pass --context.`;
+    throw new UserError(`${path.split("/").slice(-2).join(" ")} was not found.\n${remedy}`);
+  }
+
+  async exec(pod: string, command: string[]): Promise<string> {
+    return exec((await this.connect()).config, this.plan.namespace, pod, command);
+  }
+
+  /** The local URL of a port of a pod. */
+  forward(pod: string, port: number): Promise<string> {
+    const key = `${pod}:${port}`;
+    const url =
+      this.forwards.get(key) ?? this.connect().then(({ config }) => forward(config, this.plan.namespace, pod, port));
+    this.forwards.set(key, url);
+    return url;
+  }
+
+  async apiKey({ name, settings }: GraphPlan): Promise<string> {
+    const path = `/api/v1/namespaces/${this.plan.namespace}/secrets/${keysSecretName(name)}`;
+    const { data } = JSON.parse(await this.require(path)) as V1Secret;
+    return Buffer.from(data?.[`key.${settings.apiKeys[0]}`] ?? "", "base64").toString();
+  }
+
+  /** A graph's proxy, with a key that it admits. */
+  async front(graph: GraphPlan): Promise<Endpoint> {
+    const apiKey = await this.apiKey(graph);
+    const query = new URLSearchParams({
+      labelSelector: Object.entries(proxyLabels(graph.name))
+        .map((pair) => pair.join("="))
+        .join(),
+    });
+    const { items } = JSON.parse(await this.require(`/api/v1/namespaces/${this.plan.namespace}/pods?${query}`)) as {
+      items: V1Pod[];
+    };
+    const pod = items.find(({ metadata, status }) => !metadata?.deletionTimestamp && status?.phase === "Running");
+    if (!pod?.metadata?.name) throw new UserError(`Graph ${graph.name} has no proxy that runs. Run pulumi up.`);
+    return { apiKey, url: await this.forward(pod.metadata.name, proxyPorts.http) };
+  }
+}

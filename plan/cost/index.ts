@@ -1,0 +1,73 @@
+import { instancePrices, pricesDate, pricesRegion, servicePrices } from "../../catalog/prices.ts";
+import { type EksBillables, eksBillables } from "../eks/billables.ts";
+import type { PoolPlan } from "../pools/types.ts";
+import type { StackShape } from "../stack/types.ts";
+import { plural } from "../words.ts";
+import type { Cost, CostLine } from "./types.ts";
+
+export const hoursPerMonth = 730;
+
+/** Nodes that the user prices. A borrowed pool costs its share of their cards. */
+function ownNodes({ name, settings, nodeCount, cardsPerNode, accelerator }: PoolPlan): CostLine {
+  const { borrow, hourlyUsdPerNode } = settings;
+  const nodes = borrow && cardsPerNode > 0 ? borrow.cards / cardsPerNode : nodeCount;
+  const what = borrow ? `${plural(borrow.cards, "borrowed card")}` : plural(nodeCount, `${accelerator.title} node`);
+  return {
+    item: `Pool ${name}: ${what}`,
+    hourlyUsd: nodeCount === 0 ? 0 : hourlyUsdPerNode === undefined ? undefined : nodes * hourlyUsdPerNode,
+    pricePath: `pools.${name}.hourlyUsdPerNode`,
+  };
+}
+
+/** A pool's own price comes first, since a reservation, a savings plan or the spot market can undercut the list. */
+function instanceLine(
+  { pool, type, count, market }: EksBillables["instances"][number],
+  region: string,
+  { settings }: StackShape,
+): CostLine {
+  const listed = Object.hasOwn(instancePrices, type) ? instancePrices[type] : undefined;
+  const own = pool === undefined ? undefined : settings.pools[pool]?.hourlyUsdPerNode;
+  const each = own ?? listed?.[region] ?? listed?.[pricesRegion];
+  const ceiling = market === "spot" && own === undefined ? " (spot, at most)" : "";
+  return {
+    item: `${pool ? `Pool ${pool}` : "Support nodes"}: ${count} × ${type}${ceiling}`,
+    hourlyUsd: count === 0 ? 0 : each === undefined ? undefined : count * each,
+    pricePath: pool && `pools.${pool}.hourlyUsdPerNode`,
+  };
+}
+
+function awsLines(billed: EksBillables, stack: StackShape): CostLine[] {
+  const { region, controlPlane, instances, hybrid, natGateways, publicIps, gp3GiB } = billed;
+  const support = controlPlane.extendedSupport ? "extended" : "standard";
+  const optional: CostLine[] = [
+    ...hybrid.map(({ pool, vcpus }) => ({
+      item: `Pool ${pool}: AWS' fee for ${vcpus === undefined ? "its" : vcpus} hybrid vCPUs`,
+      hourlyUsd: vcpus === undefined ? undefined : vcpus * servicePrices.hybridVcpuHour,
+      pricePath: `pools.${pool}.vcpusPerNode`,
+    })),
+    { item: "NAT gateway", hourlyUsd: natGateways * servicePrices.natGatewayHour },
+    { item: "Public IPv4 address", hourlyUsd: publicIps * servicePrices.publicIpHour },
+    { item: `Volumes: ${gp3GiB} GiB of gp3`, hourlyUsd: (gp3GiB * servicePrices.gp3GiBMonth) / hoursPerMonth },
+  ];
+  return [
+    ...instances.map((group) => instanceLine(group, region, stack)),
+    { item: `EKS control plane, ${support} support`, hourlyUsd: servicePrices.controlPlaneHour[support] },
+    ...optional.filter(({ hourlyUsd }) => hourlyUsd !== 0),
+  ];
+}
+
+function awsNote({ region }: EksBillables): string {
+  const elsewhere = region === pricesRegion ? "" : `, from ${pricesRegion} where none is known for ${region}`;
+  return `AWS' list prices of ${pricesDate}${elsewhere}. Traffic, load balancers, logs and tax are not counted.`;
+}
+
+export function estimateCost(stack: StackShape): Cost {
+  const billed = eksBillables(stack);
+  const rented = (pool: PoolPlan) => billed?.instances.some((group) => group.pool === pool.name);
+  const lines = [
+    ...stack.pools.filter((pool) => !rented(pool)).map(ownNodes),
+    ...(billed ? awsLines(billed, stack) : []),
+  ];
+  const hourlyUsd = lines.reduce((sum, line) => sum + (line.hourlyUsd ?? 0), 0);
+  return { lines, hourlyUsd, notes: billed ? [awsNote(billed)] : [] };
+}

@@ -1,0 +1,1 @@
+export type Quote = (name: string) => string;

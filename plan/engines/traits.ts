@@ -1,0 +1,53 @@
+// What an engine declares about itself. Code outside an engine's file reads these, and never its name.
+import type { Family } from "../../catalog/accelerators.ts";
+import type { PoolingTask } from "../../catalog/pooling.ts";
+import type { GraphSettings } from "../../spec/graphs/schema.ts";
+import type { RoleName } from "../../spec/graphs/topology.ts";
+
+export interface EngineTraits {
+  name: string;
+  /** Runs under Dynamo: with discovery and NATS, behind a frontend. Otherwise its pods take requests themselves. */
+  dynamo: boolean;
+  /** Its image holds vLLM, so the catalog's tables of vLLM apply. */
+  runsVllm?: boolean;
+  /** Holds its cards without opening them, and loads no weights. */
+  simulated?: boolean;
+  /** Runs the user's `components` instead of a topology, and knows nothing of what they do. */
+  userPrograms?: boolean;
+  families: readonly Family[];
+  roles: readonly RoleName[];
+  /** Why it cannot have a second worker. */
+  soleWorker?: string;
+  /** Those of `optionalFeatures` that it acts on. */
+  features: readonly Feature[];
+  /** Routes to expose besides the inference routes. */
+  routes?: readonly string[];
+  defaultImage?(family: Family): string | undefined;
+  /** What to do where no image is published. */
+  imageRemedy?: string;
+  /** Under Dynamo, a worker serves a model that embeds or scores only with the flag of its task. */
+  pooling?: { flags: Partial<Record<PoolingTask, string>>; envPrefix: string; alsoNeeds?: string };
+  /** How `tandem import` knows it in the manifests of Dynamo's operator. */
+  imported?: {
+    /** The Python module of its worker, under `dynamo.`. */
+    module: string;
+    /** The command of its own server, where that runs beside a sidecar. */
+    server?: RegExp;
+    /** The name of a placeholder image, and what to build instead. */
+    placeholder?: { name: string; build: string };
+  };
+}
+
+/** vLLM inside Dynamo's worker, which moves the KV cache with NIXL. */
+export const isVllmWorker = ({ runsVllm, dynamo }: EngineTraits): boolean => runsVllm === true && dynamo;
+
+/** Settings that only some engines act on. The others refuse them, rather than ignore them in silence. */
+export const optionalFeatures = [
+  ...["tensorParallel", "maxModelLen", "maxNumSeqs", "memoryUtilization", "dtype", "quantization", "kvCacheDtype"],
+  ...["prefixCaching", "blockSize", "warmup", "calibrationFile", "kvOffloadGiB", "ngramSpeculation", "nodesPerWorker"],
+  ...["pipelineParallel", "dataParallel", "expertParallel"],
+  ...["multimodal", "toolCallParser", "reasoningParser", "lora", "loraRank", "swapModels", "components"],
+] as const satisfies readonly (keyof GraphSettings)[];
+export type Feature = (typeof optionalFeatures)[number];
+
+export const featuresBut = (...left: Feature[]): Feature[] => optionalFeatures.filter((each) => !left.includes(each));

@@ -1,0 +1,77 @@
+// Which of OpenAI's routes a graph's model is served on, as far as its settings and its config say.
+import { poolingArchitectures, poolingConversions, type PoolingTask } from "../../catalog/pooling.ts";
+import type { TextApi } from "../../release/gate-spec.ts";
+import { isTree, type Tree } from "../../spec/merge.ts";
+import type { GraphShape, RolePlan } from "./types.ts";
+
+export interface Pooling {
+  task: PoolingTask;
+  /** The setting that says so. */
+  path: string;
+  /** Whether Dynamo's workers are told. */
+  hasWorkerFlag: boolean;
+}
+
+const answeringRole = ({ roles }: GraphShape) => roles.find(({ name }) => name === "decode" || name === "worker");
+
+/** The word after a flag's last use, which is empty where there is none. */
+function valueOf({ settings: { args = [] } }: RolePlan, flag: string): string | undefined {
+  const words = args.flatMap((arg) => /^(--[\w-]+)=(.*)$/s.exec(arg)?.slice(1) ?? [arg]);
+  const at = words.findLastIndex((word) => word.replaceAll("_", "-") === flag);
+  return at < 0 ? undefined : (words[at + 1] ?? "");
+}
+
+/** Dynamo reads each of a worker's switches from a variable too. */
+function isOn(role: RolePlan, prefix: string, flag: string): boolean {
+  const variable = `${prefix}${flag.slice(1).replaceAll("-", "_").toUpperCase()}`;
+  return valueOf(role, flag) !== undefined || /^(1|true|yes|on)$/i.test(role.settings.env?.[variable] ?? "");
+}
+
+function taskOfConfig({ architectures }: Tree): PoolingTask | undefined {
+  const [name] = [architectures].flat();
+  return poolingArchitectures.find(([pattern]) => typeof name === "string" && pattern.test(name))?.[1];
+}
+
+const labelsOf = ({ id2label, num_labels }: Tree) => (isTree(id2label) ? Object.keys(id2label).length : num_labels);
+
+/** Absent for a model that generates text. The mocker and the user's own programs are taken to. */
+export function poolingOf(graph: GraphShape): Pooling | undefined {
+  const { engine } = graph;
+  const role = answeringRole(graph);
+  if (!role || engine.simulated || engine.userPrograms) return undefined;
+  const config = graph.model?.source?.config ?? {};
+  const ownTask = taskOfConfig(config);
+  const inArgs = role.pathOf("args");
+
+  const flagged = Object.entries(engine.pooling?.flags ?? {})
+    .filter(([, flag]) => isOn(role, engine.pooling?.envPrefix ?? "", flag))
+    .map(([task]) => task as PoolingTask);
+  if (flagged[0])
+    return { task: flagged.find((each) => each === ownTask) ?? flagged[0], path: inArgs, hasWorkerFlag: true };
+
+  const runner = valueOf(role, "--runner");
+  if (runner === "generate") return undefined;
+  const converted = poolingConversions.get(valueOf(role, "--convert") ?? valueOf(role, "--task") ?? "");
+  const forced = runner === "pooling" || valueOf(role, "--is-embedding") !== undefined;
+  // Overrides can make a classifier of any class, which is how vLLM loads Qwen's rerankers.
+  const overridden = /ForSequenceClassification/.test(valueOf(role, "--hf-overrides") ?? "") ? "pool" : undefined;
+  const task = converted ?? overridden ?? ownTask ?? (forced ? "embed" : undefined);
+  if (!task) return undefined;
+  const reranks = /classifier_from_token/.test(valueOf(role, "--hf-overrides") ?? "") || labelsOf(config) === 1;
+  return {
+    task: reranks && (task === "classify" || overridden) ? "rerank" : task,
+    path: converted || overridden || forced ? inArgs : `${graph.path}.model`,
+    hasWorkerFlag: false,
+  };
+}
+
+/** Dynamo serves a model with no chat template only where it is told to leave chat out. */
+export function textApisOf(graph: GraphShape): TextApi[] {
+  const both: TextApi[] = ["chat", "completions"];
+  const role = answeringRole(graph);
+  if (!role || !graph.engine.dynamo || graph.engine.simulated) return both;
+  const named =
+    valueOf(role, "--endpoint-types") ?? valueOf(role, "--dyn-endpoint-types") ?? role.settings.env?.DYN_ENDPOINT_TYPES;
+  const apis = both.filter((api) => named?.toLowerCase().includes(api));
+  return apis.length > 0 ? apis : both;
+}

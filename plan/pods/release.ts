@@ -1,0 +1,41 @@
+import { images } from "../../catalog/images.ts";
+import { metadata } from "../../components/scope.ts";
+import type { ReleaseSpec } from "../../release/contract.ts";
+import type { GraphPlan } from "../graphs/types.ts";
+import { digest, keysSecretName, mirrored, shared } from "../names.ts";
+import type { StackShape } from "../stack/types.ts";
+import { reserve, restrictedPod } from "./base.ts";
+import { envList, fromSecret } from "./env.ts";
+import { componentLabels } from "./labels.ts";
+import type { PodTemplate } from "./types.ts";
+
+export const releaseAccount = (graph: string): string => `${graph}-release`;
+
+/** The release Job's pod. `entry` is the file that starts its program. */
+export function releasePod(plan: StackShape, graph: GraphPlan, spec: ReleaseSpec, entry: string): PodTemplate {
+  const { name, gate, settings } = graph;
+  const [key = ""] = settings.apiKeys;
+  return restrictedPod(plan, {
+    labels: componentLabels("release", name),
+    // The way in is asked again when it changes. A new version of the program waits for the next release.
+    annotations: { "tandem/front": digest([settings.apiKeys, settings.proxy, settings.expose]) },
+    folders: [{ volume: { name: "program", configMap: { name: shared.release } }, path: "/release", readOnly: true }],
+    main: {
+      image: mirrored(images.node, plan.settings.registry.mirror),
+      command: ["node", `/release/${entry}`],
+      env: envList({
+        RELEASE: JSON.stringify(spec),
+        POD_NAME: { field: "metadata.name" },
+        NODE_EXTRA_CA_CERTS: "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt",
+        ...(gate && { API_KEY: fromSecret(keysSecretName(name), `key.${key}`) }),
+      }),
+      resources: reserve("50m", "96Mi"),
+    },
+    spec: {
+      serviceAccountName: releaseAccount(name),
+      automountServiceAccountToken: true,
+      restartPolicy: "Never",
+      terminationGracePeriodSeconds: 1,
+    },
+  });
+}

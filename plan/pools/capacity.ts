@@ -1,0 +1,50 @@
+import type { GraphShape, RolePlan, UpdateEffect } from "../graphs/types.ts";
+import type { PoolPlan } from "./types.ts";
+
+/** How many pods want each number of cards. */
+export type Demand = Map<number, number>;
+
+/** The roles as they become pods: an engine may run several in one. */
+export const podRoles = (graph: GraphShape): RolePlan[] => graph.engine.mergeRoles?.(graph) ?? graph.roles;
+
+export const cardsPerPod = (role: RolePlan): number => Math.ceil(role.cardsPerReplica / role.nodesPerReplica);
+
+function add(demand: Demand, roles: RolePlan[], pool: PoolPlan, replicas: (role: RolePlan) => number): Demand {
+  for (const role of roles.filter((each) => each.pool === pool && each.cardsPerReplica > 0)) {
+    demand.set(cardsPerPod(role), (demand.get(cardsPerPod(role)) ?? 0) + replicas(role) * role.nodesPerReplica);
+  }
+  return demand;
+}
+
+export const demandOn = (pool: PoolPlan, graphs: GraphShape[]): Demand =>
+  add(new Map(), graphs.filter((graph) => !graph.parked).flatMap(podRoles), pool, (role) => role.replicas);
+
+export const cardsIn = (demand: Demand): number => [...demand].reduce((sum, [cards, pods]) => sum + cards * pods, 0);
+
+/** Whether the pods fit, each within one node. Largest first is exact for sizes that divide each other. */
+export function fits(demand: Demand, pool: Pick<PoolPlan, "cards" | "nodeCount" | "cardsPerNode">): boolean {
+  if (cardsIn(demand) > pool.cards) return false;
+  const free = new Array<number>(pool.nodeCount).fill(pool.cardsPerNode);
+  return [...demand]
+    .sort(([a], [b]) => b - a)
+    .every(([cards, pods]) => {
+      for (const [node, left] of free.entries()) {
+        const placed = Math.min(pods, Math.floor(left / cards));
+        free[node] = left - placed * cards;
+        pods -= placed;
+      }
+      return pods === 0;
+    });
+}
+
+/** What a release of the same shape would do to this graph, while the others keep their cards. */
+export function updateEffect(graph: GraphShape, demands: Map<PoolPlan, Demand>): UpdateEffect {
+  const roles = podRoles(graph);
+  const holds = (extra: (role: RolePlan) => number) =>
+    roles.every(
+      ({ pool, cardsPerReplica }) =>
+        cardsPerReplica === 0 || fits(add(new Map(demands.get(pool)), roles, pool, extra), pool),
+    );
+  if (graph.parked || holds(({ replicas }) => replicas)) return "seamless";
+  return holds(({ replicas }) => 2 - replicas) ? "reduced" : "downtime";
+}

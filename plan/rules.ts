@@ -1,0 +1,62 @@
+import { type Finding, refusal } from "../spec/finding.ts";
+import { suggestion } from "../spec/nearest.ts";
+import { costRules } from "./cost/rules/budget.ts";
+import { eksClusterRules } from "./eks/rules/cluster.ts";
+import { eksHybridRules } from "./eks/rules/hybrid.ts";
+import { eksPoolRules } from "./eks/rules/pools.ts";
+import { engineRules } from "./engines/rules/engines.ts";
+import { envRules } from "./engines/rules/env.ts";
+import { parallelRules } from "./engines/rules/parallel.ts";
+import { pluginRule } from "./engines/rules/plugins.ts";
+import { fitRules } from "./fit/rules/fit.ts";
+import { modelSupportRules } from "./fit/rules/model-support.ts";
+import { precisionRules } from "./fit/rules/precision.ts";
+import { argRules } from "./flags/rules/args.ts";
+import { gateRules } from "./graphs/rules/gate.ts";
+import { imageRules } from "./graphs/rules/images.ts";
+import { modelRules } from "./graphs/rules/models.ts";
+import { transferRules } from "./graphs/rules/transfer.ts";
+import { podRules } from "./pods/rules/pods.ts";
+import { capacityRules } from "./pools/rules/capacity.ts";
+import { hardwareRules } from "./pools/rules/hardware.ts";
+import { hostMemoryRules } from "./pools/rules/host-memory.ts";
+import { hostRules } from "./pools/rules/hosts.ts";
+import { poolRules } from "./pools/rules/pools.ts";
+import type { Rule } from "./rule.ts";
+import { securityRules } from "./stack/rules/security.ts";
+import { stackRules } from "./stack/rules/stack.ts";
+import type { Plan } from "./stack/types.ts";
+
+// prettier-ignore
+export const rules: Rule[] = [
+  stackRules, hostMemoryRules, poolRules, capacityRules, parallelRules, engineRules, gateRules, hostRules, imageRules,
+  hardwareRules, transferRules, modelRules, precisionRules, modelSupportRules, fitRules, argRules, pluginRule, envRules,
+  podRules, securityRules, costRules, eksClusterRules, eksPoolRules, eksHybridRules,
+].flat();
+
+/** Refusals that need the stack's state or its cluster, so that the components make them. */
+export const stateRules = {
+  "cluster-changed": "The kubeconfig leads to another cluster than the one that the stack is on.",
+  "cache-changed": "The size or class of the cache's claim differs from the one that was created.",
+  "foreign-namespace": "The stack would adopt a namespace that exists. A warning in a preview.",
+  "unknown-node": "A pool names a node that the cluster lacks. A warning in a preview.",
+  "foreign-object": "The stack would overwrite an object that Tandem did not make. A warning in a preview.",
+  "cluster-unseen": "The cluster does not answer, so drift would go unseen. A warning in a preview.",
+  "being-deleted": "An object of the stack is being deleted, and does not go.",
+  "pool-borrowed": "A destroy, or a change of settings, would take away a pool that another stack borrows.",
+};
+
+export function applyRules(plan: Plan): Finding[] {
+  const { allow } = plan.settings;
+  const waivable = [...rules.filter(({ firm }) => !firm).map(({ id }) => id), ...Object.keys(stateRules)];
+  const misnamed = allow.flatMap((id, index) => {
+    const message = rules.some((rule) => rule.id === id)
+      ? `${id} cannot be waived. Remove it.`
+      : `There is no rule ${id} to waive. ${suggestion(id, waivable)}`;
+    return waivable.includes(id) ? [] : [refusal("allow", `allow.${index}`, message)];
+  });
+  const found = rules
+    .filter(({ id, firm }) => firm || !allow.includes(id))
+    .flatMap(({ id, check }) => [...check(plan)].map((problem) => ({ ...problem, rule: id })));
+  return [...misnamed, ...found];
+}

@@ -1,0 +1,72 @@
+import { error, warning } from "../../../spec/finding.ts";
+import { howToSetSecret } from "../../../spec/secrets.ts";
+import { firm, graphRule, stackRule } from "../../rule.ts";
+import { podSecrets } from "../secrets.ts";
+
+export const securityRules = [
+  firm(
+    stackRule(
+      "missing-secret",
+      "A setting names an entry that `tandem:secrets` lacks.",
+      function* ({ settings, secretNames }) {
+        const named = [
+          ...podSecrets(settings),
+          ["cluster.kubeconfig", settings.cluster.kubeconfig],
+          ["registry.credentials", settings.registry.credentials],
+        ] as const;
+        for (const [path, name] of named) {
+          // The name is not echoed: it may be the secret itself, pasted in the wrong place.
+          if (secretNames && typeof name === "string" && !secretNames.includes(name)) {
+            yield error(path, `tandem:secrets has no entry of this name. Add it with: ${howToSetSecret("NAME")}`);
+          }
+        }
+      },
+    ),
+  ),
+  stackRule(
+    "missing-object",
+    "A setting names an object that must exist in a namespace that Tandem has yet to create.",
+    function* ({ settings, namespace }) {
+      const paths = [
+        ...podSecrets(settings).flatMap(([path, secret]) => (typeof secret === "string" ? [] : [path])),
+        ...(settings.cache?.claim && !settings.cache.size ? ["cache.claim"] : []),
+        ...Object.entries(settings.graphs).flatMap(([name, { mounts }]) =>
+          Object.entries(mounts).flatMap(([folder, { hostPath }]) =>
+            hostPath ? [] : [`graphs.${name}.mounts.${folder}`],
+          ),
+        ),
+      ];
+      for (const path of settings.existingNamespace ? [] : paths) {
+        yield warning(
+          path,
+          `This must exist in namespace ${namespace}, which this stack creates and destroy deletes with all that it holds. If the namespace is yours, set existingNamespace: true.`,
+        );
+      }
+    },
+  ),
+  firm(
+    graphRule("expose", "`expose` lacks what its type needs.", function* ({ settings: { expose }, path, gate }) {
+      if (!expose) return;
+      const { type } = expose;
+      if (!gate) yield error(`${path}.expose`, "This graph takes no requests. Remove expose, or add a gate.");
+      const needed = { LoadBalancer: [], Ingress: ["host"], Gateway: ["host", "gateway"] } as const;
+      const unused = {
+        LoadBalancer: ["gateway"],
+        Ingress: ["gateway", "sourceRanges"],
+        Gateway: ["tlsSecret", "className", "sourceRanges"],
+      } as const;
+      for (const key of needed[type].filter((each) => !expose[each]))
+        yield error(`${path}.expose.${key}`, `Type ${type} needs this. Set ${key}.`);
+      for (const key of unused[type].filter((each) => expose[each]))
+        yield error(`${path}.expose.${key}`, `Type ${type} would ignore this. Remove ${key}.`);
+    }),
+  ),
+  graphRule("plain-http", "A graph is exposed without TLS.", function* ({ settings: { expose }, path }) {
+    if (expose && expose.type !== "Gateway" && !expose.tlsSecret) {
+      yield error(
+        `${path}.expose.tlsSecret`,
+        "API keys and prompts would cross the network in clear text. Set tlsSecret; if TLS ends in front of the cluster, set allow: [plain-http].",
+      );
+    }
+  }),
+];

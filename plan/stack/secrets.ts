@@ -1,0 +1,25 @@
+import { roleNames } from "../../spec/graphs/topology.ts";
+import type { Settings } from "../../spec/stack/schema.ts";
+import type { SecretRef } from "../../spec/values.ts";
+
+/** Every secret that a pod reads, with the path of the setting that names it. */
+export function podSecrets({ huggingFace, httpProxy, graphs }: Settings): [path: string, secret: SecretRef][] {
+  const holders = Object.entries(graphs).flatMap(([name, graph]) =>
+    Object.entries({
+      "": graph,
+      ".frontend": graph.frontend,
+      ...Object.fromEntries(roleNames.map((role) => [`.${role}`, graph[role]])),
+      ...Object.fromEntries(
+        Object.entries(graph.components).map(([each, component]) => [`.components.${each}`, component]),
+      ),
+    }).map(([place, holder]) => [`graphs.${name}${place}`, holder?.secretEnv ?? {}] as const),
+  );
+  const all: [string, SecretRef | undefined][] = [
+    ["huggingFace.token", huggingFace.token],
+    ["httpProxy.urlSecret", httpProxy?.urlSecret],
+    ...holders.flatMap(([path, env]) =>
+      Object.entries(env).map(([name, secret]): [string, SecretRef] => [`${path}.secretEnv.${name}`, secret]),
+    ),
+  ];
+  return all.flatMap(([path, secret]) => (secret ? [[path, secret]] : []));
+}

@@ -1,0 +1,37 @@
+import type { Finding } from "../../spec/finding.ts";
+import type { Spec } from "../../spec/load.ts";
+import type { Settings } from "../../spec/stack/schema.ts";
+import type { Cost } from "../cost/types.ts";
+import type { GraphPlan } from "../graphs/types.ts";
+import type { Placement } from "../pods/types.ts";
+import type { PoolPlan } from "../pools/types.ts";
+
+/** What all of a stack's graphs share. */
+export interface StackShape {
+  stack: string;
+  namespace: string;
+  settings: Settings;
+  pools: PoolPlan[];
+  /** Where pods without cards run, and how many nodes are known to be there. */
+  support: { placement: Placement; nodeCount: number };
+  /** Named after their shape: another shape is another cluster, which a release moves to. */
+  etcdName: string;
+  natsName: string;
+  caBundle?: string;
+  /** The entries of `tandem:secrets`, where they can be known. */
+  secretNames?: string[];
+}
+
+export interface Plan extends StackShape {
+  /** What it was planned from. */
+  spec: Spec;
+  ok: boolean;
+  findings: Finding[];
+  graphs: GraphPlan[];
+  /** Cards that the graphs take, by pool name. */
+  cardsUsed: Map<string, number>;
+  needs: { etcd: boolean; nats: boolean; kubernetesDiscovery: boolean };
+  /** The strictest Pod Security level that all the graphs' pods meet. */
+  podSecurity: "restricted" | "baseline" | "privileged";
+  cost: Cost;
+}

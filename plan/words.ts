@@ -1,0 +1,11 @@
+// Numbers as messages and reports spell them.
+
+/** Without `toLocaleString`, whose first call loads more than all of the planner. */
+export const grouped = (value: number, digits = 0): string =>
+  value.toFixed(digits).replace(/^\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));
+
+export const dollars = (amount: number, digits = 2): string => `$${grouped(amount, digits)}`;
+
+export const gibibytes = (amount: number): string => `${grouped(amount, amount < 10 && amount % 1 > 0 ? 2 : 0)} GiB`;
+
+export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;

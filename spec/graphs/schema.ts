@@ -1,0 +1,117 @@
+import { z } from "zod";
+import * as v from "../values.ts";
+import { containerSettings, podSettings } from "./container.ts";
+import { gateSettings } from "./gate.ts";
+import { componentSchema, engineSettings, roleSchema } from "./role.ts";
+import { topologyPattern } from "./topology.ts";
+
+const topologyHelp =
+  "This is not a topology. Count the workers of each role: 1P1D, 2P4D, 1E2P2D, or 2A for two aggregated workers. Prefill and decode come together, at least one of each.";
+const topology = z
+  .preprocess(
+    (value) => (typeof value === "string" ? value.toUpperCase().replace(/(?<=\D)\s+|\s+(?=\D)/g, "") : value),
+    z.string(topologyHelp).regex(topologyPattern, topologyHelp),
+  )
+  .meta({ pattern: undefined, examples: ["1P1D", "2P2D", "1E2P2D", "2A"] });
+
+const model = v.matching(
+  /^(\w[\w.-]*(\/[\w.-]+)?|(\/(?!\.\.?(\/|$))[^/\p{Cc}]+)+\/?)$/u,
+  "Write a Hugging Face id, as in Qwen/Qwen3-0.6B, or an absolute path under one of the graph's mounts.",
+);
+const alias = v.matching(/^\w[\w.-]*$/, "Use letters, digits, dots, dashes and underscores.");
+
+const mount = z
+  .strictObject({
+    claim: v.objectName.optional().describe("A PersistentVolumeClaim in the stack's namespace."),
+    hostPath: v.absolutePath.optional().describe("A folder on every node of the pool."),
+    configMap: v.objectName.optional().describe("A ConfigMap in the stack's namespace."),
+  })
+  .refine((source) => Object.keys(source).length === 1, "Set exactly one of claim, hostPath and configMap.");
+
+const expose = z.strictObject({
+  type: v.choice(["LoadBalancer", "Ingress", "Gateway"]).describe("How the graph is reached from outside the cluster."),
+  host: v.objectName.optional().describe("The public name. Required for `Ingress` and `Gateway`."),
+  tlsSecret: v.objectName
+    .optional()
+    .describe("A TLS Secret in the stack's namespace, for `LoadBalancer` and `Ingress`."),
+  className: v.labelKey.optional().describe("The ingress class or load balancer class."),
+  gateway: z
+    .strictObject({
+      name: v.objectName.describe("The Gateway."),
+      namespace: v.namespaceName.optional().describe("Its namespace. Default: the stack's."),
+      listener: v.objectName.default("https").describe("Its listener, which must be the one that ends TLS."),
+    })
+    .optional()
+    .describe("The Gateway to attach a route to."),
+  sourceRanges: z.array(v.cidr).optional().describe("The addresses that a `LoadBalancer` admits."),
+  annotations: z.record(v.labelKey, v.text).optional().describe("For the Service, Ingress or HTTPRoute."),
+});
+
+export const graphSchema = z.strictObject({
+  model: model.optional().describe("A Hugging Face id, or a path under one of `mounts`."),
+  revision: v.word
+    .optional()
+    .describe("The model's commit on the Hub. Default: the pinned one, or else the main branch."),
+  servedName: v.word
+    .refine((name) => !name.includes(","), "Dynamo would split this name at its comma. Write one name.")
+    .optional()
+    .describe("The name that clients ask for. Default: `model`."),
+  modelConfig: v.text.optional().describe("The path of the model's `config.json`, relative to the file that names it."),
+  // The planner holds the list of engines.
+  engine: v.text.optional().meta({ engineName: true }).describe("What serves the model."),
+  topology: topology.default("1A").describe("Replicas per role: `1P1D`, `1E2P2D`, or `2A` for aggregated workers."),
+  dynamo: v.version.optional().describe("Dynamo's version, in quotes. Default: read from the image's tag."),
+  router: v
+    .choice(["round-robin", "random", "kv", "power-of-two", "least-loaded", "device-aware-weighted"])
+    .default("round-robin")
+    .describe("How the frontend picks a worker."),
+  kvTransfer: v
+    .choice(["host", "direct"])
+    .default("host")
+    .describe("Move the KV cache through host memory, or card to card by RDMA."),
+  migrationLimit: v.count(0, 100).default(3).describe("How often an interrupted answer may move to another worker."),
+  multimodal: v.flag.optional().describe("Accept images. Default: true with an encode role."),
+  toolCallParser: v.word.optional().describe("The engine's parser for tool calls, such as `hermes`."),
+  reasoningParser: v.word.optional().describe("The engine's parser for reasoning, such as `qwen3`."),
+  lora: z
+    .record(alias, v.word)
+    .default({})
+    .describe("LoRA adapters by served name: a path under `mounts`, or with Dynamo an `s3://` address."),
+  loraRank: v.count(1, 512).optional().describe("The highest rank among the adapters. Default: the engine's."),
+  swapModels: z.record(alias, model).default({}).describe("For `vllm-swap`: the other models, by served name."),
+  mounts: z
+    .record(v.absolutePath, mount)
+    .default({})
+    .describe("Read-only folders for the workers, by their path in the pod."),
+  ...engineSettings,
+  encode: roleSchema.optional().describe("Engine settings for the encode role alone."),
+  prefill: roleSchema.optional().describe("Engine settings for the prefill role alone."),
+  decode: roleSchema.optional().describe("Engine settings for the decode role alone."),
+  worker: roleSchema.optional().describe("Engine settings for aggregated workers alone."),
+  components: z
+    .record(v.shortName(16), componentSchema)
+    .default({})
+    .describe("For `custom`: your own programs. One named `frontend` gets the requests, on port 8000."),
+  ...gateSettings,
+  frontend: z
+    .strictObject({ replicas: v.count(1, 99).default(1).describe("How many frontends."), ...containerSettings })
+    .prefault({})
+    .describe("Dynamo's frontend. It runs the graph's image unless it is given another."),
+  proxy: z
+    .strictObject({ replicas: v.count(1, 99).default(1).describe("How many proxies."), ...podSettings })
+    .prefault({})
+    .describe("The nginx that checks keys and outlives releases."),
+  apiKeys: z
+    .array(v.shortName(30))
+    .min(1)
+    .refine((names) => new Set(names).size === names.length, "A name is listed twice. Remove one.")
+    .default(["default"])
+    .describe("Names of the API keys to generate."),
+  expose: expose.optional().describe("Reach the graph from outside the cluster. Default: not at all."),
+  startupTimeout: v.duration
+    .optional()
+    .describe("How long a worker may take to start. Default: `2h`, or `10m` for `mocker`."),
+  drainTimeout: v.duration.default("5m").describe("How long a stopping pod may take to finish its answers."),
+});
+
+export type GraphSettings = z.output<typeof graphSchema>;

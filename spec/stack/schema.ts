@@ -1,0 +1,142 @@
+import { z } from "zod";
+import { eksSchema } from "../eks/schema.ts";
+import { graphSchema } from "../graphs/schema.ts";
+import { poolSchema } from "../pools/schema.ts";
+import * as v from "../values.ts";
+
+const oneOrThree = v
+  .count(1)
+  .refine((n) => n === 1 || n === 3, "Set 1, or 3 to survive the loss of one.")
+  .default(1);
+const storageClass = v.objectName.optional().describe("Default: the cluster's default class.");
+
+const cache = z
+  .strictObject({
+    claim: v.objectName.optional().describe("A PersistentVolumeClaim that every worker can mount."),
+    size: v.size
+      .optional()
+      .describe("Create the claim with this size, as ReadWriteMany. Without it, the claim must exist."),
+    storageClass,
+    hostPath: v.absolutePath.optional().describe("A folder on each node. It keeps Gaudi's compiled recipes too."),
+  })
+  .refine(({ claim, hostPath }) => !claim !== !hostPath, "Set exactly one of claim and hostPath.")
+  .refine(
+    ({ hostPath, size, storageClass }) => !hostPath || !(size ?? storageClass),
+    "A host folder has no size or class. Remove them.",
+  );
+
+export const stackSchema = z.strictObject({
+  extends: z.string().optional().describe("A stack file laid under this one, relative to the file that names it."),
+  namespace: v.namespaceName.optional().describe("Where everything runs. Default: `tandem-` and the stack's name."),
+  existingNamespace: v.flag
+    .default(false)
+    .describe("The namespace is somebody else's: use it, and leave it on destroy."),
+  protect: v.flag
+    .default(false)
+    .describe("Guard what is durable against deletion, and refuse downtime. Never inherited."),
+  ttl: v.duration
+    .optional()
+    .describe("`tandem reap` destroys the stack this long after its last `up`. Never inherited."),
+  budget: z
+    .strictObject({
+      hourlyUsd: v.price.optional().describe("US dollars an hour."),
+      monthlyUsd: v.price.optional().describe("US dollars a month of 730 hours."),
+    })
+    .optional()
+    .describe("Refuse a stack that would cost more."),
+  allow: z.array(v.word).default([]).describe("Ids of rules to waive."),
+  cluster: z
+    .strictObject({
+      context: v.text.optional().describe("The kubeconfig context. Default: the current one."),
+      kubeconfig: v.secretName
+        .optional()
+        .describe("The entry of `tandem:secrets` that holds a kubeconfig. Default: kubectl's."),
+      eks: eksSchema.optional().describe("Create an EKS cluster."),
+    })
+    .prefault({})
+    .describe("A cluster that exists, or one to create."),
+  pools: z.record(v.shortName(30), poolSchema).default({}).describe("Groups of nodes with the same cards, by name."),
+  graphs: z.record(v.shortName(24), graphSchema).default({}).describe("What to serve, by name."),
+  support: z
+    .strictObject({
+      selector: v.labels.optional().describe("Labels of their nodes. Default: any node."),
+      taints: z.array(v.taint).optional().describe("Taints to tolerate. Default: those that the pools name."),
+    })
+    .prefault({})
+    .describe("Where etcd, NATS, frontends, proxies and release Jobs run."),
+  discovery: v.choice(["etcd", "kubernetes"]).default("etcd").describe("How Dynamo's parts find each other."),
+  installDiscoveryCrd: v.flag
+    .default(true)
+    .describe("Set false where Dynamo's operator or an administrator installs the CRD."),
+  etcd: z
+    .strictObject({
+      members: oneOrThree.describe("1 or 3. Three members need a volume each."),
+      volume: v.flag
+        .optional()
+        .describe("Give a lone member a volume, so that it returns with its data and no worker restarts."),
+      size: v.size.default("2Gi").describe("Each member's volume."),
+      storageClass,
+    })
+    .prefault({})
+    .describe("Dynamo's directory of workers."),
+  nats: z
+    .strictObject({ servers: oneOrThree.describe("1 or 3.") })
+    .prefault({})
+    .describe("Dynamo's event bus."),
+  registry: z
+    .strictObject({
+      mirror: v
+        .matching(
+          /^[a-z0-9][\w.-]*(:\d+)?(\/[a-z0-9][a-z0-9._-]*)*$/,
+          "Write a registry with no scheme, as in mirror.example.com/cache.",
+        )
+        .optional()
+        .describe("Replaces the registry of every image that Tandem chooses. Images that you name stay as typed."),
+      credentials: v.secretName.optional().describe("The entry of `tandem:secrets` that holds a Docker `config.json`."),
+      pullSecrets: z.array(v.objectName).default([]).describe("Pull secrets that exist."),
+    })
+    .prefault({})
+    .describe("Where images come from."),
+  huggingFace: z
+    .strictObject({
+      token: v.secretRef.optional().describe("The token for workers and frontends."),
+      mirror: v.url.optional().describe("A Hub to use instead of huggingface.co."),
+    })
+    .prefault({})
+    .describe("Where models come from."),
+  cache: cache.optional().describe("Download each model once, to here. Default: every pod downloads its own."),
+  httpProxy: z
+    .strictObject({
+      url: v.url.optional().describe("The proxy."),
+      urlSecret: v.secretRef.optional().describe("Instead of `url`, where the address holds a password."),
+      noProxy: z.array(v.word).default([]).describe("More hosts to reach directly. Cluster addresses always are."),
+      caFile: v.text
+        .optional()
+        .describe("A PEM bundle that replaces the pods' trusted authorities, relative to the file that names it."),
+    })
+    .optional()
+    .describe("A corporate proxy for downloads."),
+  monitoring: z
+    .strictObject({
+      namespace: v.namespaceName.describe(
+        "Prometheus' namespace, which network policy then admits to the metrics ports.",
+      ),
+      operator: v.flag
+        .default(false)
+        .describe("Create a PodMonitor and a PrometheusRule, for the Prometheus Operator."),
+      labels: v.labels.default({}).describe("Labels by which the operator selects them."),
+    })
+    .optional()
+    .describe("Let Prometheus in, and install the dashboard and alerts."),
+});
+
+/** Settings after validation, with their defaults. */
+export type Settings = z.output<typeof stackSchema>;
+
+/** A member that loses its data cannot rejoin the others, so three always have volumes. */
+export const etcdHasVolumes = ({ members, volume }: Settings["etcd"]): boolean => members > 1 || volume === true;
+
+type Optional<T> = T extends readonly unknown[] ? T : T extends object ? { [Key in keyof T]?: Optional<T[Key]> } : T;
+
+/** Settings as a program writes them: the keys of a stack file, all but `extends`. */
+export type StackSettings = Optional<Omit<Settings, "extends">>;
