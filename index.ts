@@ -7,7 +7,7 @@ export default async function program(): Promise<Record<string, unknown>> {
   Reflect.deleteProperty(Error, "prepareStackTrace");
   const { readConfig } = await import("./components/program/config.ts");
   const { clusterFor, deploy } = await import("./components/program/deploy.ts");
-  const { accept } = await import("./components/settings.ts");
+  const { accept } = await import("./components/inputs/plan.ts");
   const { planStack } = await import("./plan/index.ts");
 
   const { spec, secrets } = readConfig();

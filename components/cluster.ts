@@ -10,7 +10,7 @@ import { readKubeconfig } from "./live/client.ts";
 import { refusalText, refuse, withoutLevel } from "./refuse.ts";
 
 /** A cluster that a stack can be put on. */
-export interface Cluster {
+export interface Destination {
   provider: k8s.Provider;
   /** What every Kubernetes object needs, and so is deleted before. */
   dependsOn: pulumi.Input<pulumi.Resource>[];
@@ -61,7 +61,7 @@ export function existingCluster(
   name: string,
   { settings }: Plan,
   secrets: pulumi.Input<Record<string, string>>,
-): Cluster {
+): Destination {
   const entry = settings.cluster.kubeconfig;
   const kubeconfig = entry === undefined ? undefined : pulumi.secret(secrets).apply((all) => all[entry] ?? "");
   const target = pulumi.unsecret(

@@ -1,4 +1,4 @@
-import type * as pulumi from "@pulumi/pulumi";
+import * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
 import { isUnknown, valuesOf } from "./live/values.ts";
 import { refuse } from "./refuse.ts";
@@ -50,3 +50,7 @@ export async function firstValue(
   const { keepers } = await valuesOf<{ keepers?: { value?: string } }>({ keepers: record.keepers });
   return keepers?.value === undefined || isUnknown(keepers.value) ? value : keepers.value;
 }
+
+/** The same, where there is an engine to keep it. Under Pulumi's mocks every run is a first. */
+export const keptValue = (name: string, value: string, parent: pulumi.Resource): string | Promise<string> =>
+  pulumi.runtime.hasEngine() ? firstValue(name, value, parent) : value;

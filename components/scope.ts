@@ -36,21 +36,9 @@ export const metadata = (
 
 /** The scope's options, with more to depend on. */
 export const after = (
-  { options }: Scope,
+  { options }: Pick<Scope, "options">,
   ...resources: pulumi.Input<pulumi.Resource>[]
 ): pulumi.CustomResourceOptions => ({
   ...options,
   dependsOn: pulumi.output(options.dependsOn ?? []).apply((first) => [first, ...resources].flat()),
-});
-
-/** The scope for a component's children. They do not inherit its `dependsOn`, so it is passed on. */
-export const scopeIn = (
-  parent: pulumi.Resource,
-  name: string,
-  namespace: string,
-  options?: pulumi.ComponentResourceOptions,
-): Scope => ({
-  name,
-  namespace,
-  options: { parent, dependsOn: options?.dependsOn },
 });

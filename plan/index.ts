@@ -1,11 +1,11 @@
 import { images } from "../catalog/images.ts";
+import { etcdHasVolumes } from "../spec/discovery/schema.ts";
 import { type Finding, hasErrors } from "../spec/finding.ts";
 import type { Spec } from "../spec/load.ts";
-import { etcdHasVolumes } from "../spec/stack/schema.ts";
 import { estimateCost } from "./cost/index.ts";
 import { planGeneration } from "./graphs/generation.ts";
 import { shapeGraph } from "./graphs/shape.ts";
-import { digest, dnsLabel } from "./names.ts";
+import { digest, dnsLabel, sharedNames, withKind } from "./names.ts";
 import { pullSecrets } from "./pods/base.ts";
 import { proxyOutline } from "./pods/proxy-outline.ts";
 import { podSecurityOf } from "./pods/security.ts";
@@ -14,15 +14,16 @@ import { planPools, planSupport } from "./pools/index.ts";
 import { applyRules } from "./rules.ts";
 import type { Plan, StackShape } from "./stack/types.ts";
 
-function shapeStack({ stack, settings, caBundle, secretNames }: Spec, findings: Finding[]): StackShape {
+function shapeStack({ stack, owner, settings, caBundle, secretNames }: Spec, findings: Finding[]): StackShape {
   const namespace = settings.namespace ?? dnsLabel(`tandem-${stack}`);
-  const pools = planPools(settings, namespace, findings);
+  const names = sharedNames(namespace, owner);
+  const pools = planPools({ settings, namespace, owner }, findings);
   const support = planSupport(settings, pools);
   const { etcd, nats, registry } = settings;
-  const around = [support.placement, registry.mirror, pullSecrets({ settings })];
-  const etcdName = `etcd-${digest([images.etcd, etcdHasVolumes(etcd) ? { ...etcd, volume: undefined } : 1, around])}`;
-  const natsName = `nats-${digest([images.nats, nats, around])}`;
-  return { stack, namespace, settings, pools, support, etcdName, natsName, caBundle, secretNames };
+  const around = [support.placement, registry.mirror, pullSecrets({ settings, names })];
+  const etcdName = `${withKind(owner ?? "etcd", "etcd")}-${digest([images.etcd, etcdHasVolumes(etcd) ? { ...etcd, volume: undefined } : 1, around])}`;
+  const natsName = `${withKind(owner ?? "nats", "nats")}-${digest([images.nats, nats, around])}`;
+  return { stack, namespace, owner, names, settings, pools, support, etcdName, natsName, caBundle, secretNames };
 }
 
 const order = (a = "", b = "") => Number(a > b) - Number(a < b);
@@ -51,7 +52,7 @@ export function planStack(spec: Spec): Plan {
   const demands = new Map(stack.pools.map((pool) => [pool, demandOn(pool, shapes)]));
   const graphs = shapes.map((shape) => planGeneration(stack, shape, updateEffect(shape, demands)));
   const dynamo = graphs.some((graph) => graph.dynamo && !graph.parked);
-  const { discovery } = spec.settings;
+  const { discovery, etcd, nats } = spec.settings;
   const plan: Plan = {
     ...stack,
     spec,
@@ -60,8 +61,8 @@ export function planStack(spec: Spec): Plan {
     graphs,
     cardsUsed: new Map([...demands].map(([pool, demand]) => [pool.name, cardsIn(demand)])),
     needs: {
-      etcd: dynamo && discovery === "etcd",
-      nats: dynamo,
+      etcd: dynamo && discovery === "etcd" && !etcd.existing,
+      nats: dynamo && !nats.existing,
       kubernetesDiscovery: dynamo && discovery === "kubernetes",
     },
     podSecurity: podSecurityOf(

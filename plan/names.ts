@@ -24,16 +24,37 @@ export function dnsLabel(text: string): string {
 export const poolLabelValue = (namespace: string, pool: string): string =>
   namespace.length + pool.length < 63 ? `${namespace}.${pool}` : `${digest(namespace)}.${pool}`;
 
-/** Objects that a stack has one of, in its namespace. */
-export const shared = {
-  secrets: "tandem-secrets",
-  pullSecret: "tandem-registry",
-  caBundle: "tandem-ca",
-  release: "tandem-release",
-  discovery: "tandem-discovery",
-} as const;
+/** A name for Kubernetes that follows from a component's, and leaves room for suffixes. */
+export function shortLabel(text: string): string {
+  const label = text.replace(/(?<=[a-z])(?=[A-Z])/g, "-").toLowerCase();
+  return /^[a-z]([a-z0-9-]{0,22}[a-z0-9])?$/.test(label)
+    ? label
+    : dnsLabel(`x-${label}`)
+        .replace(/^x-(?=[a-z])/, "")
+        .slice(0, 15)
+        .replace(/-*$/, `-${digest(text)}`);
+}
 
-export const pluginNamespace = (namespace: string): string => dnsLabel(`${namespace}-plugins`);
+/** A component's name with its kind, which it may hold already. */
+export const withKind = (name: string, kind: string): string => (name.includes(kind) ? name : `${name}-${kind}`);
+
+/** What a stack has one of. A component that is used alone has its own. */
+export function sharedNames(namespace: string, owner?: string) {
+  const named = (what: string) => ["tandem", owner ?? [], what].flat().join("-");
+  const sharesNamespace = owner !== undefined && !namespace.endsWith(owner);
+  return {
+    secrets: named("secrets"),
+    pullSecret: named("registry"),
+    caBundle: named("ca"),
+    release: named("release"),
+    discovery: named("discovery"),
+    monitoring: named("monitoring"),
+    dashboard: named("dashboard"),
+    pluginNamespace: dnsLabel(`${namespace}${sharesNamespace ? `-${owner}` : ""}-plugins`),
+  };
+}
+export type SharedNames = ReturnType<typeof sharedNames>;
+
 export const claimTemplateName = (pool: string, cards: number): string => `${pool}-${cards}-cards`;
 export const keysSecretName = (graph: string): string => `${graph}-keys`;
 export const publicServiceName = (graph: string): string => `${graph}-public`;

@@ -6,6 +6,7 @@ export interface Workload {
   name: string;
   kind: "deployments" | "statefulsets";
   graph: string;
+  owner?: string;
   generation: string;
   role: string;
   replicas: number;

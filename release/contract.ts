@@ -13,6 +13,8 @@ export const label = {
   pool: "tandem/pool",
   /** Cards in each pod of a workload. */
   cards: "tandem/cards",
+  /** On the workloads of a graph that is a component by itself, and shares its namespace with others. */
+  owner: "tandem/owner",
   /** On every object that Tandem makes, with the value `tandem`. */
   partOf: "app.kubernetes.io/part-of",
 } as const;
@@ -29,6 +31,8 @@ export const liveServiceName = (graph: string): string => `${graph}-live`;
 export interface ReleaseSpec {
   namespace: string;
   graph: string;
+  /** The value of `label.owner` on its workloads. */
+  owner?: string;
   generation: string;
   /** Replicas by role. */
   replicas: Record<string, number>;

@@ -9,6 +9,7 @@ import {
   drain,
   fingerprint,
   firstStep,
+  isDropped,
   membersOf,
   placedReplicas,
   resize,
@@ -49,7 +50,7 @@ const undo: Rule = ({ spec, stackGraphs, seen, route, progress: { failure, passe
     const its = seen.routes.get(graph);
     return its?.generation === generation ? sizeIn(its.replicas, role) : undefined;
   };
-  const removed = seen.workloads.filter(({ graph }) => !stackGraphs.includes(graph));
+  const removed = seen.workloads.filter((each) => isDropped({ spec, stackGraphs }, each));
   // One that is older than its Service has lost its route with it. Stopping it would only cost the next try a start.
   const stays = isLive || (!route.generation && next.workloads.some(({ created }) => created < route.created));
   const step =
@@ -71,11 +72,11 @@ const requireWorkloads: Rule = ({ spec, next }) => {
 /** What a release has replaced, and what a failed or killed `up` has left, whether Pulumi knows of it or not. */
 const straysOf = ({ spec, stackGraphs, job, seen }: Situation): Workload[] =>
   seen.workloads.filter(
-    ({ graph, generation, created }) =>
-      generation !== seen.routes.get(graph)?.generation &&
-      (graph === spec.graph ? generation !== spec.generation : !stackGraphs.includes(graph)) &&
+    (each) =>
+      each.generation !== seen.routes.get(each.graph)?.generation &&
+      (each.graph === spec.graph ? each.generation !== spec.generation : isDropped({ spec, stackGraphs }, each)) &&
       // A younger one belongs to the next `up`.
-      created <= job.created,
+      each.created <= job.created,
   );
 
 const retireStrays: Rule = (situation) =>

@@ -93,6 +93,7 @@ function roomsOf({ metadata: { labels, annotations }, spec }: WorkloadObject): s
 export const toWorkload = (kind: Workload["kind"], object: WorkloadObject): Workload => ({
   ...identityOf(object.metadata),
   kind,
+  owner: object.metadata.labels?.[label.owner],
   replicas: object.spec.replicas,
   pool: object.metadata.labels?.[label.pool],
   cards: Number(object.metadata.labels?.[label.cards] ?? 0),

@@ -5,6 +5,7 @@ import { explainUnplaced, isShortage } from "./diagnosis.ts";
 import {
   drain,
   firstStep,
+  isDropped,
   membersOf,
   ofRole,
   placedReplicas,
@@ -63,9 +64,9 @@ function shrinkOld({ old, rooms }: Shortage, keep: number, remark?: string): Ste
 }
 
 /** Pulumi deletes a removed graph last, so its cards would otherwise never come free. */
-const evictRemovedGraph: Remedy = ({ seen, stackGraphs, rooms }) => {
+const evictRemovedGraph: Remedy = ({ spec, seen, stackGraphs, rooms }) => {
   const holder = seen.workloads.find(
-    (each) => !stackGraphs.includes(each.graph) && each.pool && competes(each, rooms) && each.replicas > 0,
+    (each) => isDropped({ spec, stackGraphs }, each) && each.pool && competes(each, rooms) && each.replicas > 0,
   );
   return holder && drain(membersOf(seen, holder.graph, holder.generation));
 };

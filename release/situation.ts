@@ -11,6 +11,10 @@ export interface Task {
   job: Pick<ReleaseJob, "id" | "created">;
 }
 
+/** Whether a workload is of a graph that the stack has dropped, rather than of a neighbour in its namespace. */
+export const isDropped = ({ spec, stackGraphs }: Omit<Task, "job">, { graph, owner }: Workload): boolean =>
+  owner === spec.owner && !stackGraphs.includes(graph);
+
 /** The workloads and pods of one generation of one graph. */
 export interface Members {
   id: string;

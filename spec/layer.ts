@@ -12,6 +12,8 @@ export interface Layer {
   lines: Map<string, number>;
   /** The entries of `tandem:secrets`. Absent for a stack file, which cannot know them. */
   secretNames?: string[];
+  /** The paths of values that Pulumi itself keeps secret. */
+  secretPaths?: string[];
   findings: Finding[];
 }
 

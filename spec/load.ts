@@ -12,6 +12,8 @@ import { validate } from "./validate.ts";
 /** Everything that the planner needs, with all files read. */
 export interface Spec {
   stack: string;
+  /** The name of a component that is used alone. It may share its namespace, so this starts the names of what it makes. */
+  owner?: string;
   /** With faulty values left out, where there are findings. */
   settings: Settings;
   /** What is on disk about each graph's model, by graph name. */
@@ -63,9 +65,12 @@ export function loadLayer(top: Layer, stack: string): Spec {
     return top.file ? { file: top.file, line: top.values && 1 } : undefined;
   };
   const complete = layers.every(({ values }) => values);
-  const findings = layers.flatMap(({ file, lines, values = {}, findings: own }) => [
+  const findings = layers.flatMap(({ file, lines, values = {}, findings: own, secretPaths }) => [
     ...own,
-    ...removeSecrets(values).map((each) => ({ ...each, ...(file && { file, line: lines.get(each.path) }) })),
+    ...removeSecrets(values, secretPaths).map((each) => ({
+      ...each,
+      ...(file && { file, line: lines.get(each.path) }),
+    })),
   ]);
   const merged = layers.reduceRight<unknown>(
     (under, { values = {} }) => overlay(overlay(under, notInherited), values),
@@ -96,5 +101,8 @@ export function loadFile(file: string): Spec {
 }
 
 /** Takes settings from a program. Paths in them are relative to the working folder. */
-export const loadValues = (values: object, stack: string, secretNames?: string[]): Spec =>
-  loadLayer({ file: "", values: structuredClone(values) as Tree, lines: new Map(), secretNames, findings: [] }, stack);
+export const loadValues = (values: object, stack: string, secretNames?: string[], secretPaths?: string[]): Spec =>
+  loadLayer(
+    { file: "", values: structuredClone(values) as Tree, lines: new Map(), secretNames, secretPaths, findings: [] },
+    stack,
+  );

@@ -19,12 +19,13 @@ const looksSecret = /\bhf_[A-Za-z0-9]{20,}|:\/\/[^\s/:@]+:[^\s/@]+@|PRIVATE KEY-
  * Takes misplaced secrets out of `values`, so that no later message can quote one, and returns a finding for each.
  * Pulumi decrypts a `secure:` value nested in structured config and hands it over as plain text.
  */
-export function removeSecrets(values: Tree): Finding[] {
+export function removeSecrets(values: Tree, keptSecret: string[] = []): Finding[] {
   const findings: Finding[] = [];
   const remedy = `Store it with ${howToSetSecret("NAME")}, and name it in huggingFace.token, cluster.kubeconfig or secretEnv.`;
   function visit(holder: Tree | unknown[], keys: string[]): void {
     for (const [key, value] of Object.entries(holder)) {
       const path = [...keys, key];
+      if (keptSecret.includes(path.join("."))) continue;
       const secret = typeof value === "string" ? looksSecret.test(value) : isEncrypted(value);
       if (secret || path.join(".") === "secrets") {
         findings.push(

@@ -1,7 +1,19 @@
 // The kinds of value that settings are made of. Each takes the spellings that people type, and Pulumi's strings.
 import { z } from "zod";
+import { workerImagePins } from "../catalog/dynamo.ts";
 import { isTree } from "./merge.ts";
 import { suggestion } from "./nearest.ts";
+
+/** What a preview has in place of a text that Pulumi does not know yet. */
+export const unknownText = "not-yet-known";
+
+/** In a program, such a value may be an Output. While that is unknown, the plan takes `standIn` for it. */
+export const late = <Schema extends z.ZodType>(schema: Schema, standIn: unknown = unknownText): Schema =>
+  schema.meta({ ...schema.meta(), standIn });
+
+/** Such a value decides what exists, or names a file to read, so it may be no Output. */
+export const plain = <Schema extends z.ZodType>(schema: Schema): Schema =>
+  schema.meta({ ...schema.meta(), plain: true });
 
 const numeric = (value: unknown) =>
   typeof value === "string" && /^\s*[+-]?(\d+\.?\d*|\.\d+)\s*$/.test(value) ? Number(value) : value;
@@ -33,7 +45,7 @@ export const text = z
         "This text holds a character that is not UTF-8. Save the file as UTF-8.",
       ),
   )
-  .meta({ scalar: true });
+  .meta({ scalar: true, standIn: unknownText });
 
 export const matching = (pattern: RegExp, message: string) =>
   z.preprocess(
@@ -41,9 +53,8 @@ export const matching = (pattern: RegExp, message: string) =>
     z.string().regex(pattern, message),
   );
 
-export const word = matching(
-  /^[^\s\p{Cc}-][^\s\p{Cc}]*$/u,
-  "Write this as one word, with no spaces and no leading dash.",
+export const word = late(
+  matching(/^[^\s\p{Cc}-][^\s\p{Cc}]*$/u, "Write this as one word, with no spaces and no leading dash."),
 );
 
 const squeezed = (name: string) => name.toLowerCase().replace(/[\s_-]/g, "");
@@ -94,25 +105,35 @@ export const shortName = (longest: number) =>
 const dnsLabel = "[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?";
 const dnsName = `(?=[^/]{1,253}(/|$))${dnsLabel}(\\.${dnsLabel})*`;
 const labelText = "[A-Za-z0-9]([\\w.-]{0,61}[A-Za-z0-9])?";
-export const namespaceName = matching(
-  new RegExp(`^${dnsLabel}$`),
-  "Kubernetes would refuse this name. Use at most 63 lower-case letters, digits and dashes, with no dash first or last.",
+export const namespaceName = late(
+  matching(
+    new RegExp(`^${dnsLabel}$`),
+    "Kubernetes would refuse this name. Use at most 63 lower-case letters, digits and dashes, with no dash first or last.",
+  ),
 );
-export const objectName = matching(
-  new RegExp(`^${dnsName}$`),
-  "Kubernetes would refuse this name. Use lower-case letters, digits, dashes and dots.",
+export const objectName = late(
+  matching(
+    new RegExp(`^${dnsName}$`),
+    "Kubernetes would refuse this name. Use lower-case letters, digits, dashes and dots.",
+  ),
 );
-export const namespacedName = matching(
-  new RegExp(`^(${dnsLabel}/)?${dnsName}$`),
-  "Write the object's name, or NAMESPACE/NAME, in lower-case letters, digits, dashes and dots.",
+export const namespacedName = late(
+  matching(
+    new RegExp(`^(${dnsLabel}/)?${dnsName}$`),
+    "Write the object's name, or NAMESPACE/NAME, in lower-case letters, digits, dashes and dots.",
+  ),
 );
-export const labelKey = matching(
-  new RegExp(`^(${dnsName}/)?${labelText}$`),
-  "Kubernetes would refuse this key. Write it as in example.com/name.",
+export const labelKey = late(
+  matching(
+    new RegExp(`^(${dnsName}/)?${labelText}$`),
+    "Kubernetes would refuse this key. Write it as in example.com/name.",
+  ),
 );
-export const labelValue = matching(
-  new RegExp(`^(${labelText})?$`),
-  "Kubernetes would refuse this value. Use at most 63 letters, digits, dots, dashes and underscores.",
+export const labelValue = late(
+  matching(
+    new RegExp(`^(${labelText})?$`),
+    "Kubernetes would refuse this value. Use at most 63 letters, digits, dots, dashes and underscores.",
+  ),
 );
 export const labels = z.record(labelKey, labelValue);
 export const taint = matching(
@@ -123,17 +144,27 @@ export const envName = matching(
   /^[A-Za-z_]\w*$/,
   "This is not a variable's name. Use letters, digits and underscores.",
 );
-export const absolutePath = matching(
-  /^(\/(?!\.\.?(\/|$))[^/:\p{Cc}]+)+\/?$/u,
-  "Write an absolute path with no dots or colons, as in /mnt/models.",
+export const absolutePath = late(
+  matching(
+    /^(\/(?!\.\.?(\/|$))[^/:\p{Cc}]+)+\/?$/u,
+    "Write an absolute path with no dots or colons, as in /mnt/models.",
+  ),
+  `/${unknownText}`,
 );
-export const url = matching(
-  /^https?:\/\/[^\s@/]+(\/\S*)?$/,
-  "Write a URL with no user or password in it, as in https://host.example.com:8080.",
+export const url = late(
+  matching(
+    /^https?:\/\/[^\s@/]+(\/\S*)?$/,
+    "Write a URL with no user or password in it, as in https://host.example.com:8080.",
+  ),
+  `https://${unknownText}`,
 );
-export const image = matching(
-  /^([\w.-]+(:\d+)?\/)?[a-z0-9][a-z0-9._/-]*(:\w[\w.-]{0,127})?(@sha256:[0-9a-f]{64})?$/,
-  "This is not an image reference. Write it as in registry.example.com/dynamo-gaudi:1.4.2.",
+// The stand-in's tag names a Dynamo release, without which a graph cannot be planned.
+export const image = late(
+  matching(
+    /^([\w.-]+(:\d+)?\/)?[a-z0-9][a-z0-9._/-]*(:\w[\w.-]{0,127})?(@sha256:[0-9a-f]{64})?$/,
+    "This is not an image reference. Write it as in registry.example.com/dynamo-gaudi:1.4.2.",
+  ),
+  `${unknownText}:${workerImagePins.dynamo}`,
 );
 export const cidr = z.cidrv4("Write an address range, as in 203.0.113.0/24.");
 
@@ -143,9 +174,11 @@ export const secretName = matching(
 );
 
 /** Settings never hold a secret. They name an entry of `tandem:secrets`, or a key of a Secret that exists. */
-export const secretRef = z.union([secretName, z.strictObject({ existingSecret: objectName, key: secretName })], {
-  error: "Name an entry of tandem:secrets, or write { existingSecret: NAME, key: KEY }.",
-});
+export const secretRef = z
+  .union([secretName, z.strictObject({ existingSecret: objectName, key: secretName })], {
+    error: "Name an entry of tandem:secrets, or write { existingSecret: NAME, key: KEY }.",
+  })
+  .meta({ secret: true });
 export type SecretRef = z.output<typeof secretRef>;
 
 const kubernetesNumber = /(Seconds|Threshold|containerPort|(httpGet|tcpSocket|grpc)\.port)$/;
@@ -157,4 +190,8 @@ function withNumbers(value: unknown, path: string): unknown {
 }
 
 /** Kubernetes' own syntax, which a rule holds to its schema. It would refuse a port or a period in quotes. */
-export const kubernetesObject = z.preprocess((value) => withNumbers(value, ""), z.record(z.string(), z.unknown()));
+export const kubernetesObject = z
+  .preprocess((value) => withNumbers(value, ""), z.record(z.string(), z.unknown()))
+  .meta({ standIn: {} });
+
+export const storageClass = objectName.optional().describe("Default: the cluster's default class.");

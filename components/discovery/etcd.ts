@@ -1,13 +1,18 @@
 import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
-import { etcdClientSecret, etcdPorts } from "../../plan/discovery/env.ts";
+import { etcdClientSecret, etcdEndpoints, etcdPorts } from "../../plan/discovery/env.ts";
 import { memberHosts } from "../../plan/names.ts";
 import { etcdPod } from "../../plan/pods/etcd.ts";
-import { etcdHasVolumes } from "../../spec/stack/schema.ts";
+import type { Plan } from "../../plan/stack/types.ts";
+import { etcdHasVolumes } from "../../spec/discovery/schema.ts";
 import { Component, type ComponentArgs } from "../component.ts";
+import type { Offer, Part } from "../inputs/part.ts";
+import { planStandalone, type Standalone } from "../inputs/standalone.ts";
+import type { EtcdInputs } from "../inputs/types.ts";
 import { scraping } from "../policies.ts";
-import { metadata, scopeIn } from "../scope.ts";
+import { metadata, type Scope } from "../scope.ts";
+import { inNamespace } from "../stack/namespaces.ts";
 import { createQuorum } from "./quorum.ts";
 
 export type EtcdArgs = ComponentArgs;
@@ -15,40 +20,61 @@ export type EtcdArgs = ComponentArgs;
 // Only a stack with etcd waits for the library to load.
 const certify = async (seed: string, hosts?: string[]) => (await import("./certificates.ts")).tlsFiles(seed, hosts);
 
+function createEtcd(scope: Scope, plan: Plan): Offer {
+  const { etcdName, settings } = plan;
+  const { members, volume, size, storageClass } = settings.etcd;
+  const seed = new random.RandomPassword(
+    `${scope.name}-${etcdName}`,
+    { length: 48, special: false },
+    { parent: scope.options.parent },
+  );
+  const filesFor = (hosts?: string[]) => seed.result.apply((value) => certify(value, hosts));
+  const secret = (name: string, stringData: pulumi.Input<Record<string, string>>) =>
+    new k8s.core.v1.Secret(`${scope.name}-${name}`, { metadata: metadata(scope, name), stringData }, scope.options);
+  const claim = {
+    metadata: { name: "data" },
+    spec: {
+      accessModes: ["ReadWriteOnce"],
+      storageClassName: storageClass,
+      resources: { requests: { storage: size } },
+    },
+  };
+  const client = filesFor();
+  secret(etcdClientSecret(etcdName), client);
+  createQuorum(scope, plan, {
+    name: etcdName,
+    members,
+    template: etcdPod(plan),
+    clientPort: etcdPorts.client,
+    peerPort: etcdPorts.peer,
+    observers: scraping(settings.monitoring, [etcdPorts.metrics]),
+    claims: etcdHasVolumes(settings.etcd) ? [claim] : undefined,
+    needs: [secret(etcdName, filesFor(memberHosts(etcdName, plan.namespace, members)))],
+  });
+  // Named after the cluster, so that a generation keeps the credentials of the one that it was released on.
+  const [ca, certificate, key] = [`${etcdName}-ca`, `${etcdName}-certificate`, `${etcdName}-key`];
+  return {
+    setting: { members, volume, existing: { endpoints: etcdEndpoints(plan), ca, certificate, key } },
+    secrets: { [ca]: client["ca.crt"], [certificate]: client["tls.crt"], [key]: client["tls.key"] },
+  };
+}
+
 /** Dynamo's directory of workers: one member or three, open only to holders of its client certificate. */
-export class Etcd extends Component {
-  constructor(name: string, args: EtcdArgs, options?: pulumi.ComponentResourceOptions) {
+export class Etcd extends Component implements Part<"Etcd"> {
+  readonly kind = "Etcd";
+  readonly offer: Promise<Offer>;
+  /** Its members' addresses. */
+  readonly endpoints: pulumi.Output<string[]>;
+
+  constructor(name: string, args: EtcdInputs | EtcdArgs = {}, options?: pulumi.ComponentResourceOptions) {
     super("tandem:index:Etcd", name, args, options);
-    const { plan } = args;
-    const scope = scopeIn(this, name, plan.namespace, options);
-    const { etcdName, settings } = plan;
-    const { members, size, storageClass } = settings.etcd;
-    const seed = new random.RandomPassword(`${name}-${etcdName}`, { length: 48, special: false }, { parent: this });
-    const secret = (secretName: string, hosts?: string[]) =>
-      new k8s.core.v1.Secret(
-        `${name}-${secretName}`,
-        { metadata: metadata(scope, secretName), stringData: seed.result.apply((value) => certify(value, hosts)) },
-        scope.options,
-      );
-    const claim = {
-      metadata: { name: "data" },
-      spec: {
-        accessModes: ["ReadWriteOnce"],
-        storageClassName: storageClass,
-        resources: { requests: { storage: size } },
-      },
-    };
-    secret(etcdClientSecret(etcdName));
-    createQuorum(scope, plan, {
-      name: etcdName,
-      members,
-      template: etcdPod(plan),
-      clientPort: etcdPorts.client,
-      peerPort: etcdPorts.peer,
-      observers: scraping(settings.monitoring, [etcdPorts.metrics]),
-      claims: etcdHasVolumes(settings.etcd) ? [claim] : undefined,
-      needs: [secret(etcdName, memberHosts(etcdName, plan.namespace, members))],
+    const how = { component: "Etcd", kind: "etcd", at: () => "etcd", allow: ["empty-stack"] } satisfies Standalone;
+    const built = this.build("plan" in args ? args : planStandalone(this, name, args, how), (scope, planned, live) => {
+      const offer = createEtcd("plan" in args ? scope : inNamespace(scope, planned, live), planned.plan);
+      this.finish();
+      return { offer, endpoints: etcdEndpoints(planned.plan) };
     });
-    this.finish(name);
+    this.offer = built.then(({ offer }) => offer);
+    this.endpoints = this.whenReady(built.then(({ endpoints }) => endpoints));
   }
 }

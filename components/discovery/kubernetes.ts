@@ -1,6 +1,6 @@
 import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
-import { shared } from "../../plan/names.ts";
+import type { Plan } from "../../plan/stack/types.ts";
 import { createAccount } from "../access.ts";
 import type { Scope } from "../scope.ts";
 
@@ -14,14 +14,14 @@ export const discoveryLabels = {
 };
 
 /** What Dynamo needs to keep its directory in the API server, as its operator would install it. */
-export function createKubernetesDiscovery(scope: Scope, installCrd: boolean): pulumi.Resource[] {
+export function createKubernetesDiscovery(scope: Scope, { names, settings }: Plan): pulumi.Resource[] {
   const read = ["get", "list", "watch"];
-  const account = createAccount(scope, shared.discovery, [
+  const account = createAccount(scope, names.discovery, [
     { apiGroups: [""], resources: ["pods", "endpoints"], verbs: read },
     { apiGroups: ["discovery.k8s.io"], resources: ["endpointslices"], verbs: read },
     { apiGroups: [group], resources: [plural], verbs: [...read, "create", "update", "patch", "delete"] },
   ]);
-  if (!installCrd) return account;
+  if (!settings.installDiscoveryCrd) return account;
   const data = { type: "object", x_kubernetes_preserve_unknown_fields: true };
   const openAPIV3Schema = { type: "object", properties: { spec: { type: "object", properties: { data } } } };
   const crd = new k8s.apiextensions.v1.CustomResourceDefinition(

@@ -1,38 +1,62 @@
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
-import { natsPorts } from "../../plan/discovery/env.ts";
+import { natsPorts, natsUrl, natsUser } from "../../plan/discovery/env.ts";
 import { natsPod } from "../../plan/pods/nats.ts";
+import type { Plan } from "../../plan/stack/types.ts";
 import { Component, type ComponentArgs } from "../component.ts";
+import type { Offer, Part } from "../inputs/part.ts";
+import { planStandalone, type Standalone } from "../inputs/standalone.ts";
+import type { NatsInputs } from "../inputs/types.ts";
 import { scraping } from "../policies.ts";
-import { metadata, scopeIn } from "../scope.ts";
+import { metadata, type Scope } from "../scope.ts";
+import { inNamespace } from "../stack/namespaces.ts";
 import { createQuorum } from "./quorum.ts";
 
 export type NatsArgs = ComponentArgs;
 
+function createNats(scope: Scope, plan: Plan): Offer {
+  const { natsName, settings } = plan;
+  const id = `${scope.name}-${natsName}`;
+  const { result } = new random.RandomPassword(id, { length: 32, special: false }, { parent: scope.options.parent });
+  // NATS parses the value as config, and would take a leading digit for the start of a number.
+  const password = pulumi.interpolate`p${result}`;
+  const secret = new k8s.core.v1.Secret(
+    id,
+    { metadata: metadata(scope, natsName), stringData: { password } },
+    scope.options,
+  );
+  createQuorum(scope, plan, {
+    name: natsName,
+    members: settings.nats.servers,
+    template: natsPod(plan),
+    clientPort: natsPorts.client,
+    peerPort: natsPorts.cluster,
+    observers: scraping(settings.monitoring, [natsPorts.metrics]),
+    needs: [secret],
+  });
+  return {
+    setting: { existing: { url: natsUrl(plan), user: natsUser, password: natsName } },
+    secrets: { [natsName]: password },
+  };
+}
+
 /** Dynamo's event bus, with JetStream: one server or three, behind a generated password. */
-export class Nats extends Component {
-  constructor(name: string, args: NatsArgs, options?: pulumi.ComponentResourceOptions) {
+export class Nats extends Component implements Part<"Nats"> {
+  readonly kind = "Nats";
+  readonly offer: Promise<Offer>;
+  /** Its address. */
+  readonly url: pulumi.Output<string>;
+
+  constructor(name: string, args: NatsInputs | NatsArgs = {}, options?: pulumi.ComponentResourceOptions) {
     super("tandem:index:Nats", name, args, options);
-    const { plan } = args;
-    const scope = scopeIn(this, name, plan.namespace, options);
-    const { natsName, settings } = plan;
-    const password = new random.RandomPassword(`${name}-${natsName}`, { length: 32, special: false }, { parent: this });
-    const secret = new k8s.core.v1.Secret(
-      `${name}-${natsName}`,
-      // NATS parses the value as config, and would take a leading digit for the start of a number.
-      { metadata: metadata(scope, natsName), stringData: { password: pulumi.interpolate`p${password.result}` } },
-      scope.options,
-    );
-    createQuorum(scope, plan, {
-      name: natsName,
-      members: settings.nats.servers,
-      template: natsPod(plan),
-      clientPort: natsPorts.client,
-      peerPort: natsPorts.cluster,
-      observers: scraping(settings.monitoring, [natsPorts.metrics]),
-      needs: [secret],
+    const how = { component: "Nats", kind: "nats", at: () => "nats", allow: ["empty-stack"] } satisfies Standalone;
+    const built = this.build("plan" in args ? args : planStandalone(this, name, args, how), (scope, planned, live) => {
+      const offer = createNats("plan" in args ? scope : inNamespace(scope, planned, live), planned.plan);
+      this.finish();
+      return { offer, url: natsUrl(planned.plan) };
     });
-    this.finish(name);
+    this.offer = built.then(({ offer }) => offer);
+    this.url = this.whenReady(built.then(({ url }) => url));
   }
 }

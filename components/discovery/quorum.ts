@@ -37,7 +37,13 @@ export function createQuorum(scope: Scope, plan: Plan, quorum: Quorum): k8s.apps
   );
   admitOnly(scope, name, { matchLabels: labels }, [
     {
-      from: [{ podSelector: { matchExpressions: [{ key: label.generation, operator: "Exists" }] } }],
+      // A component by itself serves the graphs of any namespace that have its credentials.
+      from: [
+        {
+          podSelector: { matchExpressions: [{ key: label.generation, operator: "Exists" }] },
+          ...(plan.owner && { namespaceSelector: {} }),
+        },
+      ],
       ports: [clientPort],
     },
     { from: [podsWith(labels)], ports: [peerPort] },

@@ -1,6 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { kubernetesVersion, stackTag } from "../../plan/eks/cluster.ts";
 import { cniCommand, joinScript, serverRoom } from "../../plan/eks/join.ts";
+import type { PoolPlan } from "../../plan/pools/types.ts";
 import type { EksSettings } from "../../spec/eks/schema.ts";
 import * as aws from "./aws.ts";
 import { admit } from "./control-plane.ts";
@@ -92,7 +93,7 @@ export function createHybrid(
   cluster: aws.Cluster,
   network: Network,
   account: string,
-): { needs: pulumi.Resource[]; outputs: HybridOutputs } {
+): { needs: pulumi.Resource[]; outputs: HybridOutputs; scriptFor(pool: PoolPlan): pulumi.Output<string> } {
   const { name, eks, plan, options } = scope;
   const { role, entry } = createIdentity(scope, cluster, account);
   const activation = new aws.Activation(
@@ -123,6 +124,7 @@ export function createHybrid(
       ...admit(scope, cluster, remote, "tcp", 53),
       ...admit(scope, cluster, remote, "udp", 53),
     ],
+    scriptFor: (pool) => pulumi.secret(invitation.apply((known) => joinScript(pool, known))),
     outputs: {
       joinScripts: pulumi.secret(
         invitation.apply((known) => Object.fromEntries(pools.map((pool) => [pool.name, joinScript(pool, known)]))),

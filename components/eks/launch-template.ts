@@ -3,8 +3,9 @@ import { rootDevices, ubuntuImageParameter } from "../../catalog/eks.ts";
 import { kubernetesVersion } from "../../plan/eks/cluster.ts";
 import type { NodeGroupPlan } from "../../plan/eks/node-groups.ts";
 import { userData } from "../../plan/eks/user-data.ts";
+import { unknownId } from "../../spec/eks/schema.ts";
 import * as aws from "./aws.ts";
-import { awsRefusal, firstAnswer, type AwsScope } from "./scope.ts";
+import { awsRefusal, type AwsScope, firstAnswer } from "./scope.ts";
 
 /** A lookup that must succeed once. What it found may be withdrawn later, while its nodes still run. */
 function lookUpOnce(scope: AwsScope, key: string, lookup: Promise<string>, path: string, advice: string) {
@@ -21,6 +22,7 @@ function lookUpOnce(scope: AwsScope, key: string, lookup: Promise<string>, path:
 /** The image, where EKS does not choose it, and the device that it boots from. */
 function imageOf(scope: AwsScope, key: string, { ami, os, path }: NodeGroupPlan) {
   const { eks, options } = scope;
+  if (ami?.endsWith(unknownId)) return { imageId: ami, deviceName: rootDevices[os] };
   if (ami) {
     const found = aws.getAmi({ filters: [{ name: "image-id", values: [ami] }], includeDeprecated: true }, options);
     const device = found.then(({ rootDeviceName }) => rootDeviceName || rootDevices[os]);

@@ -2,6 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { subnetCidr } from "../../plan/eks/cidr.ts";
 import { createdVpc } from "../../plan/eks/cluster.ts";
 import { clash, rangesOf } from "../../plan/eks/ranges.ts";
+import { unknownId } from "../../spec/eks/schema.ts";
 import * as aws from "./aws.ts";
 import { awsRefusal, type AwsScope } from "./scope.ts";
 import { controlPlaneZones, regionZones, type Zone } from "./zones.ts";
@@ -99,8 +100,16 @@ async function findVpc(scope: AwsScope, ids: string[]): Promise<Network> {
   return { vpcId, cidrs, zones, subnetsIn: within, controlPlaneSubnets, routes: [] };
 }
 
+/** In a preview, the subnets of a VPC that the same program has yet to create. */
+async function unknownVpc(scope: AwsScope): Promise<Network> {
+  const unknown = pulumi.output(pulumi.unknown) as pulumi.Output<never>;
+  const zones = await regionZones(scope);
+  return { vpcId: unknown, cidrs: [], zones, subnetsIn: () => unknown, controlPlaneSubnets: unknown, routes: [] };
+}
+
 /** A new VPC, or the one that the user's subnets are in. */
 export function networkFor(scope: AwsScope): Promise<Network> {
   const cidr = createdVpc(scope.eks);
+  if (scope.eks.subnets?.some((id) => id.endsWith(unknownId))) return unknownVpc(scope);
   return cidr ? createVpc(scope, cidr) : findVpc(scope, [...new Set(scope.eks.subnets)]);
 }

@@ -13,7 +13,11 @@ export interface AwsScope {
   eks: EksSettings;
   /** The provider puts these on each resource. What AWS creates on the stack's behalf needs them spelled out. */
   tags: Record<string, string>;
-  options: { parent: pulumi.Resource; provider: pulumi.ProviderResource };
+  options: {
+    parent: pulumi.Resource;
+    provider: pulumi.ProviderResource;
+    dependsOn?: pulumi.ResourceOptions["dependsOn"];
+  };
 }
 
 /** A refusal that needs AWS's answers, so that no rule of the plan can make it. */

@@ -6,14 +6,23 @@ import type { Plan } from "../../plan/stack/types.ts";
 import { label, systemPort } from "../../release/contract.ts";
 import { discoveryLabels } from "../discovery/kubernetes.ts";
 import { metadata, noWait, type Scope } from "../scope.ts";
+import { sealPod } from "./sealed-pods.ts";
 
 /** It has no `replicas`, and Pulumi does not wait for it: the release Job decides how much of it runs. */
-function createWorkload(scope: Scope, graph: GraphPlan, { name, kind, template, cards }: Workload): pulumi.Resource {
+function createWorkload(
+  scope: Scope,
+  { owner }: Plan,
+  graph: GraphPlan,
+  { name, kind, template, cards }: Workload,
+): pulumi.Resource {
   const { labels } = template.metadata;
   const held = cards && { [label.pool]: cards.pool.name, [label.cards]: String(cards.count) };
-  const named = { metadata: metadata(scope, name, { ...labels, ...held }, noWait) };
+  const named = {
+    metadata: metadata(scope, name, { ...labels, ...held, ...(owner && { [label.owner]: owner }) }, noWait),
+  };
   const spec = { selector: { matchLabels: labels }, template };
   const id = `${scope.name}.${name}`;
+  sealPod(id, template, graph.path);
   if (kind === "Deployment")
     return new k8s.apps.v1.Deployment(
       id,
@@ -42,7 +51,7 @@ export function createGeneration(scope: Scope, plan: Plan, graph: GraphPlan): pu
     );
   const group = groupServiceName(graph.name, graph.generation);
   return [
-    ...graph.workloads.map((workload) => createWorkload(scope, graph, workload)),
+    ...graph.workloads.map((workload) => createWorkload(scope, plan, graph, workload)),
     ...(graph.workloads.some(({ kind }) => kind === "StatefulSet") ? [headless(group, {}, true)] : []),
     ...(graph.dynamo && plan.needs.kubernetesDiscovery ? [headless(`${group}-discovery`, discoveryLabels, false)] : []),
   ];

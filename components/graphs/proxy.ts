@@ -26,6 +26,10 @@ export const createApiKeys = (scope: Scope, graph: GraphPlan): ApiKeys =>
     }),
   );
 
+/** The keys of a graph that is made later. */
+export const lateApiKeys = (names: string[], graph: Promise<{ apiKeys: ApiKeys }>): ApiKeys =>
+  Object.fromEntries(names.map((name) => [name, pulumi.secret(graph.then(({ apiKeys }) => apiKeys[name]))])) as ApiKeys;
+
 /** The nginx that checks keys and outlives generations. `live` is the Service behind it. */
 export function createProxy(
   scope: Scope,

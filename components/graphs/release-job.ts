@@ -26,6 +26,7 @@ export function createReleaseJob(
   const spec: ReleaseSpec = {
     namespace: plan.namespace,
     graph: name,
+    owner: plan.owner,
     generation,
     replicas,
     startupSeconds,

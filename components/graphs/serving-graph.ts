@@ -1,14 +1,22 @@
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { pasteCommand } from "../../plan/graphs/command.ts";
+import { takesRequests } from "../../plan/graphs/gate.ts";
 import type { GraphPlan } from "../../plan/graphs/types.ts";
 import { httpPort, label, liveServiceName } from "../../release/contract.ts";
+import type { GraphSettings } from "../../spec/graphs/schema.ts";
 import { Component, type ComponentArgs } from "../component.ts";
-import { after, metadata, noWait, type Scope, scopeIn } from "../scope.ts";
+import type { Planned } from "../inputs/plan.ts";
+import { planStandalone } from "../inputs/standalone.ts";
+import type { GraphOutputs, ServingGraphInputs } from "../inputs/types.ts";
+import type { LiveCluster } from "../live/live-cluster.ts";
+import { checkNames } from "../live/ownership.ts";
+import { after, metadata, noWait, type Scope } from "../scope.ts";
+import { createSurroundings, formerNamesIn } from "../stack/surroundings.ts";
 import { createExposure, createPublicService } from "./expose.ts";
 import { createGeneration } from "./generation.ts";
 import { createBudgets, createPolicies } from "./isolation.ts";
-import { afterProxy, type ApiKeys, createApiKeys, createProxy } from "./proxy.ts";
+import { afterProxy, type ApiKeys, createApiKeys, createProxy, lateApiKeys } from "./proxy.ts";
 import { createReleaseJob } from "./release-job.ts";
 
 export interface ServingGraphArgs extends ComponentArgs {
@@ -18,22 +26,6 @@ export interface ServingGraphArgs extends ComponentArgs {
   workersNeed?: pulumi.Resource[];
   /** The kubeconfig context to name in `command`. Default: none. */
   context?: pulumi.Input<string | undefined>;
-}
-
-/** What a user needs in order to reach a graph. None of it is secret. */
-export interface GraphOutputs {
-  /** Inside the cluster. OpenAI's routes are under `/v1`. */
-  url?: string;
-  /** From outside, where `expose` has a host. */
-  publicUrl?: string;
-  service?: string;
-  namespace: string;
-  model?: string;
-  generation: string;
-  /** Whether this generation has answered the gate's requests. */
-  verified: boolean;
-  /** A shell command that asks it a question. */
-  command?: string;
 }
 
 // No selector: the release Job points it at the generation that has passed the gate.
@@ -47,22 +39,56 @@ const createLiveService = (scope: Scope, { name }: GraphPlan) =>
     scope.options,
   );
 
+/** Keeps the pods of a graph that has a secret Output out of Pulumi's output, and encrypted in its state. */
+export function hidingPods(scope: Scope, { hasSecretPods }: Planned, graph: GraphPlan): Scope {
+  const hide: pulumi.ResourceTransformation = ({ props, opts }) =>
+    props.metadata?.labels?.[label.role] ? { props: { ...props, spec: pulumi.secret(props.spec) }, opts } : undefined;
+  const { transformations = [] } = scope.options;
+  return hasSecretPods?.(graph.name)
+    ? { ...scope, options: { ...scope.options, transformations: [...transformations, hide] } }
+    : scope;
+}
+
+interface Served {
+  outputs: pulumi.Output<GraphOutputs>;
+  apiKeys: ApiKeys;
+}
+
 /** One model's workers, frontend and proxy, released by a Job that moves traffic only to what has answered. */
 export class ServingGraph extends Component {
   readonly outputs: pulumi.Output<GraphOutputs>;
   /** Secret, by key name. */
   readonly apiKeys: ApiKeys;
 
-  constructor(name: string, args: ServingGraphArgs, options?: pulumi.ComponentResourceOptions) {
+  constructor(name: string, args: ServingGraphInputs | ServingGraphArgs, options?: pulumi.ComponentResourceOptions) {
     super("tandem:index:ServingGraph", name, args, options);
-    const { plan, graph, workersNeed = [], context } = args;
-    const { namespace } = plan;
-    const scope = scopeIn(this, name, namespace, options);
+    this.watchTransforms();
+    const how = { component: "ServingGraph", at: (own: string) => `graphs.${own}` } as const;
+    const built = this.build("plan" in args ? args : planStandalone(this, name, args, how), (scope, planned, live) => {
+      if ("plan" in args) return this.serve(scope, args, live);
+      return checkNames(live).then(() => {
+        const [graph] = planned.plan.graphs as [GraphPlan];
+        const { forGraphs, workersNeed } = createSurroundings(scope, planned, formerNamesIn(options));
+        const own = { plan: planned.plan, graph, workersNeed: workersNeed(graph), context: args.context };
+        return this.serve(hidingPods(forGraphs, planned, graph), own, live);
+      });
+    });
+    const { apiKeys = ["default"], ...settings } = "plan" in args ? args.graph.settings : args;
+    this.outputs = pulumi.output(built.then(({ outputs }) => outputs));
+    this.apiKeys = lateApiKeys(takesRequests(settings as Partial<GraphSettings>) ? apiKeys : [], built);
+  }
+
+  private serve(
+    scope: Scope,
+    { plan, graph, workersNeed = [], context }: ServingGraphArgs,
+    cluster: LiveCluster,
+  ): Served {
+    const { name, namespace } = scope;
     const url = `http://${graph.name}.${namespace}.svc:${httpPort}`;
     // A parked graph keeps its address and keys, so that its clients need no change when it returns.
-    this.apiKeys = graph.gate ? createApiKeys(scope, graph) : {};
+    const apiKeys = graph.gate ? createApiKeys(scope, graph) : {};
     const live = graph.parked ? undefined : createLiveService(scope, graph);
-    const proxy = live && graph.gate && createProxy(scope, plan, graph, this.apiKeys, live);
+    const proxy = live && graph.gate && createProxy(scope, plan, graph, apiKeys, live);
     const front = afterProxy(scope, proxy);
     const service = graph.gate ? [createPublicService(front, graph)] : [];
     const publicUrl = createExposure(front, graph);
@@ -81,12 +107,12 @@ export class ServingGraph extends Component {
     const members = this.members.filter((member) => member !== job);
     this.guard(name, members);
     if (graph.settings.expose?.type === "LoadBalancer") this.guard(`${name}.public`, members);
+
     const succeeded = job?.status.succeeded.apply(async (count) => {
-      if (count > 0) await this.live.released(graph.name);
+      if (count > 0) await cluster.released(graph.name);
       return count > 0;
     });
-
-    this.outputs = pulumi.all([succeeded, context]).apply(([passed, contextName]) => ({
+    const outputs = pulumi.all([succeeded, context]).apply(([passed, contextName]) => ({
       ...(graph.gate && { url, publicUrl, service: graph.name }),
       namespace,
       model: graph.servedName,
@@ -94,6 +120,7 @@ export class ServingGraph extends Component {
       verified: graph.gate !== undefined && passed === true,
       command: pasteCommand(graph, namespace, contextName),
     }));
-    this.finish(name, { outputs: this.outputs });
+    this.finish({ outputs });
+    return { outputs, apiKeys };
   }
 }

@@ -1,7 +1,8 @@
 // Nothing that a live generation needs changes before that generation has gone. Pulumi deletes last, which sees to
 // whole objects. These are the fields that it would change in place, before the release.
 import { isDeepStrictEqual } from "node:util";
-import { poolLabelValue, shared } from "../../plan/names.ts";
+import { poolLabelValue } from "../../plan/names.ts";
+import type { Plan } from "../../plan/stack/types.ts";
 import type { Workload } from "../../release/cluster.ts";
 import { formerPoolsNote, label } from "../../release/contract.ts";
 import type { Tree } from "../../spec/merge.ts";
@@ -62,8 +63,8 @@ const poolLabel = ofLabels([label.pool, nextPoolLabel], (declared, found, { outg
   return was !== is && outgoing.some(uses(was)) && !blocked ? { [label.pool]: was, [nextPoolLabel]: is } : declared;
 });
 
-export function holdOn({ kind, metadata }: KubernetesObject): Hold | undefined {
-  if (kind === "Secret") return metadata.name === shared.secrets ? secretEntries : undefined;
+export function holdOn({ kind, metadata }: KubernetesObject, { names }: Plan): Hold | undefined {
+  if (kind === "Secret") return metadata.name === names.secrets ? secretEntries : undefined;
   return kind === "Namespace" ? securityLevel : kind === "Node" ? poolLabel : undefined;
 }
 
@@ -79,7 +80,9 @@ export async function heldValues(
   if (seen === unseen) return wanted;
   const isPlanned = ({ graph, generation }: Workload) =>
     live.plan.graphs.some((each) => each.name === graph && each.generation === generation && !each.parked);
-  const serving = seen.workloads.filter(({ graph, generation }) => seen.routes.get(graph)?.generation === generation);
+  const serving = seen.workloads.filter(
+    ({ graph, generation, owner }) => owner === live.plan.owner && seen.routes.get(graph)?.generation === generation,
+  );
   const outgoing = serving.filter((each) => !isPlanned(each) && (!released || live.stackGraphs.includes(each.graph)));
   if (outgoing.length === 0) return wanted;
   return hold.keep(wanted, present, { outgoing, staying: serving.filter(isPlanned) }, live.plan.namespace);

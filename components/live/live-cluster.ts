@@ -1,7 +1,6 @@
 // What the program can see of the cluster that it deploys to. Pulumi itself compares only with its own state.
 import { randomUUID } from "node:crypto";
 import * as pulumi from "@pulumi/pulumi";
-import { shared } from "../../plan/names.ts";
 import type { Plan } from "../../plan/stack/types.ts";
 import { type Api, ApiError } from "../../release/api.ts";
 import type { Observation } from "../../release/cluster.ts";
@@ -37,7 +36,7 @@ export class LiveCluster {
     this.api = inspect ? this.connect(owner) : Promise.resolve(undefined);
     const run = randomUUID();
     const firstRun = !pulumi.runtime.hasEngine() ? run : firstValue(`${name}-${plan.namespace}-first-up`, run, owner);
-    const program = this.get(reference("v1", "ConfigMap", shared.release, plan.namespace));
+    const program = this.get(reference("v1", "ConfigMap", plan.names.release, plan.namespace));
     this.wasDeployed = Promise.all([firstRun, program]).then(([first, found]) => first !== run || found !== undefined);
   }
 

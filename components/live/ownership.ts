@@ -1,6 +1,6 @@
 // Tandem adopts and deletes only what it made.
 import * as pulumi from "@pulumi/pulumi";
-import { digest, pluginNamespace } from "../../plan/names.ts";
+import { digest } from "../../plan/names.ts";
 import { label } from "../../release/contract.ts";
 import { type Finding, refusal } from "../../spec/finding.ts";
 import { suggestion } from "../../spec/nearest.ts";
@@ -21,7 +21,7 @@ export const isAnotherStacks = ({ metadata }: KubernetesObject): boolean =>
 /** The provider's own is random, so the `up` after a killed one would conflict with what that one had applied. */
 export const fieldManager = (): string => managerPrefix + digest(ownName());
 
-const isLabelled = ({ metadata }: KubernetesObject) => metadata.labels?.[label.partOf] === "tandem";
+export const isLabelled = ({ metadata }: KubernetesObject) => metadata.labels?.[label.partOf] === "tandem";
 const managersOf = ({ metadata }: KubernetesObject) => metadata.managedFields ?? [];
 
 function foreignNamespace({ metadata: { name, annotations } }: KubernetesObject): Finding[] {
@@ -66,10 +66,10 @@ export async function unknownNodes(live: LiveCluster): Promise<Finding[]> {
 
 /** Refuses a whole stack before anything is touched, where it names nodes that do not exist or namespaces that do. */
 export async function checkNames(live: LiveCluster): Promise<void> {
-  const { namespace, settings, pools } = live.plan;
+  const { namespace, names, settings, pools } = live.plan;
   const namespaces = [
     ...(settings.existingNamespace ? [] : [namespace]),
-    ...(pools.some(({ plugins }) => plugins.length > 0) ? [pluginNamespace(namespace)] : []),
+    ...(pools.some(({ plugins }) => plugins.length > 0) ? [names.pluginNamespace] : []),
   ].map(async (name) => {
     const found = await live.get(reference("v1", "Namespace", name));
     return found && found !== unseen ? foreignObject(found, found) : [];

@@ -6,6 +6,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import * as pulumi from "@pulumi/pulumi";
 import { refusal } from "../../spec/finding.ts";
+import type { Tree } from "../../spec/merge.ts";
+import { sealPod } from "../graphs/sealed-pods.ts";
 import { editedFields, managerOf } from "./edits.ts";
 import { admitToHeldNodes, heldValues, type Hold, holdOn } from "./holds.ts";
 import { type LiveCluster, type Seen, unseen } from "./live-cluster.ts";
@@ -97,7 +99,7 @@ async function reconcileObject(live: LiveCluster, input: KubernetesObject, isPat
   if (edited) live.restored.push(declared);
   const notes = { ...notesOn(found), ...(edited && { ...reason(`sets ${edited}`), [forceNote]: "true" }) };
   const outcome = { object: withNotes(declared, notes) };
-  const hold = holdOn(declared);
+  const hold = holdOn(declared, live.plan);
   return hold ? withHold(live, hold, outcome, found) : outcome;
 }
 
@@ -114,7 +116,7 @@ async function reconcileJob(live: LiveCluster, declared: KubernetesObject): Prom
 /** The transform for every resource of a stack. */
 export async function repair(
   live: LiveCluster,
-  { type, props, opts }: pulumi.ResourceTransformArgs,
+  { type, name, props, opts }: pulumi.ResourceTransformArgs,
 ): Promise<pulumi.ResourceTransformResult | undefined> {
   const declared = await valuesOf<KubernetesObject>(props);
   if (!declared.metadata?.name) return undefined;
@@ -134,6 +136,8 @@ export async function repair(
     return pulumi.runtime.isDryRun() ? { props, opts: ignoring(paths) } : undefined;
   }
   const { object, replace, ignoreChanges } = outcome;
+  // A hold may have let the pod onto other nodes.
+  sealPod(name, (object.spec as Tree | undefined)?.template);
   // Inputs that stay as they are keep their dependencies, and stay secret.
   const inputs = Object.entries(object).map(async ([key, value]) => {
     if (isDeepStrictEqual(value, declared[key])) return [key, props[key]];

@@ -24,7 +24,8 @@ async function deployedTaints(live: LiveCluster): Promise<string[] | undefined> 
 export async function planAsDeployed(live: LiveCluster): Promise<Plan> {
   const { plan } = live;
   const { spec } = plan;
-  const deployed = plan.settings.support.taints ? undefined : await deployedTaints(live);
+  // In a namespace that is shared, the oldest pod may be another component's.
+  const deployed = plan.settings.support.taints || plan.owner ? undefined : await deployedTaints(live);
   if (!deployed || isDeepStrictEqual(deployed, taintsOf(plan.support.placement.tolerations))) return plan;
   const kept = keepSupportTaints(spec, deployed);
   if (kept === spec) return plan;

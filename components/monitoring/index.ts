@@ -1,6 +1,5 @@
 import * as k8s from "@pulumi/kubernetes";
 import { stringify } from "yaml";
-import { pluginNamespace } from "../../plan/names.ts";
 import { memberLabel } from "../../plan/pods/labels.ts";
 import type { Plan } from "../../plan/stack/types.ts";
 import { label } from "../../release/contract.ts";
@@ -36,11 +35,15 @@ const relabelingsFor = (stack: string): Relabeling[] => [
 ];
 
 /** The dashboard, and the scrape targets and alerts: as files for a plain Prometheus, and as objects for its operator. */
-export function createMonitoring(scope: Scope, { namespace, settings: { monitoring } }: Plan): void {
-  const name = "tandem-monitoring";
-  const names = [namespace, pluginNamespace(namespace)];
-  const relabelings = relabelingsFor(namespace);
-  const alerts = alertsFor(namespace);
+export function createMonitoring(
+  scope: Scope,
+  { namespace, owner, names: shared, settings: { monitoring } }: Plan,
+): void {
+  const name = shared.monitoring;
+  const names = [namespace, shared.pluginNamespace];
+  const stack = owner ? `${namespace}-${owner}` : namespace;
+  const relabelings = relabelingsFor(stack);
+  const alerts = alertsFor(stack);
   const configMap = (objectName: string, labels: Record<string, string>, data: Record<string, string>) =>
     new k8s.core.v1.ConfigMap(
       `${scope.name}-${objectName}`,
@@ -56,9 +59,9 @@ export function createMonitoring(scope: Scope, { namespace, settings: { monitori
 
   // Grafana's sidecar loads every ConfigMap with this label.
   configMap(
-    "tandem-dashboard",
+    shared.dashboard,
     { grafana_dashboard: "1" },
-    { [`tandem-${namespace}.json`]: JSON.stringify(dashboardFor(namespace)) },
+    { [`tandem-${stack}.json`]: JSON.stringify(dashboardFor(stack)) },
   );
   if (monitoring?.operator) {
     const podMetricsEndpoints = ["http", "metrics"].map((port) => ({ port, relabelings }));
@@ -68,7 +71,7 @@ export function createMonitoring(scope: Scope, { namespace, settings: { monitori
     return;
   }
   const job = {
-    job_name: `tandem-${namespace}`,
+    job_name: `tandem-${stack}`,
     kubernetes_sd_configs: [{ role: "pod", namespaces: { names } }],
     relabel_configs: relabelings.map(({ sourceLabels, targetLabel, ...rest }) => ({
       ...rest,

@@ -1,11 +1,14 @@
 import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import type { Plugin } from "../../catalog/plugins.ts";
-import { pluginNamespace } from "../../plan/names.ts";
 import { pluginPod } from "../../plan/pods/device-plugin.ts";
 import type { PoolPlan } from "../../plan/pools/types.ts";
 import { Component, type ComponentArgs } from "../component.ts";
-import { after, metadata, noWait, type Scope, scopeIn } from "../scope.ts";
+import { planStandalone } from "../inputs/standalone.ts";
+import type { DevicePluginInputs } from "../inputs/types.ts";
+import { refusalText, refuse } from "../refuse.ts";
+import { after, metadata, noWait, type Scope } from "../scope.ts";
+import { createPluginNamespace } from "../stack/namespaces.ts";
 
 export interface DevicePluginArgs extends ComponentArgs {
   /** The pool whose nodes run it. */
@@ -52,22 +55,44 @@ function createDriverAccess(
   ];
 }
 
-/** A device plugin, DRA driver or exporter on the nodes of one pool, in the stack's namespace for plugins. */
+function createPlugin(scope: Scope, { plan, pool, plugin }: DevicePluginArgs): void {
+  const objectName = `${pool.name}-${plugin.name}`;
+  const access = plugin.dra ? createDriverAccess(scope, objectName, plugin.dra) : [];
+  const template = pluginPod(plan, pool, plugin, plugin.dra && objectName);
+  const { labels } = template.metadata;
+  new k8s.apps.v1.DaemonSet(
+    scope.name,
+    // A running plugin proves nothing, and one node that is down would fail the wait. The release Job finds out.
+    { metadata: metadata(scope, objectName, labels, noWait), spec: { selector: { matchLabels: labels }, template } },
+    after(scope, ...access),
+  );
+}
+
+/** The device plugin or DRA driver of a kind of card, with its exporter, in a namespace that admits them. */
 export class DevicePlugin extends Component {
-  constructor(name: string, args: DevicePluginArgs, options?: pulumi.ComponentResourceOptions) {
+  /** The namespace of its pods. */
+  readonly namespace: pulumi.Output<string>;
+
+  constructor(name: string, args: DevicePluginInputs | DevicePluginArgs, options?: pulumi.ComponentResourceOptions) {
     super("tandem:index:DevicePlugin", name, args, options);
-    const { plan, pool, plugin } = args;
-    const scope = scopeIn(this, name, pluginNamespace(plan.namespace), options);
-    const objectName = `${pool.name}-${plugin.name}`;
-    const access = plugin.dra ? createDriverAccess(scope, objectName, plugin.dra) : [];
-    const template = pluginPod(plan, pool, plugin, plugin.dra && objectName);
-    const { labels } = template.metadata;
-    new k8s.apps.v1.DaemonSet(
-      name,
-      // A running plugin proves nothing, and one node that is down would fail the wait. The release Job finds out.
-      { metadata: metadata(scope, objectName, labels, noWait), spec: { selector: { matchLabels: labels }, template } },
-      after(scope, ...access),
-    );
-    this.finish(name);
+    if (!("plan" in args) && !args.selector)
+      refuse(
+        refusalText("required", "selector", `DevicePlugin ${name} must know its nodes. Set selector to their labels.`),
+      );
+    const how = { component: "DevicePlugin", kind: "device", at: (own: string) => `pools.${own}` } as const;
+    const built = this.build("plan" in args ? args : planStandalone(this, name, args, how), (outside, planned) => {
+      const { plan } = planned;
+      const scope = { ...outside, namespace: plan.names.pluginNamespace };
+      if ("plan" in args) createPlugin(scope, args);
+      else {
+        const [pool] = plan.pools as [PoolPlan];
+        const options = after(scope, ...createPluginNamespace(scope, planned));
+        for (const plugin of pool.plugins)
+          createPlugin({ ...scope, name: `${name}.${plugin.name}`, options }, { plan, pool, plugin });
+      }
+      this.finish();
+      return scope.namespace;
+    });
+    this.namespace = this.whenReady(built);
   }
 }

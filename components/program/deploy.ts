@@ -1,12 +1,12 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Plan } from "../../plan/stack/types.ts";
-import { type Cluster, existingCluster } from "../cluster.ts";
+import { type Destination, existingCluster } from "../cluster.ts";
 import { ServingStack } from "../stack/serving-stack.ts";
 
 const name = "tandem";
 
 /** Finds or creates the plan's cluster. */
-export async function clusterFor(plan: Plan, secrets: pulumi.Input<Record<string, string>>): Promise<Cluster> {
+export async function clusterFor(plan: Plan, secrets: pulumi.Input<Record<string, string>>): Promise<Destination> {
   // Only an EKS stack waits for @pulumi/aws to load.
   if (plan.settings.cluster.eks) return (await import("../eks/index.ts")).createEksCluster(name, { plan });
   return existingCluster(name, plan, secrets);
@@ -16,10 +16,10 @@ export async function clusterFor(plan: Plan, secrets: pulumi.Input<Record<string
 export function deploy(
   plan: Plan,
   secrets: pulumi.Input<Record<string, string>>,
-  cluster: Partial<Cluster>,
+  cluster: Partial<Destination>,
 ): Record<string, unknown> {
   const { provider, dependsOn, context, outputs } = cluster;
-  const args = { plan, secrets, context, inspectCluster: provider !== undefined };
+  const args = { plan, secrets, context, alone: true, inspectCluster: provider !== undefined };
   const stack = new ServingStack(name, args, { providers: provider && [provider], dependsOn });
   return {
     namespace: plan.namespace,

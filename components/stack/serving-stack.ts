@@ -1,36 +1,57 @@
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
-import { pluginNamespace } from "../../plan/names.ts";
+import { takesRequests } from "../../plan/graphs/gate.ts";
+import { planStack } from "../../plan/index.ts";
+import { dnsLabel, shortLabel } from "../../plan/names.ts";
 import type { Plan } from "../../plan/stack/types.ts";
-import { label } from "../../release/contract.ts";
-import { Component, type ComponentArgs } from "../component.ts";
-import { Etcd } from "../discovery/etcd.ts";
-import { Nats } from "../discovery/nats.ts";
-import type { ApiKeys } from "../graphs/proxy.ts";
-import { type GraphOutputs, ServingGraph } from "../graphs/serving-graph.ts";
+import type { GraphSettings } from "../../spec/graphs/schema.ts";
+import { stackSchema } from "../../spec/stack/schema.ts";
+import { validate } from "../../spec/validate.ts";
+import { claim } from "../claims.ts";
+import { Component } from "../component.ts";
+import { keptValue } from "../first-value.ts";
+import { type ApiKeys, lateApiKeys } from "../graphs/proxy.ts";
+import { hidingPods, ServingGraph } from "../graphs/serving-graph.ts";
+import { type Planned, planResolved, warnOfCluster } from "../inputs/plan.ts";
+import { resolveInputs } from "../inputs/resolve.ts";
+import type { GraphOutputs, ServingStackInputs } from "../inputs/types.ts";
 import { checkNames } from "../live/ownership.ts";
 import { planAsDeployed } from "../live/support-taints.ts";
-import { createMonitoring } from "../monitoring/index.ts";
 import { createReceipt, guardLentPools, mayRecordLoans } from "../pools/lending.ts";
-import { createCardQuota, NodePool } from "../pools/node-pool.ts";
-import { after, scopeIn } from "../scope.ts";
-import { planInputs, type Settled, type StackInputs } from "../settings.ts";
-import { createNamespace, createPullSecret, Foundation } from "./foundation.ts";
+import { refusalText, refuse } from "../refuse.ts";
+import type { Scope } from "../scope.ts";
+import { createSurroundings, formerNamesIn } from "./surroundings.ts";
 
-export interface ServingStackArgs extends Omit<ComponentArgs, "plan"> {
-  /** The keys of a stack file. `image`, `env` and `args` take Outputs. The provider decides the cluster. */
-  settings?: StackInputs;
+export interface ServingStackArgs extends ServingStackInputs {
   /** Instead of `settings`: a plan that was already made. */
   plan?: Plan;
-  /** The values of the secrets that the settings name. Default: none. */
-  secrets?: pulumi.Input<Record<string, string>>;
-  /** The kubeconfig context to name in each graph's `command`. Default: none. */
-  context?: pulumi.Input<string | undefined>;
+  /** @internal It is the whole program, which has no other stack and no transform. */
+  alone?: boolean;
 }
 
-/** Keeps the pods of a graph out of Pulumi's output, and encrypted in its state. */
-const hidePods: pulumi.ResourceTransformation = ({ props, opts }) =>
-  props.metadata?.labels?.[label.role] ? { props: { ...props, spec: pulumi.secret(props.spec) }, opts } : undefined;
+/** Goes on at once with a value that is no promise, as tests under Pulumi's mocks expect the resources at once. */
+const andThen = <Value, Result>(value: Value | Promise<Value>, next: (value: Value) => Result | Promise<Result>) =>
+  value instanceof Promise ? value.then(next) : next(value);
+
+/** The plan, and the settings of its graphs as far as they are known at once. */
+function planOf({
+  plan,
+  settings = {},
+  secrets,
+}: ServingStackArgs): [Planned | Promise<Planned>, Record<string, GraphSettings>] {
+  if (plan) return [{ plan, secrets }, plan.settings.graphs];
+  const { outline, resolved } = resolveInputs(settings, stackSchema);
+  const planned = andThen(resolved, (settled) => {
+    const made = planResolved(settled, { settings: settled.values }, secrets);
+    warnOfCluster(made.plan);
+    if (made.plan.settings.cluster.eks)
+      void pulumi.log.warn(
+        "ServingStack creates no cluster. Create one with Cluster from pulumi-tandem/eks, and pass its provider.",
+      );
+    return made;
+  });
+  return [planned, validate(outline).settings.graphs];
+}
 
 /** Everything that a stack file describes, on the Kubernetes provider in `options`. */
 export class ServingStack extends Component {
@@ -39,85 +60,84 @@ export class ServingStack extends Component {
   /** Secret: by graph, then by key name. */
   readonly apiKeys: Record<string, ApiKeys> = {};
 
-  private readonly built: Promise<Map<string, ServingGraph>>;
-
   constructor(name: string, args: ServingStackArgs, options?: pulumi.ComponentResourceOptions) {
-    const { plan, settled } = args.plan ? { plan: args.plan } : planInputs(args.settings ?? {});
-    super("tandem:index:ServingStack", name, { plan, inspectCluster: args.inspectCluster }, options);
-    const { live } = this;
-    const buildLater = async ({ plan, secretGraphs }: Settled) => {
-      live.plan = plan;
-      await checkNames(live);
-      const [deployed, recordsLoans] = await Promise.all([planAsDeployed(live), mayRecordLoans(name, live, this)]);
-      live.plan = deployed;
-      return this.build(name, { ...args, plan: deployed, secretGraphs, recordsLoans }, options);
-    };
-    // Under mocks there is no cluster to ask first, and tests expect the resources at once.
-    this.built =
-      settled || pulumi.runtime.hasEngine()
-        ? Promise.resolve(settled ?? { plan, secretGraphs: [] }).then(buildLater)
-        : Promise.resolve(this.build(name, { ...args, plan, secretGraphs: [], recordsLoans: false }, options));
-    for (const { name: graph, gate, settings: own } of plan.graphs) {
-      const serving = this.built.then((graphs) => graphs.get(graph) as ServingGraph);
-      const keyOf = (key: string) => pulumi.secret(serving.then(({ apiKeys }) => apiKeys[key]));
+    const [planned, outline] = planOf(args);
+    super("tandem:index:ServingStack", name, { inspectCluster: args.inspectCluster }, options);
+    if (!args.alone) this.watchTransforms();
+    const named = args.plan?.settings.namespace ?? args.settings?.namespace;
+    const source = args.alone ? planned : this.inOwnNamespace(name, planned, named !== undefined);
+    const built = this.build(source, (scope, made, live) => {
+      const create = (plan: Plan, recordsLoans: boolean) =>
+        this.createAll(
+          scope,
+          { ...made, plan },
+          { context: args.context, recordsLoans, formerNames: formerNamesIn(options) },
+        );
+      if (!pulumi.runtime.hasEngine()) return create(made.plan, false);
+      return checkNames(live)
+        .then(() => Promise.all([planAsDeployed(live), mayRecordLoans(name, live, this)]))
+        .then(([deployed, recordsLoans]) => create((live.plan = deployed), recordsLoans));
+    });
+    for (const [graph, settings] of Object.entries(outline)) {
+      const serving = built.then((graphs) => graphs.get(graph) as ServingGraph);
       this.graphs[graph] = pulumi.output(serving.then(({ outputs }) => outputs));
-      this.apiKeys[graph] = Object.fromEntries((gate ? own.apiKeys : []).map((key) => [key, keyOf(key)])) as ApiKeys;
+      this.apiKeys[graph] = lateApiKeys(takesRequests(settings) ? settings.apiKeys : [], serving);
     }
   }
 
-  /** What depends on the stack waits for this, and so for children that are made late. */
-  protected override async initialize(): Promise<void> {
-    // Pulumi calls it before the constructor has ended.
-    await Promise.resolve();
-    await this.built;
+  /** Of the stacks on one cluster that name no namespace, the first has the usual one. Each keeps what it first had. */
+  private inOwnNamespace(
+    name: string,
+    source: Planned | Promise<Planned>,
+    isNamed: boolean,
+  ): Planned | Promise<Planned> {
+    const wanted = isNamed || claim(this, "the usual namespace") ? "usual" : `-${shortLabel(name)}`;
+    const suffix = isNamed ? wanted : keptValue(`${name}-namespace`, wanted, this);
+    return andThen(suffix, (kept) =>
+      andThen(source, (planned) => {
+        const { spec } = planned.plan;
+        const namespace = kept === "usual" ? planned.plan.namespace : dnsLabel(planned.plan.namespace + kept);
+        if (pulumi.runtime.hasEngine() && !claim(this, namespace))
+          refuse(
+            refusalText(
+              "name-clash",
+              "namespace",
+              `${name} and another ServingStack would share namespace ${namespace}. Give the newer one another.`,
+            ),
+          );
+        return kept === "usual"
+          ? planned
+          : { ...planned, plan: planStack({ ...spec, settings: { ...spec.settings, namespace } }) };
+      }),
+    );
   }
 
-  private build(
-    name: string,
-    { plan, secrets, context, secretGraphs, recordsLoans }: ServingStackArgs & Settled & { recordsLoans: boolean },
-    options: pulumi.ComponentResourceOptions | undefined,
+  private createAll(
+    cluster: Scope,
+    planned: Planned,
+    {
+      context,
+      recordsLoans,
+      formerNames,
+    }: Pick<ServingStackArgs, "context"> & { recordsLoans: boolean; formerNames: string[] },
   ): Map<string, ServingGraph> {
-    const cluster = scopeIn(this, name, plan.namespace, options);
-    const foundation = new Foundation(name, { plan, secrets }, cluster.options);
-    const scope = { ...cluster, options: after(cluster, foundation.claimed) };
-
-    const forPlugins = { ...cluster, namespace: pluginNamespace(plan.namespace) };
-    const pluginHome = plan.pools.some(({ plugins }) => plugins.length > 0)
-      ? [createNamespace(forPlugins, "privileged")]
-      : [];
-    const credentials = pluginHome.flatMap((home) =>
-      createPullSecret({ ...forPlugins, options: after(cluster, home) }, plan, secrets),
-    );
-    const pools = plan.pools.map(
-      (pool) =>
-        new NodePool(
-          `${name}-${pool.name}`,
-          { plan, pool, stackName: name },
-          after(scope, ...pluginHome, ...credentials),
-        ),
-    );
-
+    const { plan } = planned;
+    const { scope, forGraphs, workersNeed } = createSurroundings(cluster, planned, formerNames);
     if (recordsLoans) createReceipt(scope, plan);
-    if (plan.settings.monitoring) createMonitoring(scope, plan);
-
-    const backing = after(scope, ...foundation.pullSecrets);
-    const dynamoNeeds = [
-      ...(plan.needs.etcd ? [new Etcd(name, { plan }, backing)] : []),
-      ...(plan.needs.nats ? [new Nats(name, { plan }, backing)] : []),
-    ];
-    const allNeed = [foundation, ...pools, ...createCardQuota(scope, plan)];
     const graphs = plan.graphs.map((graph): [string, ServingGraph] => {
-      const workersNeed = [...allNeed, ...(graph.dynamo ? dynamoNeeds : [])];
-      const own = { ...backing, transformations: secretGraphs.includes(graph.name) ? [hidePods] : [] };
-      return [graph.name, new ServingGraph(`${name}.${graph.name}`, { plan, graph, workersNeed, context }, own)];
+      const args = { plan, graph, workersNeed: workersNeed(graph), context };
+      return [
+        graph.name,
+        new ServingGraph(`${scope.name}.${graph.name}`, args, hidingPods(forGraphs, planned, graph).options),
+      ];
     });
     // The last guard waits for the releases, and so is missing after a first one that fails.
     this.guard(
-      `${name}-in-${plan.namespace}`,
+      `${scope.name}-in-${plan.namespace}`,
       this.members.filter((member) => !(member instanceof k8s.batch.v1.Job)),
     );
     guardLentPools(scope, plan, this.members, recordsLoans);
-    this.finish(name);
+    this.finish();
     return new Map(graphs);
   }
 }

@@ -1,7 +1,7 @@
 import { type Node, settingsSchema } from "../../plan/stack/json-schema.ts";
 
 /** A file that extends another may leave anything out, and `null` removes what that one sets. */
-function asTyped({ required, scalar, ...node }: Node, removable: boolean): Node {
+function asTyped({ required, scalar, standIn, plain, secret, part, ...node }: Node, removable: boolean): Node {
   const { type, pattern, anyOf, items, properties, additionalProperties } = node;
   const takesDigits = pattern !== undefined && new RegExp(pattern, "u").test("4");
   const others = [

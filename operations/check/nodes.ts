@@ -1,6 +1,5 @@
 // What the API server says of a pool's nodes, against what the plan counts on.
 import type { V1Node, V1Taint } from "@kubernetes/client-node";
-import { pluginNamespace } from "../../plan/names.ts";
 import { fullestNode, quantityGiB } from "../../plan/pools/host-memory.ts";
 import type { PoolPlan } from "../../plan/pools/types.ts";
 import type { Plan } from "../../plan/stack/types.ts";
@@ -45,7 +44,7 @@ function* nodeRemarks(node: V1Node, pool: PoolPlan, plan: Plan): Iterable<Remark
     workloads.some(({ template }) => template.spec.containers.some((each) => each.resources?.limits?.[resource]));
   const plugins =
     pool.plugins.length > 0
-      ? `kubectl -n ${pluginNamespace(plan.namespace)} get pods -o wide`
+      ? `kubectl -n ${plan.names.pluginNamespace} get pods -o wide`
       : "the plugin that the cluster runs for it";
   const { resource } = pool.accelerator;
   if (resource && asks(resource)) {

@@ -1,7 +1,6 @@
 // What a change does to the things that hold data: namespaces, the model cache and etcd's volumes.
-import { etcdHasVolumes } from "../../spec/stack/schema.ts";
+import { etcdHasVolumes } from "../../spec/discovery/schema.ts";
 import { gibibytes } from "../../spec/values.ts";
-import { pluginNamespace } from "../names.ts";
 import type { Plan } from "../stack/types.ts";
 import type { Quote } from "./types.ts";
 
@@ -27,7 +26,7 @@ function* namespaces(old: Plan, next: Plan | undefined, stays: Plan | undefined,
     yield adoption(namespace, "foreign-namespace", stays, quote);
   }
   if (hasPlugins(old) && !hasPlugins(stays))
-    yield `**Lost:** the plugins' namespace ${quote(pluginNamespace(old.namespace))} is deleted, with all that is in it.`;
+    yield `**Lost:** the plugins' namespace ${quote(old.names.pluginNamespace)} is deleted, with all that is in it.`;
 }
 
 function* cache(old: Plan, stays: Plan | undefined, quote: Quote): Iterable<string> {

@@ -1,6 +1,7 @@
+import type { SecretRef } from "../../spec/values.ts";
 import type { GraphShape } from "../graphs/types.ts";
 import { memberHosts } from "../names.ts";
-import { type Env, fromSecret, podAddress } from "../pods/env.ts";
+import { type Env, podAddress, secretOf } from "../pods/env.ts";
 import type { StackShape } from "../stack/types.ts";
 
 export const etcdPorts = { client: 2379, peer: 2380, metrics: 2381 } as const;
@@ -8,23 +9,55 @@ export const natsPorts = { client: 4222, cluster: 6222, monitor: 8222, metrics: 
 export const natsUser = "dynamo";
 export const etcdClientSecret = (etcdName: string): string => `${etcdName}-client`;
 
-function directoryEnv({ settings, etcdName, namespace }: StackShape): Env {
-  if (settings.discovery === "kubernetes") {
+export const etcdEndpoints = ({ etcdName, namespace, settings }: StackShape): string[] =>
+  memberHosts(etcdName, namespace, settings.etcd.members).map((host) => `https://${host}:${etcdPorts.client}`);
+
+export const natsUrl = ({ natsName, namespace }: StackShape): string =>
+  `nats://${natsName}.${namespace}.svc:${natsPorts.client}`;
+
+const secretsOf = (stack: StackShape, secrets: Record<string, SecretRef | undefined>): Env =>
+  Object.fromEntries(
+    Object.entries(secrets).flatMap(([name, secret]) => (secret ? [[name, secretOf(stack, secret)]] : [])),
+  );
+
+function directoryEnv(stack: StackShape): Env {
+  if (stack.settings.discovery === "kubernetes") {
     return {
       POD_NAME: { field: "metadata.name" },
       POD_NAMESPACE: { field: "metadata.namespace" },
       POD_UID: { field: "metadata.uid" },
     };
   }
-  const secret = etcdClientSecret(etcdName);
+  const own = (key: string) => ({ existingSecret: etcdClientSecret(stack.etcdName), key });
+  const { endpoints, user, password, ca, certificate, key } = stack.settings.etcd.existing ?? {
+    endpoints: etcdEndpoints(stack),
+    ca: own("ca.crt"),
+    certificate: own("tls.crt"),
+    key: own("tls.key"),
+  };
   return {
-    ETCD_ENDPOINTS: memberHosts(etcdName, namespace, settings.etcd.members)
-      .map((host) => `https://${host}:${etcdPorts.client}`)
-      .join(","),
-    // Dynamo takes these as PEM text, not as paths.
-    ETCD_AUTH_CA: fromSecret(secret, "ca.crt"),
-    ETCD_AUTH_CLIENT_CERT: fromSecret(secret, "tls.crt"),
-    ETCD_AUTH_CLIENT_KEY: fromSecret(secret, "tls.key"),
+    ETCD_ENDPOINTS: endpoints.join(","),
+    ...(user && { ETCD_AUTH_USERNAME: user }),
+    // Dynamo takes the last three as PEM text, not as paths.
+    ...secretsOf(stack, {
+      ETCD_AUTH_PASSWORD: password,
+      ETCD_AUTH_CA: ca,
+      ETCD_AUTH_CLIENT_CERT: certificate,
+      ETCD_AUTH_CLIENT_KEY: key,
+    }),
+  };
+}
+
+function busEnv(stack: StackShape): Env {
+  const { url, user, password } = stack.settings.nats.existing ?? {
+    url: natsUrl(stack),
+    user: natsUser,
+    password: { existingSecret: stack.natsName, key: "password" },
+  };
+  return {
+    NATS_SERVER: url,
+    ...(user && { NATS_AUTH_USERNAME: user }),
+    ...secretsOf(stack, { NATS_AUTH_PASSWORD: password }),
   };
 }
 
@@ -36,17 +69,14 @@ export function discoveryTunables({ settings: { discovery, etcd } }: StackShape,
 /** How the pods of one generation find each other and nobody else. All three planes are set alike on every pod. */
 export function discoveryEnv(stack: StackShape, graph: GraphShape, generation: string): Env {
   if (!graph.dynamo) return {};
-  const { natsName, namespace } = stack;
   return {
-    DYN_NAMESPACE: `${namespace}-${graph.name}-${generation}`,
+    DYN_NAMESPACE: `${stack.namespace}-${graph.name}-${generation}`,
     DYN_DISCOVERY_BACKEND: stack.settings.discovery,
     DYN_REQUEST_PLANE: graph.dynamo.profile.requestPlane,
     DYN_EVENT_PLANE: "nats",
     // A pod with a second network interface could otherwise advertise that one.
     DYN_TCP_RPC_HOST: podAddress,
-    NATS_SERVER: `nats://${natsName}.${namespace}.svc:${natsPorts.client}`,
-    NATS_AUTH_USERNAME: natsUser,
-    NATS_AUTH_PASSWORD: fromSecret(natsName, "password"),
+    ...busEnv(stack),
     ...directoryEnv(stack),
   };
 }

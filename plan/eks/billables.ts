@@ -1,5 +1,5 @@
 import { eksVersions } from "../../catalog/eks.ts";
-import { etcdHasVolumes } from "../../spec/stack/schema.ts";
+import { etcdHasVolumes } from "../../spec/discovery/schema.ts";
 import { gibibytes } from "../../spec/values.ts";
 import type { StackShape } from "../stack/types.ts";
 import { createdVpc, isEks, kubernetesVersion, onPremises } from "./cluster.ts";

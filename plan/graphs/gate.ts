@@ -1,6 +1,7 @@
 import { dynamoSince } from "../../catalog/dynamo.ts";
 import { poolingRoutes } from "../../catalog/pooling.ts";
 import { apiPaths, type Gate, type ModelGate, type OwnQuestion } from "../../release/gate-spec.ts";
+import type { GraphSettings } from "../../spec/graphs/schema.ts";
 import { isVllmWorker } from "../engines/traits.ts";
 import { blockSizeOf } from "../engines/vllm-options.ts";
 import { atLeast } from "../versions.ts";
@@ -45,6 +46,10 @@ function answersOf(graph: GraphShape): Pick<ModelGate, "apis" | "questions" | "c
   const comparison = compare && apis.includes("completions") ? comparisonOf(graph) : undefined;
   return { ...(apis.length === 1 && { apis }), ...(questions && { questions }), ...(comparison && { comparison }) };
 }
+
+/** Whether a graph of these settings has a gate, and so a proxy and keys. */
+export const takesRequests = ({ gate, servedName, model }: Partial<GraphSettings>): boolean =>
+  Boolean(gate?.path ?? servedName ?? model);
 
 /** What a generation must answer before it gets traffic; nothing where the graph takes no requests. */
 export function gateOf(graph: GraphShape): Gate | undefined {

@@ -1,5 +1,4 @@
 // The safe defaults that every pod starts from.
-import { shared } from "../names.ts";
 import type { StackShape } from "../stack/types.ts";
 import type { Container, PodSpec, PodTemplate, Volume, VolumeMount } from "./types.ts";
 
@@ -24,7 +23,8 @@ export const reserve = (cpu: string, memory: string): Container["resources"] => 
 
 export function pullSecrets({
   settings: { registry },
-}: Pick<StackShape, "settings">): Pick<PodSpec, "imagePullSecrets"> {
+  names: shared,
+}: Pick<StackShape, "settings" | "names">): Pick<PodSpec, "imagePullSecrets"> {
   const names = [...(registry.credentials ? [shared.pullSecret] : []), ...registry.pullSecrets];
   return names.length > 0 ? { imagePullSecrets: names.map((name) => ({ name })) } : {};
 }

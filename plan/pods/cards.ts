@@ -116,7 +116,7 @@ export function cardAccess(graph: GraphShape, role: RolePlan, privileged = false
       tolerations: pool.placement.tolerations,
       runtimeClassName: computes ? pool.settings.runtimeClass : undefined,
       ...(dra && {
-        resourceClaims: [{ name: "cards", resourceClaimTemplateName: claimTemplateName(pool.name, cards) }],
+        resourceClaims: [{ name: "cards", resourceClaimTemplateName: claimTemplateName(pool.objectName, cards) }],
       }),
       // Spreading single cards over the nodes would leave no node whole for a worker that needs many.
       ...(cards > 1 && { topologySpreadConstraints: undefined }),

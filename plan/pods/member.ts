@@ -4,12 +4,11 @@ import { discoveryEnv, discoveryTunables } from "../discovery/env.ts";
 import { launchFrontend } from "../engines/dynamo.ts";
 import { filesFolder, type Launch } from "../engines/launch.ts";
 import type { GraphShape, RolePlan, Workload } from "../graphs/types.ts";
-import { shared } from "../names.ts";
 import { cardsPerPod, podRoles } from "../pools/capacity.ts";
 import type { StackShape } from "../stack/types.ts";
 import { inlineFiles, lockedDown, reserve, restrictedPod, scrapeAnnotations } from "./base.ts";
 import { cardAccess, networksAnnotation, rdmaOf } from "./cards.ts";
-import { type Env, envList, literal } from "./env.ts";
+import { type Env, envList, literal, secretOf } from "./env.ts";
 import { splitIntoRanks } from "./group.ts";
 import { modelAccess } from "./models.ts";
 import { changePod, changesOfRole, type PodChanges } from "./patch.ts";
@@ -86,7 +85,7 @@ function workloadOf(stack: StackShape, graph: GraphShape, member: Member, genera
   const models = modelAccess(stack, graph, image, role?.pool);
   const cards = role && cardAccess(graph, role, launch.privileged);
   const files = launch.files && inlineFiles(filesFolder, launch.files);
-  const secrets = Object.entries(settings.secretEnv ?? {}).map(([key, secret]) => [key, { secret }]);
+  const secrets = Object.entries(settings.secretEnv ?? {}).map(([key, secret]) => [key, secretOf(stack, secret)]);
   const steps = models.initContainers.map((step) => ({
     ...step,
     ...(cards?.stepResources && { resources: cards.stepResources }),
@@ -133,7 +132,7 @@ function workloadOf(stack: StackShape, graph: GraphShape, member: Member, genera
       shareProcessNamespace: true,
       ...(graph.dynamo &&
         stack.settings.discovery === "kubernetes" && {
-          serviceAccountName: shared.discovery,
+          serviceAccountName: stack.names.discovery,
           automountServiceAccountToken: true,
         }),
     },

@@ -1,10 +1,10 @@
 // How a pod comes by its model: the Hub, a mirror, a proxy, a cache, or a folder.
 import type { GraphShape } from "../graphs/types.ts";
-import { digest, shared, sortedEntries } from "../names.ts";
+import { digest, sortedEntries } from "../names.ts";
 import type { PoolPlan } from "../pools/types.ts";
 import type { StackShape } from "../stack/types.ts";
 import { type Folder, lockedDown, mountsOf, scratch, userId } from "./base.ts";
-import { type Env, envList, literal } from "./env.ts";
+import { type Env, envList, literal, secretOf } from "./env.ts";
 import type { Container } from "./types.ts";
 
 export const homeFolder = "/home/tandem";
@@ -50,12 +50,13 @@ with open(repo / "tandem.lock", "w") as lock:
 // The kubelet makes a host folder for root, and applies no fsGroup to it.
 const handOver = `import os; os.chown("${cacheFolder.local}", 0, ${userId}); os.chmod("${cacheFolder.local}", 0o2775)`;
 
-function downloadEnv({ settings: { huggingFace, httpProxy }, caBundle }: StackShape): Env {
-  const proxy = httpProxy?.urlSecret ? { secret: httpProxy.urlSecret } : httpProxy?.url;
+function downloadEnv(stack: StackShape): Env {
+  const { huggingFace, httpProxy } = stack.settings;
+  const proxy = httpProxy?.urlSecret ? secretOf(stack, httpProxy.urlSecret) : httpProxy?.url;
   const direct = [...clusterAddresses, ...(httpProxy?.noProxy ?? [])].join(",");
   const bundle = `${caFolder}/ca.crt`;
   return {
-    ...(huggingFace.token && { HF_TOKEN: { secret: huggingFace.token } }),
+    ...(huggingFace.token && { HF_TOKEN: secretOf(stack, huggingFace.token) }),
     ...(huggingFace.mirror && { HF_ENDPOINT: huggingFace.mirror }),
     ...(proxy && {
       HTTP_PROXY: proxy,
@@ -65,7 +66,7 @@ function downloadEnv({ settings: { huggingFace, httpProxy }, caBundle }: StackSh
       https_proxy: proxy,
       no_proxy: direct,
     }),
-    ...(caBundle && { SSL_CERT_FILE: bundle, REQUESTS_CA_BUNDLE: bundle }),
+    ...(stack.caBundle && { SSL_CERT_FILE: bundle, REQUESTS_CA_BUNDLE: bundle }),
   };
 }
 
@@ -116,7 +117,7 @@ export function modelAccess(
       ? [{ volume: { name: "shared-cache", persistentVolumeClaim: { claimName: claim } }, path: cacheFolder.shared }]
       : []),
     ...(stack.caBundle
-      ? [{ volume: { name: "ca", configMap: { name: shared.caBundle } }, path: caFolder, readOnly: true }]
+      ? [{ volume: { name: "ca", configMap: { name: stack.names.caBundle } }, path: caFolder, readOnly: true }]
       : []),
     ...(readsModel ? mountedFolders(graph) : []),
   ];

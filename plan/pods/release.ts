@@ -2,7 +2,7 @@ import { images } from "../../catalog/images.ts";
 import { metadata } from "../../components/scope.ts";
 import type { ReleaseSpec } from "../../release/contract.ts";
 import type { GraphPlan } from "../graphs/types.ts";
-import { digest, keysSecretName, mirrored, shared } from "../names.ts";
+import { digest, keysSecretName, mirrored } from "../names.ts";
 import type { StackShape } from "../stack/types.ts";
 import { reserve, restrictedPod } from "./base.ts";
 import { envList, fromSecret } from "./env.ts";
@@ -19,7 +19,9 @@ export function releasePod(plan: StackShape, graph: GraphPlan, spec: ReleaseSpec
     labels: componentLabels("release", name),
     // The way in is asked again when it changes. A new version of the program waits for the next release.
     annotations: { "tandem/front": digest([settings.apiKeys, settings.proxy, settings.expose]) },
-    folders: [{ volume: { name: "program", configMap: { name: shared.release } }, path: "/release", readOnly: true }],
+    folders: [
+      { volume: { name: "program", configMap: { name: plan.names.release } }, path: "/release", readOnly: true },
+    ],
     main: {
       image: mirrored(images.node, plan.settings.registry.mirror),
       command: ["node", `/release/${entry}`],

@@ -35,7 +35,13 @@ function fabricOf({ rdma, instanceType }: PoolSettings): { resource?: string; pl
   return { resource: plugins.rdmaResource, plugin: plugins.rdmaPlugin(selectors) };
 }
 
-function planPool(name: string, settings: PoolSettings, stack: Settings, namespace: string): PoolPlan | Finding {
+type Home = Pick<StackShape, "settings" | "namespace" | "owner">;
+
+function planPool(
+  name: string,
+  settings: PoolSettings,
+  { settings: stack, namespace, owner }: Home,
+): PoolPlan | Finding {
   const { nodes, borrow, hybrid, instanceType } = settings;
   const instance = findInstanceType(instanceType);
   const acceleratorName = instance?.accelerator ?? settings.accelerator ?? (instanceType ? "cpu" : undefined);
@@ -67,6 +73,7 @@ function planPool(name: string, settings: PoolSettings, stack: Settings, namespa
   ];
   return {
     name,
+    objectName: owner ? `${owner}-${name}` : name,
     settings,
     acceleratorName,
     accelerator,
@@ -90,9 +97,9 @@ function planPool(name: string, settings: PoolSettings, stack: Settings, namespa
   };
 }
 
-export function planPools(settings: Settings, namespace: string, findings: Finding[]): PoolPlan[] {
-  return Object.entries(settings.pools).flatMap(([name, pool]) => {
-    const planned = planPool(name, pool, settings, namespace);
+export function planPools(home: Home, findings: Finding[]): PoolPlan[] {
+  return Object.entries(home.settings.pools).flatMap(([name, pool]) => {
+    const planned = planPool(name, pool, home);
     if ("settings" in planned) return [planned];
     findings.push(planned);
     return [];
@@ -103,7 +110,7 @@ export function planPools(settings: Settings, namespace: string, findings: Findi
 export function anyNode({ settings, namespace, support, pools }: StackShape): PoolPlan {
   // Until a server has joined, a stack on premises has no node at all.
   const awaited = support.nodeCount === 0 && onPremises(settings) && pools.find((pool) => pool.settings.hybrid);
-  const any = planPool("", poolSchema.parse({ accelerator: "cpu" }), settings, namespace) as PoolPlan;
+  const any = planPool("", poolSchema.parse({ accelerator: "cpu" }), { settings, namespace }) as PoolPlan;
   return awaited || { ...any, placement: support.placement };
 }
 

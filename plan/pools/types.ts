@@ -5,6 +5,8 @@ import type { Placement } from "../pods/types.ts";
 
 export interface PoolPlan {
   name: string;
+  /** Starts the names of its objects in the stack's namespace. */
+  objectName: string;
   settings: PoolSettings;
   acceleratorName: AcceleratorName;
   accelerator: Accelerator;

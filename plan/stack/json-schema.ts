@@ -12,6 +12,18 @@ export interface Node {
   /** Text that YAML may read as a number or a boolean. */
   scalar?: boolean;
   engineName?: boolean;
+  title?: string;
+  minItems?: number;
+  /** What stands for an Output here while it is unknown. */
+  standIn?: unknown;
+  /** It takes no Output, although its kind of value does. */
+  plain?: boolean;
+  /** It names a secret, and an Output here is the secret itself. */
+  secret?: boolean;
+  /** It takes any Output, as the plan never reads it. */
+  passedOn?: boolean;
+  /** The component that may stand here. */
+  part?: string;
   anyOf?: Node[];
   items?: Node;
   properties?: Record<string, Node>;
@@ -26,3 +38,15 @@ export const settingsSchema = (schema: z.ZodType = stackSchema): Node =>
       ? { default: engineFor.default.name, description: node.description, type: "string", enum: engineNames }
       : node,
   ) as Node;
+
+/** The node of a map's values, or of a list's items. */
+export const itemOf = ({ items, additionalProperties }: Node): Node | undefined =>
+  items ?? (additionalProperties || undefined);
+
+/** What the plan takes for an Output that is not known yet; nothing where no Output may stand. */
+export function standInOf(node: Node): unknown {
+  if (node.plain) return undefined;
+  const item = itemOf(node);
+  const inner = item && standInOf(item);
+  return node.standIn ?? (inner === undefined ? undefined : node.items ? Array(node.minItems ?? 0).fill(inner) : {});
+}

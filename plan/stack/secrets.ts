@@ -3,7 +3,13 @@ import type { Settings } from "../../spec/stack/schema.ts";
 import type { SecretRef } from "../../spec/values.ts";
 
 /** Every secret that a pod reads, with the path of the setting that names it. */
-export function podSecrets({ huggingFace, httpProxy, graphs }: Settings): [path: string, secret: SecretRef][] {
+export function podSecrets({
+  huggingFace,
+  httpProxy,
+  graphs,
+  etcd,
+  nats,
+}: Settings): [path: string, secret: SecretRef][] {
   const holders = Object.entries(graphs).flatMap(([name, graph]) =>
     Object.entries({
       "": graph,
@@ -17,6 +23,11 @@ export function podSecrets({ huggingFace, httpProxy, graphs }: Settings): [path:
   const all: [string, SecretRef | undefined][] = [
     ["huggingFace.token", huggingFace.token],
     ["httpProxy.urlSecret", httpProxy?.urlSecret],
+    ["nats.existing.password", nats.existing?.password],
+    ...(["password", "ca", "certificate", "key"] as const).map((key): [string, SecretRef | undefined] => [
+      `etcd.existing.${key}`,
+      etcd.existing?.[key],
+    ]),
     ...holders.flatMap(([path, env]) =>
       Object.entries(env).map(([name, secret]): [string, SecretRef] => [`${path}.secretEnv.${name}`, secret]),
     ),

@@ -3,6 +3,7 @@ import type { Spec } from "../../spec/load.ts";
 import type { Settings } from "../../spec/stack/schema.ts";
 import type { Cost } from "../cost/types.ts";
 import type { GraphPlan } from "../graphs/types.ts";
+import type { SharedNames } from "../names.ts";
 import type { Placement } from "../pods/types.ts";
 import type { PoolPlan } from "../pools/types.ts";
 
@@ -10,6 +11,9 @@ import type { PoolPlan } from "../pools/types.ts";
 export interface StackShape {
   stack: string;
   namespace: string;
+  /** The name of a component that is used alone. */
+  owner?: string;
+  names: SharedNames;
   settings: Settings;
   pools: PoolPlan[];
   /** Where pods without cards run, and how many nodes are known to be there. */

@@ -2,23 +2,34 @@ import { z } from "zod";
 import { defaultEksVersion, nodeSystems } from "../../catalog/eks.ts";
 import * as v from "../values.ts";
 
+/** The digits of an id that Pulumi does not know yet. */
+export const unknownId = "-00000000";
+
 const awsId = (prefix: string, what: string) =>
-  v.matching(
-    new RegExp(`^(${prefix})-[0-9a-f]{8,17}$`),
-    `Write the id of ${what}, as in ${prefix.split("|")[0]}-0123456789abcdef0.`,
+  v.late(
+    v.matching(
+      new RegExp(`^(${prefix})-[0-9a-f]{8,17}$`),
+      `Write the id of ${what}, as in ${prefix.split("|")[0]}-0123456789abcdef0.`,
+    ),
+    prefix.split("|")[0] + unknownId,
   );
 const instanceType = v.matching(/^[a-z][a-z0-9-]{0,19}\.[a-z0-9-]{1,20}$/, "Write an EC2 type, as in dl2q.24xlarge.");
-const principal = v.matching(
-  /^arn:aws:iam::\d{12}:(role|user)\/[\w+=,.@/-]+$/,
-  "Write the ARN of an IAM role or user, as in arn:aws:iam::111122223333:role/admins.",
+const principal = v.late(
+  v.matching(
+    /^arn:aws:iam::\d{12}:(role|user)\/[\w+=,.@/-]+$/,
+    "Write the ARN of an IAM role or user, as in arn:aws:iam::111122223333:role/admins.",
+  ),
+  `arn:aws:iam::000000000000:role/${v.unknownText}`,
 );
 const tagKey = v.matching(
   /^(?![aA][wW][sS]:|tandem:)[\w .:/+@-]{1,128}$/,
   "Use up to 128 letters, digits, spaces and _.:/+@- in a tag's key, with no aws: or tandem: first.",
 );
-const tagValue = v.matching(
-  /^[\p{L}\p{N} _.:/=+@-]{0,256}$/u,
-  "AWS would refuse this value. Use up to 256 letters, digits, spaces and _.:/=+@-.",
+const tagValue = v.late(
+  v.matching(
+    /^[\p{L}\p{N} _.:/=+@-]{0,256}$/u,
+    "AWS would refuse this value. Use up to 256 letters, digits, spaces and _.:/=+@-.",
+  ),
 );
 const ranges = z.array(v.cidr).min(1);
 

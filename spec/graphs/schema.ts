@@ -43,12 +43,12 @@ const expose = z.strictObject({
     })
     .optional()
     .describe("The Gateway to attach a route to."),
-  sourceRanges: z.array(v.cidr).optional().describe("The addresses that a `LoadBalancer` admits."),
+  sourceRanges: v.late(z.array(v.cidr), []).optional().describe("The addresses that a `LoadBalancer` admits."),
   annotations: z.record(v.labelKey, v.text).optional().describe("For the Service, Ingress or HTTPRoute."),
 });
 
 export const graphSchema = z.strictObject({
-  model: model.optional().describe("A Hugging Face id, or a path under one of `mounts`."),
+  model: v.late(model).optional().describe("A Hugging Face id, or a path under one of `mounts`."),
   revision: v.word
     .optional()
     .describe("The model's commit on the Hub. Default: the pinned one, or else the main branch."),
@@ -56,7 +56,10 @@ export const graphSchema = z.strictObject({
     .refine((name) => !name.includes(","), "Dynamo would split this name at its comma. Write one name.")
     .optional()
     .describe("The name that clients ask for. Default: `model`."),
-  modelConfig: v.text.optional().describe("The path of the model's `config.json`, relative to the file that names it."),
+  modelConfig: v
+    .plain(v.text)
+    .optional()
+    .describe("The path of the model's `config.json`, relative to the file that names it."),
   // The planner holds the list of engines.
   engine: v.text.optional().meta({ engineName: true }).describe("What serves the model."),
   topology: topology.default("1A").describe("Replicas per role: `1P1D`, `1E2P2D`, or `2A` for aggregated workers."),

@@ -1,14 +1,9 @@
 import { z } from "zod";
+import { etcdSchema, natsSchema } from "../discovery/schema.ts";
 import { eksSchema } from "../eks/schema.ts";
 import { graphSchema } from "../graphs/schema.ts";
 import { poolSchema } from "../pools/schema.ts";
 import * as v from "../values.ts";
-
-const oneOrThree = v
-  .count(1)
-  .refine((n) => n === 1 || n === 3, "Set 1, or 3 to survive the loss of one.")
-  .default(1);
-const storageClass = v.objectName.optional().describe("Default: the cluster's default class.");
 
 const cache = z
   .strictObject({
@@ -16,7 +11,7 @@ const cache = z
     size: v.size
       .optional()
       .describe("Create the claim with this size, as ReadWriteMany. Without it, the claim must exist."),
-    storageClass,
+    storageClass: v.storageClass,
     hostPath: v.absolutePath.optional().describe("A folder on each node. It keeps Gaudi's compiled recipes too."),
   })
   .refine(({ claim, hostPath }) => !claim !== !hostPath, "Set exactly one of claim and hostPath.")
@@ -44,10 +39,10 @@ export const stackSchema = z.strictObject({
     })
     .optional()
     .describe("Refuse a stack that would cost more."),
-  allow: z.array(v.word).default([]).describe("Ids of rules to waive."),
+  allow: v.plain(z.array(v.word)).default([]).describe("Ids of rules to waive."),
   cluster: z
     .strictObject({
-      context: v.text.optional().describe("The kubeconfig context. Default: the current one."),
+      context: v.plain(v.text).optional().describe("The kubeconfig context. Default: the current one."),
       kubeconfig: v.secretName
         .optional()
         .describe("The entry of `tandem:secrets` that holds a kubeconfig. Default: kubectl's."),
@@ -55,7 +50,10 @@ export const stackSchema = z.strictObject({
     })
     .prefault({})
     .describe("A cluster that exists, or one to create."),
-  pools: z.record(v.shortName(30), poolSchema).default({}).describe("Groups of nodes with the same cards, by name."),
+  pools: z
+    .record(v.shortName(30), poolSchema.meta({ part: "NodePool" }))
+    .default({})
+    .describe("Groups of nodes with the same cards, by name."),
   graphs: z.record(v.shortName(24), graphSchema).default({}).describe("What to serve, by name."),
   support: z
     .strictObject({
@@ -68,31 +66,23 @@ export const stackSchema = z.strictObject({
   installDiscoveryCrd: v.flag
     .default(true)
     .describe("Set false where Dynamo's operator or an administrator installs the CRD."),
-  etcd: z
-    .strictObject({
-      members: oneOrThree.describe("1 or 3. Three members need a volume each."),
-      volume: v.flag
-        .optional()
-        .describe("Give a lone member a volume, so that it returns with its data and no worker restarts."),
-      size: v.size.default("2Gi").describe("Each member's volume."),
-      storageClass,
-    })
-    .prefault({})
-    .describe("Dynamo's directory of workers."),
-  nats: z
-    .strictObject({ servers: oneOrThree.describe("1 or 3.") })
-    .prefault({})
-    .describe("Dynamo's event bus."),
+  etcd: etcdSchema.prefault({}).meta({ part: "Etcd" }).describe("Dynamo's directory of workers."),
+  nats: natsSchema.prefault({}).meta({ part: "Nats" }).describe("Dynamo's event bus."),
   registry: z
     .strictObject({
       mirror: v
-        .matching(
-          /^[a-z0-9][\w.-]*(:\d+)?(\/[a-z0-9][a-z0-9._-]*)*$/,
-          "Write a registry with no scheme, as in mirror.example.com/cache.",
+        .late(
+          v.matching(
+            /^[a-z0-9][\w.-]*(:\d+)?(\/[a-z0-9][a-z0-9._-]*)*$/,
+            "Write a registry with no scheme, as in mirror.example.com/cache.",
+          ),
         )
         .optional()
         .describe("Replaces the registry of every image that Tandem chooses. Images that you name stay as typed."),
-      credentials: v.secretName.optional().describe("The entry of `tandem:secrets` that holds a Docker `config.json`."),
+      credentials: v.secretName
+        .meta({ secret: true })
+        .optional()
+        .describe("The entry of `tandem:secrets` that holds a Docker `config.json`."),
       pullSecrets: z.array(v.objectName).default([]).describe("Pull secrets that exist."),
     })
     .prefault({})
@@ -110,7 +100,8 @@ export const stackSchema = z.strictObject({
       url: v.url.optional().describe("The proxy."),
       urlSecret: v.secretRef.optional().describe("Instead of `url`, where the address holds a password."),
       noProxy: z.array(v.word).default([]).describe("More hosts to reach directly. Cluster addresses always are."),
-      caFile: v.text
+      caFile: v
+        .plain(v.text)
         .optional()
         .describe("A PEM bundle that replaces the pods' trusted authorities, relative to the file that names it."),
     })
@@ -132,11 +123,3 @@ export const stackSchema = z.strictObject({
 
 /** Settings after validation, with their defaults. */
 export type Settings = z.output<typeof stackSchema>;
-
-/** A member that loses its data cannot rejoin the others, so three always have volumes. */
-export const etcdHasVolumes = ({ members, volume }: Settings["etcd"]): boolean => members > 1 || volume === true;
-
-type Optional<T> = T extends readonly unknown[] ? T : T extends object ? { [Key in keyof T]?: Optional<T[Key]> } : T;
-
-/** Settings as a program writes them: the keys of a stack file, all but `extends`. */
-export type StackSettings = Optional<Omit<Settings, "extends">>;

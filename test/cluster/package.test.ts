@@ -1,9 +1,22 @@
 // Tandem as a dependency, in folders outside the checkout.
 import assert from "node:assert/strict";
-import { copyFileSync, cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  copyFileSync,
+  cpSync,
+  existsSync,
+  globSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
 import { after, test } from "node:test";
+import { addPython, addYaml } from "../../dev/sandbox/languages.ts";
+import { model } from "../../dev/sandbox/model.ts";
 import { sdkVersion } from "../../dev/sandbox/pulumi.ts";
 import { checkout } from "../../dev/sandbox/tools/cache.ts";
 import { runOnline } from "../../dev/sandbox/tools/process.ts";
@@ -71,7 +84,14 @@ test("the manual's own program has types, and previews on its own provider as Pu
   writeFileSync(join(cwd, "Pulumi.yaml"), "name: own\nruntime: nodejs\n");
   writeFileSync(
     join(cwd, "index.ts"),
-    `${program}\n// @ts-expect-error\nplanSettings({ graphs: { chat: { router: "none" } } });`,
+    `${program}
+import { planSettings, ServingStack, type StackSettings } from "pulumi-tandem";
+const settings: StackSettings = { graphs: { chat: { model: "a/b", env: { A: "b" } } } };
+new ServingStack("llm", { settings, plan: planSettings(settings) });
+// @ts-expect-error
+planSettings({ graphs: { chat: { router: "none" } } });
+// @ts-expect-error
+new Etcd("late", { members: outputs.apply(() => 3) });`,
   );
   await succeed([join(fromTarball, "node_modules/.bin/tsc"), "--noEmit"], { cwd });
 
@@ -81,6 +101,67 @@ test("the manual's own program has types, and previews on its own provider as Pu
   const objects = steps.filter(({ newState }) => newState.type.startsWith("kubernetes:"));
   assert.ok(objects.some(({ newState }) => newState.type === "kubernetes:batch/v1:Job"));
   for (const { provider, urn } of objects) assert.match(provider, /::lab::/, urn);
+});
+
+/** A copy of an example, as the package holds it, with a stack. */
+async function exampleStack(name) {
+  const examples = join(fromTarball, "examples");
+  if (!existsSync(examples)) cpSync(join(installed(), "examples"), examples, { recursive: true });
+  await succeed(["pulumi", "stack", "init", name], { cwd: join(examples, name) });
+  return new LiveStack(name, join(examples, name));
+}
+
+const installed = () => join(fromTarball, "node_modules/pulumi-tandem");
+const typesIn = (printed) => JSON.parse(printed).steps.map(({ newState }) => newState.type);
+const job = "kubernetes:batch/v1:Job";
+
+test("the examples in TypeScript have types, and preview", async () => {
+  for (const name of ["whole-stack", "existing-etcd", "image-output"]) {
+    const types = typesIn(await (await exampleStack(name)).pulumi("preview", "--json"));
+    assert.ok(types.includes(job), name);
+    assert.equal(types.includes("kubernetes:apps/v1:StatefulSet"), name !== "existing-etcd");
+  }
+  const programs = globSync("examples/*/index.ts", { cwd: fromTarball });
+  const flags = ["--noEmit", "--strict", "--skipLibCheck", "--module", "nodenext"];
+  await succeed([join(fromTarball, "node_modules/.bin/tsc"), ...flags, ...programs], { cwd: fromTarball });
+});
+
+test("a YAML program's components find each other, answer, and then have nothing to do", async () => {
+  await addYaml();
+  const stack = await exampleStack("yaml");
+  await succeed(["pulumi", "package", "add", installed()], { cwd: stack.folder });
+  await stack.pulumi("config", "set", "model", model.id);
+  await stack.pulumi("up", "--yes");
+  const { chat, apiKeys } = await stack.outputs();
+  stack.namespace = chat.namespace;
+  const address = await stack.kubectl("get", "service", chat.service, "--output=jsonpath={.spec.clusterIP}");
+  assert.equal(
+    await streamChat({ url: `http://${address}:8000`, apiKey: apiKeys.default, model: chat.model }),
+    undefined,
+  );
+  assert.deepEqual(await stack.list("statefulsets"), []);
+  assert.doesNotMatch(await stack.pulumi("stack", "export"), new RegExp(`${apiKeys.default}|PRIVATE KEY`));
+  await stack.pulumi("preview", "--expect-no-changes", "--diff");
+  await stack.destroy();
+});
+
+test("the Python SDK has types that catch a mistake, and its example previews", async () => {
+  const python = await addPython();
+  const stack = await exampleStack("python");
+  const options = {
+    cwd: stack.folder,
+    env: { PULUMI_PYTHON_CMD: join(python, "python3"), PYTHONPATH: "sdk/python", MYPYPATH: "sdk/python" },
+  };
+  await succeed(["pulumi", "package", "gen-sdk", installed(), "--language=python"], options);
+  const program = readFileSync(join(stack.folder, "__main__.py"), "utf8");
+  writeFileSync(join(stack.folder, "wrong.py"), program.replace("replicas=2", 'replicas="two"'));
+  const { stdout } = await attempt(
+    [join(python, "mypy"), "--follow-imports=silent", "__main__.py", "wrong.py"],
+    options,
+  );
+  assert.match(stdout, /^wrong.py:\d+: error: Argument "replicas".*\nFound 1 error/);
+  appendFileSync(join(stack.folder, "Pulumi.yaml"), `packages:\n  tandem: ${JSON.stringify(installed())}\n`);
+  assert.ok(typesIn(await succeed(stack.command("preview", "--json"), options)).includes(job));
 });
 
 test("a git URL installs too, into a package of ES modules, and init takes the user's own stack file", async () => {

@@ -1,7 +1,10 @@
 // What previews alone can show: that new code leaves a running stack be, and what AWS's answers rule out.
 import assert from "node:assert/strict";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { after, test } from "node:test";
 import { startAws } from "../../dev/sandbox/aws/index.ts";
+import { checkout } from "../../dev/sandbox/tools/cache.ts";
 import { EksStack } from "./eks-stack.ts";
 import { savedStack, savedState } from "./saved-stack.ts";
 
@@ -45,4 +48,16 @@ test("a new pool is refused where AWS offers its type in no zone", async () => {
     await stack.refusal(),
     /\[instance-offering\]\s+.*no zone of us-west-2.*known in us-west-2 and eu-central-1/,
   );
+});
+
+test("the example previews a cluster, a pool and a graph as components of their own", async () => {
+  await account.offer({ offerings: { "dl1.24xlarge": ["us-west-2a"] } });
+  const stack = await EksStack.from("parts", { extends: undefined });
+  const program = readFileSync(join(checkout, "examples/eks/index.ts"), "utf8");
+  rmSync(join(stack.folder, "index.ts"));
+  writeFileSync(join(stack.folder, "index.ts"), program.replace(/"pulumi-tandem(.*)"/g, '"./components$1/index.ts"'));
+  const changes = await stack.changes();
+  const groups = changes.filter((each) => /:NodeGroup /.test(each)).map((each) => each.split(" ")[2]);
+  assert.deepEqual(groups.sort(), ["dl1-pool-dl1", "lab-support"]);
+  assert.ok(changes.includes("create kubernetes:batch/v1:Job chat-release"), changes.join("\n"));
 });

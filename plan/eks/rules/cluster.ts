@@ -1,6 +1,6 @@
 import { eksVersions } from "../../../catalog/eks.ts";
+import { etcdHasVolumes } from "../../../spec/discovery/schema.ts";
 import { error, warning } from "../../../spec/finding.ts";
-import { etcdHasVolumes } from "../../../spec/stack/schema.ts";
 import { firm } from "../../rule.ts";
 import { canonical, contains, prefixOf } from "../cidr.ts";
 import { kubernetesVersion, onPremises, supportNodeCount } from "../cluster.ts";

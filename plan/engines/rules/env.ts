@@ -16,7 +16,7 @@ const reservedEnv: [RegExp, string][] = [
   [/^DYN_(CONNECTOR|ROUTER_MODE|HTTP_PORT|MIGRATION_LIMIT)$/, "the graph's settings decide it"],
   [
     /^(NATS_SERVER|ETCD_ENDPOINTS|NATS_AUTH_.*|ETCD_AUTH_.*)$/,
-    "Tandem runs etcd and NATS, and gives them to the pods that use them",
+    "Tandem gives etcd and NATS to the pods that use them. For your own, set etcd.existing or nats.existing",
   ],
   [/^(HABANA_VISIBLE_(DEVICES|MODULES)|HL_VISIBLE_DEVICES.*|ZE_AFFINITY_MASK)$/, allocator],
   [/^(HF_TOKEN|HUGGING_FACE_HUB_TOKEN)$/, "the frontend needs it too: set huggingFace.token"],

@@ -11,7 +11,7 @@ const kubeconfig = await succeed(["kubectl", "config", "view", "--flatten", "--r
 await succeed(stack.command("config", "set", "--secret", "own:kubeconfig"), { cwd: stack.folder, input: kubeconfig });
 
 /** Runs Pulumi where only the provider's own setting leads to the cluster. */
-function run(settings, options, ...args) {
+function run(settings, { name = "llm", prelude = "", ...options }, ...args) {
   rmSync(join(stack.folder, "index.ts"));
   writeFileSync(
     join(stack.folder, "index.ts"),
@@ -20,7 +20,8 @@ import * as pulumi from "@pulumi/pulumi";
 import { providerDefaults, ServingStack } from "./components/index.ts";
 const kubeconfig = new pulumi.Config("own").requireSecret("kubeconfig");
 const providers = [new k8s.Provider("lab", { ...providerDefaults, kubeconfig })];
-export const { graphs, apiKeys } = new ServingStack("llm", { settings: ${JSON.stringify(settings)} }, { providers, ...${JSON.stringify(options)} });`,
+${prelude}
+export const { graphs, apiKeys } = new ServingStack("${name}", { settings: ${JSON.stringify(settings)} }, { providers, ...${JSON.stringify(options)} });`,
   );
   return attempt(stack.command(...args, "--yes", "--skip-preview"), { cwd: stack.folder, env: { KUBECONFIG: "none" } });
 }
@@ -57,5 +58,29 @@ test("under Pulumi's protect option a release and a repair work, and a destroy d
   assert.equal(await objects(), earlier);
   assert.equal(await streamChat(await stack.endpoint("chat")), undefined);
   await up({ maxNumSeqs: 8 });
+});
+
+test("a transform of a generation's pod is refused, and one of anything else is applied", async () => {
+  const settings = { graphs: { chat: mockerGraph({ topology: "1A", maxNumSeqs: 8 }) } };
+  const lives = await stack.lives("worker");
+  const transform = (change) => ({
+    prelude: `pulumi.runtime.registerResourceTransform(({ type, props, opts }) => {
+      if (type.endsWith(":Deployment")) ${change};
+      return { props, opts };
+    });`,
+  });
+  const { code, output } = await run(settings, transform('props.spec.template.spec.hostname = "a"'), "up");
+  assert.notEqual(code, 0);
+  assert.match(output, /graphs\.chat\.pod \[pod-transform\]/);
+  await up({ maxNumSeqs: 8 }, transform('props.metadata.labels.team = "ml"'));
+  assert.equal((await stack.list("deployments", "team=ml")).length, 3);
+  assert.deepEqual(await stack.lives("worker"), lives);
+});
+
+test("a stack that is renamed with an alias keeps its pods and its keys", async () => {
+  const state = async () => [await stack.lives("worker,etcd"), (await stack.outputs()).apiKeys];
+  const earlier = await state();
+  await up({ maxNumSeqs: 8 }, { name: "serving", aliases: [{ name: "llm" }] });
+  assert.deepEqual(await state(), earlier);
   await stack.destroy();
 });

@@ -1,4 +1,4 @@
-// A stand-in for pulumi-language-nodejs that only runs programs, through the runner in the project's own SDK.
+// A stand-in for pulumi-language-nodejs that only runs programs and providers, through the runners in the project's own SDK.
 package main
 
 import (
@@ -36,9 +36,9 @@ func (host) GetRequiredPackages(context.Context, *rpc.GetRequiredPackagesRequest
 }
 
 // findRunner looks in each node_modules from the program's directory upwards, as Node does.
-func findRunner(program string) (string, error) {
+func findRunner(program, name string) (string, error) {
 	for dir := program; ; dir = filepath.Dir(dir) {
-		runner := filepath.Join(dir, "node_modules/@pulumi/pulumi/cmd/run/index.js")
+		runner := filepath.Join(dir, "node_modules/@pulumi/pulumi/cmd", name, "index.js")
 		if _, err := os.Stat(runner); err == nil {
 			return runner, nil
 		}
@@ -49,7 +49,7 @@ func findRunner(program string) (string, error) {
 }
 
 func (h host) Run(ctx context.Context, r *rpc.RunRequest) (*rpc.RunResponse, error) {
-	runner, err := findRunner(r.Info.ProgramDirectory)
+	runner, err := findRunner(r.Info.ProgramDirectory, "run")
 	if err != nil {
 		return &rpc.RunResponse{Error: err.Error()}, nil
 	}
@@ -79,6 +79,32 @@ func (h host) Run(ctx context.Context, r *rpc.RunRequest) (*rpc.RunResponse, err
 		return &rpc.RunResponse{Bail: true}, nil
 	}
 	return &rpc.RunResponse{Error: err.Error()}, nil
+}
+
+// A folder here has its packages already.
+func (host) InstallDependencies(*rpc.InstallDependenciesRequest, rpc.LanguageRuntime_InstallDependenciesServer) error {
+	return nil
+}
+
+type sender func([]byte) error
+
+func (send sender) Write(bytes []byte) (int, error) { return len(bytes), send(bytes) }
+
+func (host) RunPlugin(r *rpc.RunPluginRequest, stream rpc.LanguageRuntime_RunPluginServer) error {
+	runner, err := findRunner(r.Info.ProgramDirectory, "run-plugin")
+	if err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(stream.Context(), "node", append([]string{runner, r.Info.ProgramDirectory}, r.Args...)...)
+	cmd.Dir, cmd.Env, cmd.Stderr = r.Pwd, append(os.Environ(), r.Env...), os.Stderr
+	cmd.Stdout = sender(func(bytes []byte) error {
+		return stream.Send(&rpc.RunPluginResponse{Output: &rpc.RunPluginResponse_Stdout{Stdout: bytes}})
+	})
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		return err
+	}
+	code := int32(cmd.ProcessState.ExitCode())
+	return stream.Send(&rpc.RunPluginResponse{Output: &rpc.RunPluginResponse_Exitcode{Exitcode: code}})
 }
 
 func main() {

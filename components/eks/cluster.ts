@@ -1,0 +1,220 @@
+import * as k8s from "@pulumi/kubernetes";
+import * as pulumi from "@pulumi/pulumi";
+import { createdVpc, isEks, stackTag } from "../../plan/eks/cluster.ts";
+import { nodeGroupsOf } from "../../plan/eks/node-groups.ts";
+import { shellLine } from "../../plan/shell.ts";
+import type { Plan } from "../../plan/stack/types.ts";
+import type { Tree } from "../../spec/merge.ts";
+import { type Destination, providerDefaults } from "../cluster.ts";
+import { refuseChange } from "../first-value.ts";
+import type { Planned } from "../inputs/plan.ts";
+import { planStandalone } from "../inputs/standalone.ts";
+import type { ClusterInputs } from "../inputs/types.ts";
+import { isUnknown, valuesOf } from "../live/values.ts";
+import type { NodeSource, PoolNodes } from "../pools/node-source.ts";
+import { createGuard } from "../protection.ts";
+import { refusalText } from "../refuse.ts";
+import { after } from "../scope.ts";
+import { createNodeAddons, createServiceAddons, createVolumeRole } from "./addons.ts";
+import * as aws from "./aws.ts";
+import { admit, createAccess, createControlPlane } from "./control-plane.ts";
+import { cliFlags, configuredCredentials, type Credentials, kubeconfigOf } from "./credentials.ts";
+import { createHybrid, type HybridOutputs } from "./hybrid.ts";
+import { networkFor } from "./network.ts";
+import { createNodeGroup, createNodeRole } from "./node-groups.ts";
+import { awsRefusal, type AwsScope } from "./scope.ts";
+import { createStorageClass } from "./storage.ts";
+
+export interface EksClusterArgs {
+  /** A plan whose settings have `cluster.eks`. */
+  plan: Plan;
+  /** Default: the stack's `aws:profile` and `aws:allowedAccountIds`. */
+  credentials?: Credentials;
+}
+
+export interface EksCluster extends Destination {
+  outputs: {
+    /** `connect` is the command that adds the cluster to your kubeconfig. */
+    cluster: { name: pulumi.Output<string>; region: string; connect: pulumi.Output<string> };
+    /** Secret. */
+    kubeconfig: pulumi.Output<string>;
+    hybrid?: HybridOutputs;
+  };
+}
+
+async function createAwsScope(
+  name: string,
+  plan: AwsScope["plan"],
+  credentials: Credentials,
+  options: Omit<AwsScope["options"], "provider"> & { provider?: pulumi.ProviderResource },
+): Promise<AwsScope> {
+  const { eks } = plan.settings.cluster;
+  const shape = `${eks.region} with ${createdVpc(eks) ?? "your own VPC"} and Services in ${eks.serviceCidr}`;
+  // Named like the record of a cluster that exists, so that a move between the two kinds is refused too.
+  const unmoved = refuseChange(`${name}-cluster`, {
+    value: shape,
+    waived: false,
+    refusal: (first) =>
+      refusalText(
+        "eks-fixed",
+        "cluster.eks",
+        `This stack is ${first.includes(" ") ? `in ${first}` : "on a cluster that it did not create"}, and ${shape} would be another cluster. Change it back, or destroy the stack first.`,
+      ),
+  });
+  const tags = { Name: plan.namespace, ...eks.tags, [stackTag]: `${pulumi.getProject()}/${pulumi.getStack()}` };
+  const { parent, provider: given } = options;
+  const { region = eks.region } = await valuesOf<{ region?: string }>({
+    region: (given as aws.Provider | undefined)?.region,
+  });
+  if (region !== eks.region && !isUnknown(region))
+    throw awsRefusal(
+      "eks-settings",
+      "region",
+      `Your AWS provider is in ${region}. Set region to that, or pass no provider.`,
+    );
+  const own = () =>
+    new aws.Provider(
+      name,
+      { ...credentials, region: eks.region, defaultTags: { tags } },
+      { parent, dependsOn: unmoved },
+    );
+  // A provider of the user's does not wait for the refusal of a move, so each resource must.
+  const dependsOn = given
+    ? pulumi.all([options.dependsOn ?? [], unmoved]).apply((all) => all.flat())
+    : options.dependsOn;
+  return { name, plan, eks, tags, options: { parent, provider: given ?? own(), dependsOn } };
+}
+
+/** Everything from the VPC to the node groups of the plan's pools. It is late, as it depends on what AWS answers. */
+async function createAll(scope: AwsScope, flags: string[]) {
+  const { eks } = scope;
+  const [network, caller] = await Promise.all([networkFor(scope), aws.getCallerIdentity({}, scope.options)]);
+  const cluster = createControlPlane(scope, network);
+  const access = createAccess(scope, cluster, caller.arn);
+  const volumeRole = createVolumeRole(scope);
+  const home = {
+    cluster,
+    network,
+    needs: [...createNodeAddons(scope, cluster), ...volumeRole.grants],
+    role: createNodeRole(scope),
+  };
+  const groups = await Promise.all(nodeGroupsOf(scope.plan).map((group) => createNodeGroup(scope, home, group)));
+  const addons = createServiceAddons(scope, cluster, volumeRole, groups[0] as aws.NodeGroup);
+  const hybrid = eks.hybrid && createHybrid(scope, eks.hybrid, cluster, network, caller.accountId);
+  const callers = [
+    ...(eks.endpoint === "private" ? (eks.allowedCidrs ?? network.cidrs) : []),
+    ...(eks.hybrid ? [...eks.hybrid.nodeCidrs, ...eks.hybrid.podCidrs] : []),
+  ];
+  const openings = admit(scope, cluster, callers, "tcp", 443);
+  const connect = cluster.name.apply((each) => shellLine("aws", "eks", "update-kubeconfig", "--name", each, ...flags));
+  const outputs: EksCluster["outputs"] = {
+    cluster: { name: cluster.name, region: eks.region, connect },
+    kubeconfig: kubeconfigOf(cluster, flags),
+    ...(hybrid && { hybrid: hybrid.outputs }),
+  };
+  return {
+    scope,
+    home,
+    hybrid,
+    outputs,
+    needs: [...access, ...openings, ...groups, ...addons, ...(hybrid?.needs ?? [])],
+  };
+}
+
+/** An EKS cluster with its network, add-ons and support nodes. */
+export class Cluster extends pulumi.ComponentResource implements NodeSource {
+  readonly kind = "Cluster";
+  /** For everything that runs on it. */
+  readonly provider: k8s.Provider;
+  /** Its name in EKS. */
+  readonly name: pulumi.Output<string>;
+  /** Its context in a kubeconfig. */
+  readonly context: pulumi.Output<string>;
+  /** The command that adds it to your kubeconfig. */
+  readonly connect: pulumi.Output<string>;
+  /** Secret. It resolves once the cluster can run pods. */
+  readonly kubeconfig: pulumi.Output<string>;
+  /** With `hybrid`: the command that installs Cilium, without which servers are never ready. */
+  readonly cniCommand: pulumi.Output<string | undefined>;
+  readonly settings: Promise<Tree>;
+  /** @internal */
+  readonly storageClass: pulumi.Resource;
+  /** @internal */
+  readonly built: ReturnType<typeof createAll>;
+
+  constructor(name: string, args: ClusterInputs | EksClusterArgs, options?: pulumi.ComponentResourceOptions) {
+    super("tandem:eks:Cluster", name, {}, options);
+    const how = { component: "Cluster", kind: "cluster", at: () => "cluster.eks" } as const;
+    const planned: Promise<Planned> = "plan" in args ? Promise.resolve(args) : planStandalone(this, name, args, how);
+    const built = (this.built = planned.then(async ({ plan, needs = [] }) => {
+      if (!isEks(plan))
+        throw awsRefusal("required", "cluster.eks", "These settings ask for no cluster. Set cluster.eks.region.");
+      const { region } = plan.settings.cluster.eks;
+      // A plan's cluster has always had a provider of its own, whose tags `tandem reap` goes by.
+      const provider = "plan" in args ? undefined : this.getProvider("aws:eks/cluster:Cluster");
+      const credentials = args.credentials ?? (provider ? {} : configuredCredentials(region));
+      const dependsOn = after({ options: { dependsOn: options?.dependsOn } }, ...needs).dependsOn;
+      const all = await createAll(
+        await createAwsScope(name, plan, credentials, { parent: this, provider, dependsOn }),
+        cliFlags(region, credentials),
+      );
+      // Beside the component, as a child could not depend on all of it.
+      createGuard(`${name}-cluster`, [this], {
+        parent: options?.parent,
+        protect: plan.settings.protect || options?.protect,
+      });
+      return all;
+    }));
+    const output = <Value>(read: (all: Awaited<typeof built>) => pulumi.Input<Value>) =>
+      pulumi.output(built.then(read)) as pulumi.Output<Value>;
+    const kubeconfig = pulumi.secret(output(({ outputs }) => outputs.kubeconfig));
+    // Every Kubernetes object depends on its provider, and so is deleted while all of this still works.
+    this.provider = new k8s.Provider(
+      name,
+      { ...providerDefaults, kubeconfig },
+      { parent: this, dependsOn: built.then<pulumi.Resource[]>(({ needs }) => needs) },
+    );
+    this.storageClass = createStorageClass(name, { parent: this, provider: this.provider });
+    this.kubeconfig = this.storageClass.urn.apply(() => kubeconfig);
+    this.name = output(({ home }) => home.cluster.name);
+    this.context = output(({ home }) => home.cluster.arn);
+    this.connect = output(({ outputs }) => outputs.cluster.connect);
+    this.cniCommand = output<string | undefined>(({ outputs }) => outputs.hybrid?.cniCommand);
+    this.settings = planned.then(({ plan: { settings } }) => ({
+      cluster: { eks: settings.cluster.eks },
+      allow: settings.allow,
+    }));
+  }
+
+  /** What depends on the cluster waits for this, and so for children that are made late. */
+  protected override async initialize(): Promise<void> {
+    // Pulumi calls it before the constructor has ended.
+    await Promise.resolve();
+    await this.built;
+  }
+
+  async createNodes(
+    name: string,
+    plan: Plan,
+    { parent = this, dependsOn }: pulumi.ResourceOptions,
+  ): Promise<PoolNodes> {
+    const { scope, home, hybrid } = await this.built;
+    const own = { ...scope, name, options: { ...scope.options, parent, dependsOn } };
+    const groups = nodeGroupsOf(plan as AwsScope["plan"]).filter(({ pool }) => pool);
+    const joining = plan.pools.find(({ settings }) => settings.hybrid);
+    return {
+      groups: await Promise.all(groups.map((group) => createNodeGroup(own, home, group))),
+      joinScript: joining && hybrid?.scriptFor(joining),
+    };
+  }
+}
+
+/** Creates a plan's cluster with its pools' node groups. Give the result's `provider` and `dependsOn` to a `ServingStack`. */
+export async function createEksCluster(
+  name: string,
+  args: EksClusterArgs,
+  options?: pulumi.ComponentResourceOptions,
+): Promise<EksCluster> {
+  const { provider, storageClass, context, built } = new Cluster(name, args, options);
+  return { provider, dependsOn: [storageClass], context, outputs: (await built).outputs };
+}

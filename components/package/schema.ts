@@ -1,0 +1,63 @@
+// Pulumi's schema of the package, from which it generates an SDK in each language.
+import { itemOf, type Node } from "../../plan/stack/json-schema.ts";
+import { helpFor, namedTypes, takesOutput } from "./named-types.ts";
+
+export const packageName = "tandem";
+
+export const tokenOf = (component: string): string =>
+  `${packageName}:${component === "Cluster" ? "eks" : "index"}:${component}`;
+
+export function packageSchema(version: string): object {
+  const { types, nameOf, components } = namedTypes();
+
+  function typeOf(node: Node, isInput: boolean): object {
+    // A plain argument takes no Output in any language.
+    const plain = isInput && !takesOutput(node) ? { plain: true } : {};
+    const part = node.part && { $ref: `#/resources/${tokenOf(node.part)}`, ...plain };
+    const inner = (each: Node) => typeOf(node.plain ? { ...each, plain: true } : each, isInput && !takesOutput(node));
+    const item = itemOf(node);
+    if (part)
+      return node.properties ? { oneOf: [typeOf({ ...node, part: undefined }, isInput), part], ...plain } : part;
+    if (node.anyOf) return { oneOf: node.anyOf.map((each) => inner({ ...each, plain: true })), ...plain };
+    if (node.properties) return { $ref: `#/types/${tokenOf(nameOf(node))}`, ...plain };
+    if (item) return { type: node.type, [node.items ? "items" : "additionalProperties"]: inner(item), ...plain };
+    return node.type ? { type: node.type, ...plain } : { $ref: "pulumi.json#/Any" };
+  }
+
+  const propertiesOf = ({ properties = {}, required = [] }: Node, isInput: boolean) =>
+    Object.fromEntries(
+      Object.entries(properties).map(([key, node]) => {
+        const description = helpFor(node, isInput && required.includes(key));
+        return [key, { ...typeOf(node, isInput), description, secret: description.startsWith("Secret") || undefined }];
+      }),
+    );
+
+  return {
+    name: packageName,
+    version,
+    description: "Disaggregated LLM serving on Intel Gaudi and XPU cards",
+    license: "Apache-2.0",
+    types: Object.fromEntries(
+      [...types].map(([name, node]) => {
+        const isInput = !name.endsWith("Outputs");
+        return [
+          tokenOf(name),
+          { type: "object", properties: propertiesOf(node, isInput), required: isInput ? undefined : node.required },
+        ];
+      }),
+    ),
+    resources: Object.fromEntries(
+      components.map(({ name, about, inputs, outputs }) => [
+        tokenOf(name),
+        {
+          isComponent: true,
+          description: about,
+          inputProperties: propertiesOf(inputs, true),
+          properties: propertiesOf(outputs, false),
+          required: outputs.required,
+        },
+      ]),
+    ),
+    language: { python: { respectSchemaVersion: true }, nodejs: { respectSchemaVersion: true } },
+  };
+}
