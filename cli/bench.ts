@@ -1,8 +1,8 @@
-import { Command, InvalidArgumentError } from "commander";
 import { measure, type Measurement, randomText } from "../operations/measure.ts";
 import { RunningStack, type TargetOptions } from "../operations/running-stack.ts";
 import { printable } from "../spec/finding.ts";
 import { UserError } from "../spec/user-error.ts";
+import { positive, stackCommand } from "./arguments.ts";
 
 interface Options extends TargetOptions {
   url?: string;
@@ -11,11 +11,6 @@ interface Options extends TargetOptions {
   promptTokens: number;
   answerTokens: number;
   json?: boolean;
-}
-
-function positive(typed: string): number {
-  if (!/^[1-9]\d{0,5}$/.test(typed)) throw new InvalidArgumentError("Write a whole number from 1 to 999999.");
-  return Number(typed);
 }
 
 function describe(result: Measurement): string[] {
@@ -34,23 +29,20 @@ function describe(result: Measurement): string[] {
   ];
 }
 
-export const command = new Command("bench")
+export const command = stackCommand("bench", "the graph, where the stack has several")
   .description("measure a running graph's first-token time, inter-token time and throughput")
-  .argument("<file>", "the stack's Pulumi.<stack>.yaml")
-  .option("--graph <name>", "the graph, where the stack has several")
-  .option("--context <name>", "the kubeconfig context (default: the stack's, or the current one)")
   .option("--url <url>", "the graph's address (default: a port-forward, which adds its own delay)")
   .option("-c, --concurrency <n>", "requests in flight", positive, 8)
   .option("--requests <n>", "requests in all (default: 8 for each in flight)", positive)
   .option("--prompt-tokens <n>", "the length of each prompt, roughly", positive, 512)
   .option("--answer-tokens <n>", "the length of each answer", positive, 128)
   .option("--json", "print JSON")
-  .action(async (file: string, options: Options) => {
+  .action(async (file: string | undefined, options: Options) => {
     const stack = new RunningStack(file, options);
     const [graph, second] = stack.graphs;
     if (second)
       throw new UserError(
-        `${file} has several graphs. Pass --graph with one of: ${stack.graphs.map(({ name }) => name).join(", ")}.`,
+        `${stack.file} has several graphs. Pass --graph with one of: ${stack.graphs.map(({ name }) => name).join(", ")}.`,
       );
     if (!graph?.servedName)
       throw new UserError(

@@ -1,16 +1,15 @@
-import { Command } from "commander";
-import { backingProblems, problemsOf } from "../operations/check/graphs.ts";
+import { problemsOf } from "../operations/check/graphs.ts";
 import { checkNamespace, checkPods, checkPool } from "../operations/check/hosts.ts";
 import type { Remark } from "../operations/check/remark.ts";
 import { RunningStack, type TargetOptions } from "../operations/running-stack.ts";
+import { backingProblems } from "../operations/status/problems.ts";
+import { survey } from "../operations/status/survey.ts";
 import { printable } from "../spec/finding.ts";
+import { stackCommand } from "./arguments.ts";
 
-export const command = new Command("check")
+export const command = stackCommand("check")
   .description("look at a stack's nodes and pods, ask it the gate's questions, and explain what is wrong")
-  .argument("<file>", "the stack's Pulumi.<stack>.yaml")
-  .option("--graph <name>", "only this graph")
-  .option("--context <name>", "the kubeconfig context (default: the stack's, or the current one)")
-  .action(async (file: string, options: TargetOptions) => {
+  .action(async (file: string | undefined, options: TargetOptions) => {
     const stack = new RunningStack(file, options);
     const report = (subject: string, problems: string[], otherwise?: string) => {
       if (problems.length > 0) process.exitCode = 1;
@@ -22,7 +21,8 @@ export const command = new Command("check")
       for (const { level, text } of remarks) console.log(printable(`${level} ${subject}: ${text}`));
     };
 
-    report("etcd and NATS", await backingProblems(stack));
+    const look = await survey(stack);
+    report("etcd and NATS", backingProblems(look, stack.plan));
     remark("namespace", await checkNamespace(stack));
     const running = stack.graphs.filter(({ parked }) => !parked);
     for (const pool of stack.plan.pools)
@@ -34,7 +34,7 @@ export const command = new Command("check")
       else
         report(
           graph.name,
-          await problemsOf(stack, graph),
+          await problemsOf(stack, look, graph),
           graph.gate ? "answers every question" : "its pods are ready, and it has no gate to ask",
         );
     }

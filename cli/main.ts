@@ -11,13 +11,17 @@ const commands: Record<string, () => Promise<{ command: Command }>> = {
   suggest: () => import("./suggest.ts"),
   pin: () => import("./pin.ts"),
   init: () => import("./init.ts"),
+  status: () => import("./status.ts"),
+  logs: () => import("./logs.ts"),
+  chat: () => import("./chat.ts"),
+  usage: () => import("./usage.ts"),
   check: () => import("./check.ts"),
   bench: () => import("./bench.ts"),
   reap: () => import("./reap.ts"),
 };
 
 const program = new Command("tandem").description(
-  "Plans, imports and checks Tandem stacks. Preview, up and destroy are pulumi's.",
+  "Plans, imports and watches Tandem stacks. Preview, up and destroy are pulumi's.",
 );
 const asked = Object.entries(commands).filter(([name]) => name === process.argv[2]);
 for (const [, load] of asked.length > 0 ? asked : Object.entries(commands)) program.addCommand((await load()).command);

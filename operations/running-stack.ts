@@ -1,3 +1,5 @@
+import type { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
 import type { KubeConfig, V1Pod, V1Secret } from "@kubernetes/client-node";
 import { proxyPorts } from "../plan/graphs/proxy/config.ts";
 import type { GraphPlan } from "../plan/graphs/types.ts";
@@ -11,28 +13,43 @@ import { formatFinding } from "../spec/finding.ts";
 import { loadFile } from "../spec/load.ts";
 import { suggestion } from "../spec/nearest.ts";
 import { UserError } from "../spec/user-error.ts";
-import { apiOf } from "./kubernetes/api.ts";
+import { apiOf, openerOf } from "./kubernetes/api.ts";
 import { loadKubeconfig } from "./kubernetes/kubeconfig.ts";
-import { exec, forward } from "./kubernetes/streams.ts";
+import { requireStackFile } from "./stack-file.ts";
+
+// Most commands need no WebSocket, and its library is slow to load.
+const streams = () => import("./kubernetes/streams.ts");
 
 export interface TargetOptions {
   graph?: string;
   context?: string;
 }
 
+/** The plan of a file that has no errors. */
+export function planFile(file: string): Plan {
+  const plan = planStack(loadFile(file));
+  const errors = plan.findings.filter(({ level }) => level === "error").map(formatFinding);
+  if (errors.length > 0) throw new UserError(`${file} has errors.\n${errors.join("\n")}`);
+  return plan;
+}
+
+/** What the API server said, out of its Status object. */
+const messageIn = (text: string) => /"message":"((?:[^"\\]|\\.)*)"/.exec(text)?.[1]?.replaceAll('\\"', '"') ?? text;
+
 /** A stack that is running, reached with the user's own kubeconfig. */
 export class RunningStack {
+  readonly file: string;
   readonly plan: Plan;
   readonly graphs: GraphPlan[];
   private readonly context?: string;
   private connection?: Promise<{ config: KubeConfig; api: Api }>;
   private readonly forwards = new Map<string, Promise<string>>();
 
-  constructor(file: string, { graph, context }: TargetOptions) {
-    this.plan = planStack(loadFile(file));
-    const { findings, graphs, settings } = this.plan;
-    const errors = findings.filter(({ level }) => level === "error").map(formatFinding);
-    if (errors.length > 0) throw new UserError(`${file} has errors.\n${errors.join("\n")}`);
+  /** With no file, that of the working folder's stack. */
+  constructor(given: string | undefined, { graph, context }: TargetOptions) {
+    const file = (this.file = requireStackFile(given));
+    this.plan = planFile(file);
+    const { graphs, settings } = this.plan;
     if (graphs.length === 0) throw new UserError(`${file} has no graph. Name the file of the stack that is running.`);
     const names = graphs.map(({ name }) => name);
     if (graph && !names.includes(graph))
@@ -55,8 +72,7 @@ export class RunningStack {
     const { api } = await this.connect();
     return api("GET", path).catch((error: Error) => {
       if (error instanceof ApiError && error.status === 404) return undefined;
-      const cause = /"message":"((?:[^"\\]|\\.)*)"/.exec(error.message)?.[1]?.replaceAll('\\"', '"') ?? error.message;
-      throw new UserError(`${cause}\nCheck KUBECONFIG, or pass --context.`);
+      throw new UserError(`${messageIn(error.message)}\nCheck KUBECONFIG, or pass --context.`);
     });
   }
 
@@ -68,15 +84,24 @@ export class RunningStack {
     throw new UserError(`${path.split("/").slice(-2).join(" ")} was not found.\n${remedy}`);
   }
 
+  /** The body at a path of the API as it arrives, with no limit of time. */
+  async stream(path: string): Promise<Readable> {
+    const { config } = await this.connect();
+    const response = await openerOf(config, config.getCurrentCluster()?.server ?? "")(path);
+    if (response.statusCode !== 200) throw new UserError(messageIn(await text(response)));
+    return response;
+  }
+
   async exec(pod: string, command: string[]): Promise<string> {
-    return exec((await this.connect()).config, this.plan.namespace, pod, command);
+    return (await streams()).exec((await this.connect()).config, this.plan.namespace, pod, command);
   }
 
   /** The local URL of a port of a pod. */
   forward(pod: string, port: number): Promise<string> {
     const key = `${pod}:${port}`;
     const url =
-      this.forwards.get(key) ?? this.connect().then(({ config }) => forward(config, this.plan.namespace, pod, port));
+      this.forwards.get(key) ??
+      this.connect().then(async ({ config }) => (await streams()).forward(config, this.plan.namespace, pod, port));
     this.forwards.set(key, url);
     return url;
   }

@@ -9,3 +9,11 @@ export const dollars = (amount: number, digits = 2): string => `$${grouped(amoun
 export const gibibytes = (amount: number): string => `${grouped(amount, amount < 10 && amount % 1 > 0 ? 2 : 0)} GiB`;
 
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+/** Seconds as `45s`, `4m10s` or `1h05m`. */
+export function elapsed(seconds: number): string {
+  const [whole, minutes] = [Math.floor(seconds), Math.floor(seconds / 60)];
+  const rest = (count: number) => String(count % 60).padStart(2, "0");
+  if (minutes === 0) return `${whole}s`;
+  return minutes < 60 ? `${minutes}m${rest(whole)}s` : `${Math.floor(minutes / 60)}h${rest(minutes)}m`;
+}

@@ -33,6 +33,8 @@ export interface Pod {
   ip?: string;
   node?: string;
   metricsPort?: number;
+  /** The init container that runs now. */
+  step?: string;
   /** Its engine's process runs. */
   running: boolean;
   ready: boolean;

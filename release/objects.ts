@@ -172,6 +172,7 @@ export function toPod({ metadata, spec, status }: PodObject): Pod {
     ip: status.podIP,
     node: spec.nodeName,
     metricsPort: Number(metadata.annotations?.["prometheus.io/port"]) || undefined,
+    step: status.initContainerStatuses?.find(({ state }) => state.running)?.name,
     running: containers.some(({ name, state }) => name === "main" && state.running),
     ready: conditionOf(status.conditions, "Ready", "True") !== undefined,
     terminating: metadata.deletionTimestamp !== undefined,

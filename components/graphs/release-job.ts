@@ -1,11 +1,12 @@
 import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
+import { releaseSpecOf } from "../../plan/graphs/release-spec.ts";
 import type { GraphPlan } from "../../plan/graphs/types.ts";
 import { digest } from "../../plan/names.ts";
 import { componentLabels } from "../../plan/pods/labels.ts";
 import { releaseAccount, releasePod } from "../../plan/pods/release.ts";
 import type { Plan } from "../../plan/stack/types.ts";
-import { liveServiceName, releaseSeconds, type ReleaseSpec } from "../../release/contract.ts";
+import { liveServiceName, releaseSeconds } from "../../release/contract.ts";
 import { createAccount } from "../access.ts";
 import { after, metadata, type Scope } from "../scope.ts";
 import { releaseEntry } from "./release-program.ts";
@@ -18,23 +19,10 @@ export function createReleaseJob(
   scope: Scope,
   plan: Plan,
   graph: GraphPlan,
-  url: string,
   needs: pulumi.Resource[],
 ): k8s.batch.v1.Job {
-  const { name, generation, gate, startupSeconds, drainSeconds } = graph;
-  const replicas = Object.fromEntries(graph.workloads.map((each) => [each.role, each.replicas]));
-  const spec: ReleaseSpec = {
-    namespace: plan.namespace,
-    graph: name,
-    owner: plan.owner,
-    generation,
-    replicas,
-    startupSeconds,
-    drainSeconds,
-    mayStop: !plan.settings.protect || plan.settings.allow.includes("downtime"),
-    gate,
-    url,
-  };
+  const { name } = graph;
+  const spec = releaseSpecOf(plan, graph);
 
   const account = createAccount(scope, releaseAccount(name), [
     { apiGroups: [""], resources: ["pods"], verbs: ["list", "patch"] },

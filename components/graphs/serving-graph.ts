@@ -2,6 +2,7 @@ import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { pasteCommand } from "../../plan/graphs/command.ts";
 import { takesRequests } from "../../plan/graphs/gate.ts";
+import { releaseSpecOf } from "../../plan/graphs/release-spec.ts";
 import type { GraphPlan } from "../../plan/graphs/types.ts";
 import { httpPort, label, liveServiceName } from "../../release/contract.ts";
 import type { GraphSettings } from "../../spec/graphs/schema.ts";
@@ -84,7 +85,7 @@ export class ServingGraph extends Component {
     cluster: LiveCluster,
   ): Served {
     const { name, namespace } = scope;
-    const url = `http://${graph.name}.${namespace}.svc:${httpPort}`;
+    const { url } = releaseSpecOf(plan, graph);
     // A parked graph keeps its address and keys, so that its clients need no change when it returns.
     const apiKeys = graph.gate ? createApiKeys(scope, graph) : {};
     const live = graph.parked ? undefined : createLiveService(scope, graph);
@@ -101,7 +102,7 @@ export class ServingGraph extends Component {
         plan,
         graph,
       );
-      job = createReleaseJob(scope, plan, graph, url, [live, ...service, ...generation]);
+      job = createReleaseJob(scope, plan, graph, [live, ...service, ...generation]);
     }
     // Without the Job, so that it is in place also after a release that fails.
     const members = this.members.filter((member) => member !== job);

@@ -2,29 +2,18 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as pulumi from "@pulumi/pulumi";
-import { label, patienceOf, type ReleaseSpec } from "../../release/contract.ts";
+import { describeDrift } from "../../operations/status/problems.ts";
+import { activityOf, specOf } from "../../operations/status/waiting.ts";
+import { elapsed } from "../../plan/words.ts";
+import { label, patienceOf } from "../../release/contract.ts";
 import { pendingWork } from "../../release/decide.ts";
-import { jobHas, type JobObject, type PodObject, toPod } from "../../release/objects.ts";
-import type { Action } from "../../release/situation.ts";
+import { kubernetesCluster } from "../../release/kubernetes.ts";
+import { jobHas, type JobObject, type PodObject, toJob, toPod } from "../../release/objects.ts";
 import { type LiveCluster, type Seen, unseen } from "./live-cluster.ts";
 import { type KubernetesObject, pathOf, reference, titleOf } from "./objects.ts";
 import { fieldManager } from "./ownership.ts";
 
 const ours = `${label.partOf}=tandem`;
-
-function specOf(job: KubernetesObject): ReleaseSpec {
-  const { template } = job.spec as { template: { spec: { containers: { env: { name: string; value: string }[] }[] } } };
-  const text = template.spec.containers[0]?.env.find(({ name }) => name === "RELEASE")?.value ?? "";
-  return JSON.parse(text) as ReleaseSpec;
-}
-
-function describe(work: Action): string {
-  if (work.do === "wait") return `it is waiting for ${work.for}`;
-  if (work.do === "scale")
-    return work.sizes.map(([{ name, replicas }, size]) => `${name} has ${replicas} replicas, not ${size}`).join(", ");
-  if (work.do === "remove") return `${work.workloads.map(({ name }) => name).join(", ")} is left over`;
-  return work.do === "route" ? "its traffic does not go to its generation" : "part of it is missing or has failed";
-}
 
 /** What stands between a graph's workers and its clients, and is not whole. */
 async function brokenSupport(live: LiveCluster, graph: string): Promise<string | undefined> {
@@ -63,7 +52,7 @@ export async function chooseJob(live: LiveCluster, declared: KubernetesObject): 
     !latest.metadata.deletionTimestamp &&
     jobHas(latest as JobObject, "Complete");
   const work = pendingWork({ spec, stackGraphs: live.stackGraphs }, seen);
-  const drift = broken ?? (work.do === "finish" ? undefined : describe(work));
+  const drift = broken ?? (work.do === "finish" ? undefined : describeDrift(work));
   if (latest && done && !drift) return { name: latest.metadata.name, done: latest };
   if (done) await pulumi.log.warn(`Graph ${spec.graph} is not as declared: ${drift}. Its release Job runs again.`);
   const taken = jobs.some(({ metadata }) => metadata.name === name);
@@ -83,6 +72,33 @@ async function obstacleOf(live: LiveCluster, { metadata }: KubernetesObject): Pr
   return blocked ?? unschedulable;
 }
 
+// A release that is quick says nothing, and one that is slow repeats itself once a minute.
+const [lookSeconds, repeatSeconds] = [10, 60];
+
+/** Makes a function that says, when it is time, what a release is doing and for how long it has. */
+function narrator(live: LiveCluster): (found: KubernetesObject) => Promise<void> {
+  const now = () => Date.now() / 1000;
+  const began = now();
+  let [activity, since, lookedAt, saidAt] = ["", began, began, began];
+  return async (found) => {
+    const api = await live.api;
+    if (!api || now() - lookedAt < lookSeconds) return;
+    lookedAt = now();
+    const spec = specOf(found);
+    const seen = await live.observe();
+    if (seen === unseen) return;
+    const task = { spec, stackGraphs: live.stackGraphs, job: toJob(found as JobObject) };
+    const doing = await activityOf(kubernetesCluster(api, spec.namespace, spec.graph), task, seen);
+    if (doing === activity && now() - saidAt < repeatSeconds) return;
+    const times = doing === activity ? `for ${elapsed(now() - since)}; ` : "";
+    if (doing !== activity) [activity, since] = [doing, now()];
+    saidAt = now();
+    // Ephemeral: it is shown at once, and not again in the summary.
+    const text = `Graph ${spec.graph} is ${doing} (${times}${elapsed(now() - began)} into its release).`;
+    await pulumi.log.info(text, undefined, undefined, true);
+  };
+}
+
 /**
  * The provider would wait out the whole of a release's time for a Job that was deleted, or whose pod cannot start. So
  * the first is made again, and the second is made to fail.
@@ -93,6 +109,7 @@ export async function watchJob(live: LiveCluster, job: KubernetesObject): Promis
   await pulumi.log.info(
     `Releasing graph ${spec.graph}. If this up is interrupted, the release goes on in the cluster and may move the traffic: run up again to see it through, and to bring the outputs up to date.`,
   );
+  const narrate = narrator(live);
   let created = false;
   let clearAt = Date.now();
   const look = async (): Promise<boolean> => {
@@ -104,6 +121,7 @@ export async function watchJob(live: LiveCluster, job: KubernetesObject): Promis
     }
     created ||= found !== undefined;
     if (found && (jobHas(found as JobObject, "Complete") || jobHas(found as JobObject, "Failed"))) return false;
+    if (found) await narrate(found).catch(() => {});
     const obstacle = found && (await obstacleOf(live, job));
     if (!obstacle) clearAt = Date.now();
     if (Date.now() - clearAt < patienceOf(spec) * 1000) return true;

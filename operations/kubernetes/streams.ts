@@ -1,6 +1,6 @@
 // What takes a WebSocket to a pod: a command in it, and a port of it.
 import { once } from "node:events";
-import { type AddressInfo, createServer, type Server } from "node:net";
+import { type AddressInfo, createServer, type Server, type Socket } from "node:net";
 import { PassThrough } from "node:stream";
 import { text } from "node:stream/consumers";
 import type { KubeConfig } from "@kubernetes/client-node";
@@ -30,10 +30,14 @@ export async function forward(config: KubeConfig, namespace: string, pod: string
     try {
       const socket = await new PortForward(config).portForward(namespace, pod, [port], client, null, client);
       if (!socket || typeof socket === "function") return;
+      // The caller's own request keeps the program alive, and a connection that waits for reuse must not.
+      (socket as { _socket?: Socket })._socket?.unref();
       socket.on("close", () => client.end());
       client.on("close", () => socket.terminate());
-    } catch {
-      client.destroy();
+    } catch (error) {
+      // Every caller speaks HTTP, and would otherwise learn only that the connection has closed.
+      const cause = `No port-forward to pod ${pod}, which takes the right to pods/portforward: ${(error as Error).message}`;
+      client.resume().end(`HTTP/1.1 502 Bad Gateway\r\nConnection: close\r\n\r\n${cause}`);
     }
   });
   await once(server.unref().listen(0, "127.0.0.1"), "listening");

@@ -67,6 +67,20 @@ test("up ends with a graph that streams an answer through its stable Service", a
     assert.ok(!visible.includes(secret));
 });
 
+test("status, chat and logs find the selected stack, and status needs no more than read rights", async () => {
+  const tandem = (args, env = {}) => succeed(["node", "cli/tandem.js", ...args], { cwd: stack.folder, env });
+  await stack.kubectl("create", "rolebinding", "reader", "--clusterrole=view", "--serviceaccount=tandem-dev:default");
+  const kubeconfig = JSON.parse(await stack.kubectl("config", "view", "--raw", "--flatten", "--output=json"));
+  kubeconfig.users[0].user = { token: (await stack.kubectl("create", "token", "default")).trim() };
+  const KUBECONFIG = join(stack.folder, "reader.json");
+  writeFileSync(KUBECONFIG, JSON.stringify(kubeconfig));
+  const { ok, graphs } = JSON.parse(await tandem(["status", "--json"], { KUBECONFIG }));
+  assert.deepEqual([ok, graphs.chat.state, graphs.chat.roles.decode], [true, "serving", { wanted: 1, ready: 1 }]);
+
+  assert.match(await tandem(["chat", "Hello?"]), /\S/);
+  assert.match(await tandem(["logs", "--role=decode", "--tail=2"]), /^(\[chat-decode-\S+\] .*\n){2}$/);
+});
+
 test("a preview then shows no changes, also after a refresh", async () => {
   assert.match(await stack.pulumi("preview", "--expect-no-changes"), /\d+ unchanged/);
   await stack.pulumi("refresh", "--yes", "--skip-preview");
@@ -260,6 +274,9 @@ test("check and bench reach the running stack", async () => {
   const { code, output } = await stack.tandem("check", "--graph=chat");
   assert.equal(code, 1);
   assert.match(output, /Role worker has 1 of 2 pods/);
+  const status = await stack.tandem("status");
+  assert.equal(status.code, 1);
+  assert.match(status.output, /^chat +degraded .*worker 1\/2\n {2}- Role worker has 1 of 2 pods[^]*^chat-eu +serving/m);
 });
 
 test("destroy leaves no object", async () => {

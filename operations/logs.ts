@@ -1,0 +1,93 @@
+// The logs of a stack's pods, found by graph and role.
+import { createInterface } from "node:readline";
+import { proxyLabels } from "../plan/pods/labels.ts";
+import type { Pod } from "../release/cluster.ts";
+import { label } from "../release/contract.ts";
+import { type PodObject, toPod } from "../release/objects.ts";
+import { suggestion } from "../spec/nearest.ts";
+import { UserError } from "../spec/user-error.ts";
+import type { RunningStack } from "./running-stack.ts";
+
+export interface LogOptions {
+  role?: string;
+  /** Only the last crash of each pod. */
+  previous?: boolean;
+  follow?: boolean;
+  /** Lines of each log; absent for all. */
+  tail?: number;
+  sinceSeconds?: number;
+}
+
+export interface LogReader {
+  line(pod: string, text: string): void;
+  /** What is said about a log, and is no part of it. */
+  note(text: string): void;
+}
+
+const ofGraph = ["proxy", "release"];
+const ofStack = ["endpoint", "etcd", "nats"];
+
+async function findPods(stack: RunningStack, role: string | undefined): Promise<Pod[]> {
+  const { plan, graphs } = stack;
+  const query = new URLSearchParams({ labelSelector: label.component });
+  const text = await stack.require(`/api/v1/namespaces/${plan.namespace}/pods?${query}`);
+  const { items } = JSON.parse(text) as { items: PodObject[] };
+  const names = graphs.map(({ name }) => name);
+  const isWanted = ({ metadata: { labels = {} } }: PodObject) => {
+    const [graph = "", component] = [labels[label.graph], labels[label.component]];
+    if (label.generation in labels) return names.includes(graph) && (!role || labels[label.role] === role);
+    if (!role || component !== role) return false;
+    if (role === "proxy") return names.includes(graph) && Object.keys(proxyLabels(graph)).every((key) => key in labels);
+    return ofStack.includes(role) || (ofGraph.includes(role) && names.includes(graph));
+  };
+  const pods = items.filter(isWanted).map(toPod);
+  if (pods.length > 0) return pods;
+  const roles = [
+    ...new Set(graphs.flatMap(({ workloads }) => workloads.map((each) => each.role))),
+    ...ofGraph,
+    ...ofStack,
+  ];
+  if (role && !roles.includes(role)) throw new UserError(`There is no role ${role}. ${suggestion(role, roles)}`);
+  throw new UserError(`Namespace ${plan.namespace} has no such pod. See why with: tandem status`);
+}
+
+/** Reads each pod's last crash, and then what it says now. Returns whether every log could be read. */
+export async function readLogs(stack: RunningStack, options: LogOptions, reader: LogReader): Promise<boolean> {
+  const { role, previous, follow, tail, sinceSeconds } = options;
+  let isWhole = true;
+  const copy = async ({ name }: Pod, container: string, extra: Record<string, boolean | undefined>) => {
+    const given = Object.entries({ container, tailLines: tail, sinceSeconds, ...extra });
+    const query = new URLSearchParams(
+      given.flatMap(([key, value]) => (value === undefined ? [] : [[key, `${value}`]])),
+    );
+    try {
+      const input = await stack.stream(`/api/v1/namespaces/${stack.plan.namespace}/pods/${name}/log?${query}`);
+      for await (const text of createInterface({ input })) reader.line(name, text);
+    } catch (error) {
+      isWhole = false;
+      reader.note(`The log of ${name} could not be read: ${(error as Error).message}`);
+    }
+  };
+
+  const pods = await findPods(stack, role);
+  // A release's Job is meant to end.
+  const crashed = role === "release" ? [] : pods.filter(({ death }) => death);
+  for (const pod of crashed) {
+    const { container = "main", reason, exitCode, restarted } = pod.death ?? {};
+    reader.note(`The last crash of ${pod.name}, in its container ${container} (${reason}, exit code ${exitCode}):`);
+    await copy(pod, container, { previous: restarted });
+  }
+  if (previous) {
+    if (crashed.length === 0) reader.note("None of these pods has crashed.");
+    return isWhole;
+  }
+  const present = async (pod: Pod) => {
+    const speaks = pod.running || pod.step || (pod.death && !crashed.includes(pod));
+    if (speaks && crashed.includes(pod)) reader.note(`${pod.name} since then:`);
+    if (speaks) await copy(pod, pod.step ?? "main", { follow });
+    else if (!pod.death) reader.note(`${pod.name} has not started. ${pod.blocked ?? pod.unschedulable ?? ""}`.trim());
+  };
+  if (follow) await Promise.all(pods.map(present));
+  else for (const pod of pods) await present(pod);
+  return isWhole;
+}

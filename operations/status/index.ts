@@ -1,0 +1,86 @@
+// What each graph of a stack is doing. A graph serves only where a release would find nothing to do.
+import type { GraphPlan } from "../../plan/graphs/types.ts";
+import type { Plan } from "../../plan/stack/types.ts";
+import { type Members, membersOf, ofRole } from "../../release/situation.ts";
+import { backingProblems, graphProblems, proxyName, roleProblems, wantedReplicas } from "./problems.ts";
+import type { Count, Survey } from "./survey.ts";
+import { activityOf } from "./waiting.ts";
+
+export interface GraphStatus {
+  state: "serving" | "degraded" | "down" | "releasing" | "asleep";
+  /** The generation that takes the traffic. */
+  generation?: string;
+  /** That generation's replicas, by role. */
+  roles: Record<string, Count>;
+  /** The generation that is being released, what the release is doing, and how old it is. */
+  release?: { generation: string; activity: string; seconds: number };
+  problems: string[];
+}
+
+export interface StackStatus {
+  ok: boolean;
+  graphs: Record<string, GraphStatus>;
+}
+
+/** A replica that spans nodes has one pod in each of its role's StatefulSets, all with one ordinal. */
+function readyReplicas({ workloads, pods }: Members, role: string): number {
+  const ready = ofRole(pods, role).filter((pod) => pod.ready);
+  const ranks = ofRole(workloads, role).length;
+  if (ranks <= 1) return ready.length;
+  const ordinals = ready.map(({ name }) => name.split("-").at(-1));
+  return [...new Set(ordinals)].filter((one) => ordinals.filter((other) => other === one).length === ranks).length;
+}
+
+async function releaseOf({ seen, releases, cluster }: Survey, plan: Plan, graph: GraphPlan) {
+  const job = seen.jobs
+    .filter((each) => each.graph === graph.name && !each.finished)
+    .sort((a, b) => a.created - b.created)
+    .at(-1);
+  const spec = job && releases.get(job.name);
+  if (!spec) return undefined;
+  const stackGraphs = plan.graphs.flatMap(({ name, parked }) => (parked ? [] : [name]));
+  const activity = await activityOf(cluster, { spec, stackGraphs, job }, seen);
+  return { generation: spec.generation, activity, seconds: Math.max(0, Math.round(seen.now - job.created)) };
+}
+
+async function graphStatus(survey: Survey, plan: Plan, graph: GraphPlan): Promise<GraphStatus> {
+  const { seen, support, services } = survey;
+  const route = seen.routes.get(graph.name);
+  const generation = route?.generation;
+  const live = membersOf(seen, graph.name, generation ?? graph.generation);
+  const roles = Object.fromEntries(
+    Object.entries(wantedReplicas(survey, plan, graph)).map(([role, wanted]) => [
+      role,
+      { wanted: graph.parked && !route ? 0 : wanted, ready: readyReplicas(live, role) },
+    ]),
+  );
+  // The live generation may be on an earlier etcd than the file's.
+  const backing = graph.dynamo && generation === graph.generation ? backingProblems(survey, plan) : [];
+
+  const release = await releaseOf(survey, plan, graph);
+  if (release) {
+    // A pod that is only starting is no problem.
+    const next = membersOf(seen, graph.name, release.generation);
+    const faulty = next.pods.filter(({ ready, death, blocked }) => !ready && (death ?? blocked));
+    const wanted = Object.fromEntries(faulty.map(({ role }) => [role, 0]));
+    const problems = [...(await roleProblems(survey, { ...next, pods: faulty }, wanted)), ...backing];
+    return { state: "releasing", generation, roles, release, problems };
+  }
+  if (graph.parked && !route) return { state: "asleep", roles, problems: [] };
+
+  const problems = [...(await graphProblems(survey, plan, graph)), ...backing];
+  const hasFront = !graph.gate || (services.has(graph.name) && (support.get(proxyName(graph))?.ready ?? 0) > 0);
+  const hasRoles = Object.values(roles).every(({ wanted, ready }) => wanted === 0 || ready > 0);
+  const answers = generation !== undefined && live.pods.length > 0 && hasFront && hasRoles;
+  return { state: !answers ? "down" : problems.length > 0 ? "degraded" : "serving", generation, roles, problems };
+}
+
+export async function statusOf(survey: Survey, plan: Plan, graphs: GraphPlan[]): Promise<StackStatus> {
+  const entries = await Promise.all(
+    graphs.map(async (graph) => [graph.name, await graphStatus(survey, plan, graph)] as const),
+  );
+  return {
+    ok: entries.every(([, { state }]) => state === "serving" || state === "asleep"),
+    graphs: Object.fromEntries(entries),
+  };
+}

@@ -1,0 +1,113 @@
+// What is wrong with a graph, each with its cause and its remedy.
+import { releaseSpecOf } from "../../plan/graphs/release-spec.ts";
+import type { GraphPlan } from "../../plan/graphs/types.ts";
+import type { Plan } from "../../plan/stack/types.ts";
+import type { Pod, Replicas } from "../../release/cluster.ts";
+import { liveServiceName } from "../../release/contract.ts";
+import { pendingWork } from "../../release/decide.ts";
+import { explainBlocked, explainDeath, explainUnplaced, nameOf } from "../../release/diagnosis.ts";
+import { type Action, type Members, membersOf, ofRole } from "../../release/situation.ts";
+import { remediesFor } from "../check/crashes.ts";
+import type { Survey } from "./survey.ts";
+import { phaseOf } from "./waiting.ts";
+
+const runUp = "Run pulumi up.";
+
+/** Why a release has something to do. */
+export function describeDrift(work: Action): string {
+  if (work.do === "wait") return `it is waiting for ${work.for}`;
+  if (work.do === "scale")
+    return work.sizes.map(([{ name, replicas }, size]) => `${name} has ${replicas} replicas, not ${size}`).join(", ");
+  if (work.do === "remove") return `${work.workloads.map(({ name }) => name).join(", ")} is left over`;
+  return work.do === "route" ? "its traffic does not go to its generation" : "part of it is missing or has failed";
+}
+
+async function explainUnready({ cluster }: Survey, pod: Pod, pool: string | undefined): Promise<string> {
+  if (pod.unschedulable) return explainUnplaced(pod.role, pool, pod.unschedulable);
+  if (pod.death) {
+    const text = await explainDeath(cluster, pod);
+    const logs = `See more with: tandem logs --graph ${pod.graph} --role ${pod.role} --previous`;
+    return [text, ...remediesFor(text, pool ?? "NAME"), logs].join("\n");
+  }
+  const reason = pod.running || pod.step ? undefined : (pod.blocked ?? (await cluster.latestWarning(pod)));
+  if (reason) return explainBlocked(pod, reason);
+  const follow = `tandem logs --graph ${pod.graph} --role ${pod.role} --follow`;
+  return `The ${nameOf(pod)} is not ready: it is ${await phaseOf(cluster, pod)}. Wait, or see: ${follow}`;
+}
+
+/** One problem at most for each role of a generation. */
+export async function roleProblems(survey: Survey, { id, workloads, pods }: Members, wanted: Replicas) {
+  const problems = Object.entries(wanted).map(async ([role, replicas]): Promise<string[]> => {
+    const [own, parts] = [ofRole(pods, role), ofRole(workloads, role)];
+    const [first] = parts;
+    if (!first) return [`The ${role} workload of generation ${id} is gone. ${runUp}`];
+    const unready = own.find(({ ready, death }) => !ready && death) ?? own.find(({ ready }) => !ready);
+    if (unready) return [await explainUnready(survey, unready, first.pool)];
+    if (first.refusal) return [explainUnplaced(role, first.pool, first.refusal)];
+    const count = replicas * parts.length;
+    return own.length < count ? [`Role ${role} has ${own.length} of ${count} pods. ${runUp}`] : [];
+  });
+  return (await Promise.all(problems)).flat();
+}
+
+function workloadProblems({ support }: Survey, { namespace }: Plan, kind: string, name: string): string[] {
+  const found = support.get(name);
+  if (!found || found.wanted === 0) return [`${kind} ${name} is ${found ? "scaled to zero" : "gone"}. ${runUp}`];
+  const describe = `kubectl -n ${namespace} describe ${kind.toLowerCase()} ${name}`;
+  return found.ready < found.wanted
+    ? [`${name} has ${found.ready} of ${found.wanted} pods ready. See: ${describe}`]
+    : [];
+}
+
+/** Of etcd and NATS. */
+export function backingProblems(survey: Survey, plan: Plan): string[] {
+  const names = [...(plan.needs.etcd ? [plan.etcdName] : []), ...(plan.needs.nats ? [plan.natsName] : [])];
+  return names.flatMap((name) => workloadProblems(survey, plan, "StatefulSet", name));
+}
+
+export const proxyName = ({ name }: GraphPlan): string => `${name}-proxy`;
+
+/** Of the way from a client to the live generation. */
+export function frontProblems(survey: Survey, plan: Plan, graph: GraphPlan): string[] {
+  if (!graph.gate) return [];
+  return [
+    ...(survey.services.has(graph.name) ? [] : [`Service ${graph.name}, the graph's address, is gone. ${runUp}`]),
+    ...workloadProblems(survey, plan, "Deployment", proxyName(graph)),
+  ];
+}
+
+/** The size that the live generation is held to: the file's, unless the file describes another generation. */
+export function wantedReplicas({ seen }: Survey, plan: Plan, graph: GraphPlan): Replicas {
+  const route = seen.routes.get(graph.name);
+  const isOther = route?.generation !== undefined && (graph.parked || route.generation !== graph.generation);
+  return isOther ? route.replicas : releaseSpecOf(plan, graph).replicas;
+}
+
+/** What keeps a graph from being as declared, where no release is under way. etcd and NATS are left out. */
+export async function graphProblems(survey: Survey, plan: Plan, graph: GraphPlan): Promise<string[]> {
+  const { seen } = survey;
+  const route = seen.routes.get(graph.name);
+  if (graph.parked) return route ? [`These settings park the graph, and it still runs. ${runUp}`] : [];
+  if (!route) {
+    const service = `Namespace ${plan.namespace} has no Service ${liveServiceName(graph.name)}`;
+    return [`${service}, so the graph is not deployed here. Run pulumi up, or pass --context.`];
+  }
+  const { generation, progress } = route;
+  const failed = progress?.failure === undefined ? [] : [`The last release failed. ${progress.failure}`];
+  if (!generation) return failed.length > 0 ? failed : [`No generation has passed the gate yet. ${runUp}`];
+  const roles = await roleProblems(
+    survey,
+    membersOf(seen, graph.name, generation),
+    wantedReplicas(survey, plan, graph),
+  );
+  const front = frontProblems(survey, plan, graph);
+  if (generation !== graph.generation) {
+    const differs = `Generation ${generation} is live, and these settings give ${graph.generation}. ${runUp}`;
+    return [differs, ...failed, ...roles, ...front];
+  }
+  const stackGraphs = plan.graphs.flatMap(({ name, parked }) => (parked ? [] : [name]));
+  const work = pendingWork({ spec: releaseSpecOf(plan, graph), stackGraphs }, seen);
+  if (work.do === "finish") return [...roles, ...front];
+  const causes = roles.length > 0 ? roles : [`The graph is not as declared: ${describeDrift(work)}. ${runUp}`];
+  return [...causes, ...failed, ...front];
+}
