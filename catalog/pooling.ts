@@ -26,9 +26,8 @@ export const poolingConversions = new Map<string, PoolingTask>([
 
 const input = "Hello";
 
-/** A request for each task but `embed`, and a key of its answer. */
+/** A request for each task that the gate has no questions of its own for, and a key of its answer. */
 export const poolingRoutes = {
-  rerank: { server: "/v1/rerank", dynamo: "/v1/rerank", request: { query: input, documents: [input] }, key: "score" },
   classify: { server: "/classify", dynamo: "/v1/classify", request: { input }, key: "probs" },
   pool: { server: "/pooling", dynamo: "/v1/pooling", request: { input }, key: "data" },
 };

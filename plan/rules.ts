@@ -13,6 +13,7 @@ import { modelSupportRules } from "./fit/rules/model-support.ts";
 import { precisionRules } from "./fit/rules/precision.ts";
 import { argRules } from "./flags/rules/args.ts";
 import { gateRules } from "./graphs/rules/gate.ts";
+import { taskRules } from "./graphs/rules/task.ts";
 import { imageRules } from "./graphs/rules/images.ts";
 import { modelRules } from "./graphs/rules/models.ts";
 import { transferRules } from "./graphs/rules/transfer.ts";
@@ -29,7 +30,7 @@ import type { Plan } from "./stack/types.ts";
 
 // prettier-ignore
 export const rules: Rule[] = [
-  stackRules, hostMemoryRules, poolRules, capacityRules, parallelRules, engineRules, gateRules, hostRules, imageRules,
+  stackRules, hostMemoryRules, poolRules, capacityRules, parallelRules, engineRules, gateRules, taskRules, hostRules, imageRules,
   hardwareRules, transferRules, modelRules, precisionRules, modelSupportRules, fitRules, argRules, pluginRule, envRules,
   podRules, securityRules, costRules, eksClusterRules, eksPoolRules, eksHybridRules,
 ].flat();

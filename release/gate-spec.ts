@@ -1,8 +1,14 @@
 // What the plan tells the gate to ask.
 
-export const apiPaths = { chat: "/v1/chat/completions", completions: "/v1/completions", embeddings: "/v1/embeddings" };
+export const apiPaths = {
+  chat: "/v1/chat/completions",
+  completions: "/v1/completions",
+  embeddings: "/v1/embeddings",
+  rerank: "/v1/rerank",
+};
 
 export type TextApi = "chat" | "completions";
+export type PoolingApi = "embeddings" | "rerank";
 
 /** A stack's own question. */
 export interface OwnQuestion {
@@ -25,7 +31,9 @@ export interface ModelGate {
   /** Whether each decode worker must show that its KV cache came from prefill. */
   kvTransfer: boolean;
   /** The routes that the model is served on. Default: chat and completions. */
-  apis?: (TextApi | "embeddings")[];
+  apis?: (TextApi | PoolingApi)[];
+  /** Whether a model that embeds or reranks must match texts with their paraphrases. */
+  sense?: boolean;
   questions?: OwnQuestion[];
   /** Present where the model is compared with itself. */
   comparison?: {
@@ -36,7 +44,7 @@ export interface ModelGate {
   };
 }
 
-/** The question for a server that writes no text and gives no embeddings. */
+/** The question for any other server. */
 export interface RouteGate {
   kind: "route";
   path: string;

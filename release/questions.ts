@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { apiPaths, type Gate, type ModelGate, type OwnQuestion, type RouteGate } from "./gate-spec.ts";
 import { type Endpoint, Refusal, send } from "./http.ts";
+import { matchParaphrases } from "./paraphrases.ts";
 
 /** Resolves on a good answer, and rejects with what was wrong with a bad one. */
 type Question = (endpoint: Endpoint) => Promise<unknown>;
@@ -16,7 +17,6 @@ interface Answer {
   error?: unknown;
   choices?: { text?: string; delta?: Words; message?: Words; finish_reason?: string }[];
   usage?: { completion_tokens?: number };
-  data?: { embedding?: unknown }[];
 }
 
 // A grey square of 32 pixels.
@@ -67,14 +67,6 @@ export async function faultInAnswer(gate: ModelGate, endpoint: Endpoint, questio
 // Each prompt starts differently, so that no cache answers it and no router prefers a worker for it.
 const prompt = () => `${randomUUID().slice(0, 8)}. Say hello, and then count to ten.`;
 
-async function embedding(gate: ModelGate, endpoint: Endpoint, model: string): Promise<void> {
-  const path = apiPaths.embeddings;
-  const answer = await post(gate, endpoint, path, { model, input: prompt(), encoding_format: "float" });
-  const vector = parse(path, answer).data?.[0]?.embedding;
-  if (!Array.isArray(vector) || !vector.every(Number.isFinite) || !vector.some(Boolean))
-    throw new Error(`${path} answered without a vector of numbers.`);
-}
-
 async function completion(gate: ModelGate, endpoint: Endpoint, model: string): Promise<void> {
   const path = apiPaths.completions;
   expectTokens(path, [await post(gate, endpoint, path, { model, prompt: prompt(), max_tokens: 8 })]);
@@ -101,7 +93,8 @@ async function streamedChat(gate: ModelGate, endpoint: Endpoint, model: string, 
 function modelQuestions(gate: ModelGate): Question[] {
   const { apis = ["chat", "completions"] } = gate;
   const models = [gate.model, ...gate.adapters];
-  if (apis.includes("embeddings")) return models.map((model) => (endpoint) => embedding(gate, endpoint, model));
+  const pooling = apis.find((api) => api === "embeddings" || api === "rerank");
+  if (pooling) return models.map((model) => (endpoint) => matchParaphrases(endpoint, pooling, model, gate.sense));
   const chat: Question = (endpoint) =>
     streamedChat(gate, endpoint, gate.model).catch((error: Error) => {
       if (lacksChatTemplate(error)) return;
@@ -141,6 +134,8 @@ export async function askAll(gate: Gate, endpoint: Endpoint): Promise<void> {
     // vLLM also takes a model for one that embeds by files that the plan has not seen, and then has no routes for text.
     if (!isNotFound(error) || gate.kind !== "model" || gate.countsWorkers || gate.apis || gate.questions?.length)
       throw error;
-    await askAll({ ...gate, apis: ["embeddings"] }, endpoint).catch(() => Promise.reject(error));
+    await askAll({ ...gate, apis: ["embeddings"], sense: gate.comparison !== undefined }, endpoint).catch(
+      (other: Error) => Promise.reject(other instanceof Refusal ? error : other),
+    );
   }
 }

@@ -15,6 +15,8 @@ export interface ModelType {
   uncopiedKvHeads?: boolean;
   /** Positions are not rotary, so there is no table of rotations. */
   unrotated?: boolean;
+  /** It reads a whole text at once and writes none, so it has no KV cache and no output head. */
+  encoderOnly?: boolean;
 }
 
 const tied = { tie_word_embeddings: true };
@@ -32,6 +34,7 @@ const gatedAttention: ModelType = {
 };
 const gemma = { ...tied, head_dim: 256 };
 const gpt: ModelType = { ungated: true, unrotated: true, defaults: tied };
+const bert: ModelType = { ungated: true, unrotated: true, encoderOnly: true };
 const sevenBillion = { hidden_size: 4096, num_hidden_layers: 32, num_attention_heads: 32, vocab_size: 32_000 };
 
 // prettier-ignore
@@ -82,4 +85,8 @@ export const modelTypes: Readonly<Record<string, ModelType>> = {
   gpt2: gpt,
   gpt_bigcode: gpt,
   opt: gpt,
+  bert,
+  roberta: bert,
+  "xlm-roberta": bert,
+  modernbert: { encoderOnly: true },
 };

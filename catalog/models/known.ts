@@ -1,6 +1,7 @@
 // The shapes of the reference models, and of those that vllm-gaudi and vLLM on XPU list as validated. Each row holds
 // the keys of the model's config.json that decide its size. Sources: the copies in ai-dynamo/aiconfigurator (095f58a)
-// and sgl-project/ome (17b77ed), and the sizes and lengths in vllm-gaudi's .cd/server/settings_vllm.csv.
+// and sgl-project/ome (17b77ed), and the sizes and lengths in vllm-gaudi's .cd/server/settings_vllm.csv. The two BERT
+// models' are from the Hub.
 import type { ModelConfig } from "./architectures.ts";
 
 type Sizes = [layers: number, hidden: number, feedForward: number, heads: number, kvHeads: number];
@@ -24,6 +25,7 @@ const tied = { tie_word_embeddings: true };
 const llama3 = family("llama", 128_256, 131_072);
 const qwen2 = family("qwen2", 152_064, 32_768);
 const qwen3 = family("qwen3", 151_936, 40_960);
+const bert = family("bert", 30_522, 512);
 const mixtral = family("mixtral", 32_000, 32_768, { num_local_experts: 8, num_experts_per_tok: 2 });
 const qwen3Moe = qwen3([48, 2048, 768, 32, 4], {
   model_type: "qwen3_moe",
@@ -85,6 +87,8 @@ export const knownModels: Readonly<Record<string, ModelConfig>> = {
   "mistralai/Mixtral-8x7B-Instruct-v0.1": mixtral([32, 4096, 14_336, 32, 8]),
   "openai/gpt-oss-20b": gptOss([24, 2880, 2880, 64, 8], { num_local_experts: 32 }),
   "openai/gpt-oss-120b": gptOss([36, 2880, 2880, 64, 8], { num_local_experts: 128 }),
+  "intfloat/e5-small-v2": bert([12, 384, 1536, 12, 12], { architectures: ["BertModel"] }),
+  "cross-encoder/ms-marco-MiniLM-L6-v2": bert([6, 384, 1536, 12, 12], { architectures: ["BertForSequenceClassification"], num_labels: 1 }),
   "llava-hf/llava-1.5-7b-hf": {
     text_config: family("llama", 32_064, 4096)([32, 4096, 11_008, 32, 32]),
     vision_config: { num_hidden_layers: 24, hidden_size: 1024, intermediate_size: 4096, patch_size: 14 },

@@ -274,7 +274,7 @@ export interface QuestionSettings {
 export interface GateSettings {
   /** Your own questions, asked at temperature 0. The mocker skips them. */
   questions?: Array<QuestionSettings>;
-  /** Compare the model with itself, to find a damaged KV cache. Default: true, except for `mocker` and `custom`. */
+  /** Compare the model with itself, to find a damaged KV cache; or, if it embeds or reranks, texts with their paraphrases. Default: true, except for `mocker` and `custom`. */
   compare?: boolean;
   /** For `custom`, or a model that writes no text: the one route to ask, which the proxy also exposes. */
   path?: string;
@@ -353,6 +353,8 @@ export interface GraphSettings extends RoleSettings {
   servedName?: Input<string>;
   /** The path of the model's `config.json`, relative to the file that names it. */
   modelConfig?: string;
+  /** Whether the model writes text, gives vectors or ranks documents. Default: as its config says, or else `generate`. */
+  task?: "generate" | "embed" | "rerank";
   /** What serves the model. Default: `"vllm"`. */
   engine?: "vllm" | "vllm-serve" | "vllm-swap" | "sglang" | "qaic" | "mocker" | "custom";
   /** Replicas per role: `1P1D`, `1E2P2D`, or `2A` for aggregated workers. Default: `"1A"`. */

@@ -2,7 +2,7 @@ import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync } from "node:f
 import { join } from "node:path";
 import { images } from "../../catalog/images.ts";
 import { mockerInstall, vllmInstall } from "./dynamo.ts";
-import { modelFiles } from "./model.ts";
+import { hubModels } from "./model.ts";
 import { pulumiTools } from "./pulumi.ts";
 import { cachedTool } from "./tools/cache.ts";
 import { condaPrefix } from "./tools/conda.ts";
@@ -89,6 +89,6 @@ export function setUpToolchain({ networkPolicy = true, vllm = false }: Features 
     web: condaPrefix("nginx-and-node", [`nginx=${versionOf(images.nginx)}`, `nodejs=${versionOf(images.node)}`]),
     mocker,
     vllm: vllm ? vllmInstall() : undefined,
-    model: mocker.then(({ venv }) => modelFiles(venv, { weights: vllm })),
+    models: mocker.then(({ venv }) => hubModels(venv, { weights: vllm })),
   });
 }

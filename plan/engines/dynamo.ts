@@ -1,6 +1,7 @@
 // What all of Dynamo's workers share, and its frontend.
 import { type DynamoProfile, dynamoSince } from "../../catalog/dynamo.ts";
 import { httpPort, systemPort } from "../../release/contract.ts";
+import { poolingOf } from "../graphs/served-apis.ts";
 import type { GraphShape, RolePlan } from "../graphs/types.ts";
 import { atLeast } from "../versions.ts";
 import { httpProbe, type Launch, option, python, pythonProbe, toggle } from "./launch.ts";
@@ -12,6 +13,13 @@ export function profileOfGraph({ dynamo, name }: GraphShape): DynamoProfile {
 
 export const roleArgs = (graph: GraphShape, role: RolePlan): readonly string[] =>
   profileOfGraph(graph).roleArgs[role.name] ?? [];
+
+/** The flag that makes a worker embed or score, unless the stack gives one itself. */
+export function taskArgs(graph: GraphShape): string[] {
+  const pooling = poolingOf(graph);
+  const flag = pooling && !pooling.hasWorkerFlag && graph.engine.pooling?.tasks[pooling.task]?.flag;
+  return flag ? [flag] : [];
+}
 
 const migrationArgs = (graph: GraphShape, on: DynamoProfile["migrationOn"]) =>
   option("--migration-limit", profileOfGraph(graph).migrationOn === on ? graph.settings.migrationLimit : undefined);

@@ -1,5 +1,5 @@
 import type { Engine } from "../graphs/types.ts";
-import { asDynamoWorker } from "./dynamo.ts";
+import { asDynamoWorker, taskArgs } from "./dynamo.ts";
 import { option, python, toggle } from "./launch.ts";
 import { blockSizeOf } from "./vllm-options.ts";
 
@@ -16,7 +16,10 @@ export const sglang: Engine = {
     ...(["kvCacheDtype", "prefixCaching", "blockSize", "toolCallParser", "reasoningParser"] as const),
   ],
   // Dynamo 1.6.1, backend_args.py.
-  pooling: { flags: { embed: "--embedding-worker", rerank: "--rerank-worker" }, envPrefix: "DYN_SGL" },
+  pooling: {
+    tasks: { embed: { flag: "--embedding-worker" }, rerank: { flag: "--rerank-worker", since: "1.6" } },
+    envPrefix: "DYN_SGL",
+  },
   imported: {
     module: "sglang",
     server: /\bsglang\.launch_server\b/,
@@ -38,6 +41,7 @@ export const sglang: Engine = {
         ...option("--model-path", model),
         ...option("--served-model-name", graph.servedName),
         ...option("--revision", graph.revision),
+        ...taskArgs(graph),
         ...option("--device", "xpu"),
         ...option("--tp", settings.tensorParallel ?? 1),
         ...option("--page-size", blockSizeOf(role)),

@@ -25,8 +25,13 @@ export interface EngineTraits {
   defaultImage?(family: Family): string | undefined;
   /** What to do where no image is published. */
   imageRemedy?: string;
-  /** Under Dynamo, a worker serves a model that embeds or scores only with the flag of its task. */
-  pooling?: { flags: Partial<Record<PoolingTask, string>>; envPrefix: string; alsoNeeds?: string };
+  /** How it serves a model that embeds or scores. Absent where Tandem cannot set that up. */
+  pooling?: {
+    /** Under Dynamo, each task has a flag for the worker, from some release on. */
+    tasks: Partial<Record<PoolingTask, { flag?: string; since?: string }>>;
+    /** What the variables that stand for those flags start with. */
+    envPrefix?: string;
+  };
   /** How `tandem import` knows it in the manifests of Dynamo's operator. */
   imported?: {
     /** The Python module of its worker, under `dynamo.`. */

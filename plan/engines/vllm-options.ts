@@ -1,11 +1,13 @@
 // The flags and environment of vLLM itself, whether Dynamo starts it or `vllm serve` does.
 import { families } from "../../catalog/families.ts";
 import { methodAsked } from "../fit/loading.ts";
+import { poolingOf } from "../graphs/served-apis.ts";
 import type { GraphShape, RolePlan } from "../graphs/types.ts";
 import { digest } from "../names.ts";
 import { cacheFolder } from "../pods/models.ts";
 import { type Launch, option, toggle } from "./launch.ts";
 import { layoutOf } from "./layout.ts";
+import { valueIn } from "./user-args.ts";
 import { correctedEnv, precisionCorrections } from "./vllm-corrections.ts";
 
 const recipeCacheMegabytes = 8192;
@@ -34,6 +36,8 @@ export function vllmArgs(graph: GraphShape, role: RolePlan): string[] {
   return [
     ...option("--served-model-name", graph.servedName === model ? undefined : graph.servedName),
     ...option("--revision", graph.revision),
+    // `--task` came before `--runner`.
+    ...option("--runner", poolingOf(graph) && !valueIn(settings.args, "--runner", "--task") ? "pooling" : undefined),
     ...option("--tensor-parallel-size", settings.tensorParallel ?? 1),
     ...option("--pipeline-parallel-size", pipeline > 1 ? pipeline : undefined),
     ...option("--data-parallel-size", data > 1 ? data : undefined),

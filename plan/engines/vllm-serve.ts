@@ -36,6 +36,7 @@ export const vllmServe: Engine = {
   families: ["gaudi", "xpu", "cpu"],
   roles: ["worker"],
   features: featuresBut("swapModels", "components"),
+  pooling: { tasks: { embed: {}, rerank: {}, classify: {}, pool: {} } },
   defaultImage: (family) => vllmImages[family],
   launch(graph, role) {
     const adapters = sortedEntries(graph.settings.lora).map(([name, path]) => `${name}=${path}`);

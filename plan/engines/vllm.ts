@@ -3,7 +3,7 @@ import { systemPort } from "../../release/contract.ts";
 import type { Engine, GraphShape, RolePlan } from "../graphs/types.ts";
 import { sortedEntries } from "../names.ts";
 import { podAddress } from "../pods/env.ts";
-import { asDynamoWorker, profileOfGraph, roleArgs, workerMigrationArgs } from "./dynamo.ts";
+import { asDynamoWorker, profileOfGraph, roleArgs, taskArgs, workerMigrationArgs } from "./dynamo.ts";
 import { option, python, pythonProbe, toggle } from "./launch.ts";
 import { featuresBut } from "./traits.ts";
 import { offloadConnector, vllmArgs, vllmEnv } from "./vllm-options.ts";
@@ -58,6 +58,8 @@ function connectorArgs(graph: GraphShape, role: RolePlan): readonly string[] {
   return [...profile.noDefaultConnectorArgs, ...option("--kv-transfer-config", connector)];
 }
 
+const classifies = { flag: "--classify-worker", since: "1.4" };
+
 /** vLLM as a Dynamo worker. */
 export const vllm: Engine = {
   name: "vllm",
@@ -67,11 +69,10 @@ export const vllm: Engine = {
   roles: ["encode", "prefill", "decode", "worker"],
   features: featuresBut("swapModels", "components"),
   imageRemedy: "Build one from images/ and set image, or start with engine: vllm-serve, which needs none.",
-  // Dynamo 1.6.1, backend_args.py.
+  // Dynamo 1.2.1 to 1.6.1, backend_args.py. It has no worker that reranks.
   pooling: {
-    flags: { embed: "--embedding-worker", classify: "--classify-worker", pool: "--classify-worker" },
+    tasks: { embed: { flag: "--embedding-worker", since: "1.3" }, classify: classifies, pool: classifies },
     envPrefix: "DYN_VLLM",
-    alsoNeeds: "--runner pooling",
   },
   imported: { module: "vllm", server: /(^|\s)serve(\s|$)/ },
   launch(graph, role) {
@@ -90,6 +91,7 @@ export const vllm: Engine = {
       args: [
         ...option("--model", model),
         ...roleArgs(graph, role),
+        ...taskArgs(graph),
         ...vllmArgs(graph, role),
         ...connectorArgs(graph, role),
         ...option("--kv-events-config", router === "kv" && takesPrompts ? kvEvents : undefined),

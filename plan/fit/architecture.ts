@@ -18,6 +18,8 @@ export interface Architecture {
   /** Further tables, which a pod's memory request leaves out. */
   moreRotations: number;
   ungated: boolean;
+  /** It reads a whole text at once, and so keeps no KV cache. */
+  encoderOnly: boolean;
   hidden: number;
   heads: number;
   vocabulary: number;
@@ -80,7 +82,12 @@ export function readArchitecture(model: Tree): Architecture {
   const config = readConfig({ ...type.defaults, ...(nested && type.nestedDefaults), ...outerTie, ...text });
   if (config.size("hidden_size_per_layer_input")) throw new Unsizable("it has embeddings in every layer");
 
-  const layers = layersOf(config, type);
+  // Some models that embed are decoders whose attention was made to look both ways.
+  const { is_causal: causal, use_bidirectional_attention: bothWays } = config.values;
+  const encoderOnly = type.encoderOnly === true || causal === false || bothWays === true;
+  const layers = layersOf(config, type).map((blocks) =>
+    encoderOnly ? blocks.map((block) => ({ ...block, cache: undefined })) : blocks,
+  );
   const hidden = hiddenOf(config);
   const vocabulary = config.need("vocab_size", "padded_vocab_size");
   const positions = config.need("max_position_embeddings", "n_positions", "seq_length");
@@ -102,7 +109,7 @@ export function readArchitecture(model: Tree): Architecture {
       ...encoderWeights(model, hidden),
       {
         part: "head",
-        count: tied ? 0 : vocabulary * hidden,
+        count: tied || encoderOnly ? 0 : vocabulary * hidden,
         onlyAt: everywhere && !headsInLastStage.test(name) ? undefined : ["last"],
       },
       { part: "kept", count: (2 * layers.length + 1) * hidden, shards: 1 },
@@ -110,6 +117,7 @@ export function readArchitecture(model: Tree): Architecture {
     rotations: type.unrotated ? 0 : rotationsOf(config, positions),
     moreRotations: moreRotationsOf(config, positions),
     ungated: type.ungated === true,
+    encoderOnly,
     hidden,
     heads: headsOf(config),
     vocabulary,

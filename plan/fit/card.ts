@@ -47,7 +47,9 @@ function gaudiGraphShare({ env, args }: RoleSettings): number {
 }
 
 /** The peak of vLLM's trial run: the widest layer, or sampling over the vocabulary, whichever takes more. */
-function activationBytes({ layers, hidden, vocabulary }: Architecture, card: Card, settings: RoleSettings): number {
+function activationBytes(architecture: Architecture, card: Card, settings: RoleSettings): number {
+  const { layers, hidden, encoderOnly } = architecture;
+  const vocabulary = encoderOnly ? 0 : architecture.vocabulary;
   const { sequences, tokens } = batchOf(card, settings);
   const perToken = tokens * (settings.dtype === "float32" ? 4 : 2);
   const widest = (experts: boolean) =>

@@ -77,6 +77,8 @@ function fitStage(stage: Architecture, card: Card, settings: RoleSettings, stora
     freesBehind: card.gaudi ? undefined : batchOf(card, settings).tokens,
   });
   const length = settings.maxModelLen ?? stage.length;
+  if (stage.encoderOnly)
+    return { weightsGiB, kvGiB: 0, kvTokens: 0, longest: kvGiB > 0 ? length : 0, length, cache, storage };
   const kvTokens = cache.tokenBytes > 0 ? Math.floor((kvGiB * GiB) / cache.tokenBytes) : 0;
   return { weightsGiB, kvGiB, kvTokens, longest: longestIn(cache, kvGiB * GiB, length), length, cache, storage };
 }

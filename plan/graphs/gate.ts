@@ -5,7 +5,7 @@ import type { GraphSettings } from "../../spec/graphs/schema.ts";
 import { isVllmWorker } from "../engines/traits.ts";
 import { blockSizeOf } from "../engines/vllm-options.ts";
 import { atLeast } from "../versions.ts";
-import { poolingOf, textApisOf } from "./served-apis.ts";
+import { poolingApis, poolingOf, textApisOf } from "./served-apis.ts";
 import type { GraphShape } from "./types.ts";
 
 // The comparison puts a passage of this many tokens into one block.
@@ -38,12 +38,13 @@ function comparisonOf(graph: GraphShape): ModelGate["comparison"] {
   return { blockTokens, ...(cacheSalt && { cacheSalt }) };
 }
 
+const compares = ({ settings, engine }: GraphShape) => settings.gate?.compare ?? !engine.userPrograms;
+
 /** What only a real model can be asked. A key that says nothing is left out, as a changed gate runs the release again. */
 function answersOf(graph: GraphShape): Pick<ModelGate, "apis" | "questions" | "comparison"> {
   const apis = textApisOf(graph);
   const questions = ownQuestionsOf(graph);
-  const { compare = !graph.engine.userPrograms } = graph.settings.gate ?? {};
-  const comparison = compare && apis.includes("completions") ? comparisonOf(graph) : undefined;
+  const comparison = compares(graph) && apis.includes("completions") ? comparisonOf(graph) : undefined;
   return { ...(apis.length === 1 && { apis }), ...(questions && { questions }), ...(comparison && { comparison }) };
 }
 
@@ -59,19 +60,20 @@ export function gateOf(graph: GraphShape): Gate | undefined {
     return { kind: "route", path, ...(body !== undefined && { body }), ...(expect !== undefined && { expect }) };
   if (!servedName) return undefined;
   const task = poolingOf(graph)?.task;
-  if (task && task !== "embed") {
+  if (task === "classify" || task === "pool") {
     const { server, dynamo, request, key } = poolingRoutes[task];
     const body = JSON.stringify({ model: servedName, ...request });
     return { kind: "route", path: engine.dynamo ? dynamo : server, body, expect: key };
   }
+  const api = task && poolingApis[task];
   return {
     kind: "model",
     model: servedName,
     adapters: engine.simulated ? [] : Object.keys(settings.lora),
-    picture: graph.multimodal && !engine.simulated,
+    picture: graph.multimodal && !engine.simulated && !api,
     countsWorkers: engine.dynamo && !engine.userPrograms,
     kvTransfer: transfersSince(graph, dynamoSince.transferCounter),
-    ...(task ? { apis: ["embeddings"] } : engine.simulated ? {} : answersOf(graph)),
+    ...(api ? { apis: [api], ...(compares(graph) && { sense: true }) } : engine.simulated ? {} : answersOf(graph)),
   };
 }
 
@@ -79,6 +81,7 @@ const greetings = {
   chat: { messages: [{ role: "user", content: "Hello" }], max_tokens: 32 },
   completions: { prompt: "Hello", max_tokens: 32 },
   embeddings: { input: "Hello" },
+  rerank: { query: "Hello", documents: ["Goodbye", "Hello there"] },
 };
 
 /** A request for a person to try first. */

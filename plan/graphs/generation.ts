@@ -2,26 +2,20 @@ import { digest } from "../names.ts";
 import { workloadsOf } from "../pods/member.ts";
 import type { StackShape } from "../stack/types.ts";
 import { gateOf } from "./gate.ts";
+import { routesOf } from "./served-apis.ts";
 import type { GraphPlan, GraphShape, UpdateEffect } from "./types.ts";
-
-const inferenceRoutes = ["/v1/chat/completions", "/v1/completions", "/v1/responses", "/v1/embeddings", "/v1/models"];
 
 /** Turns a graph into pods. Whatever changes a pod makes a new generation, so nothing ever changes in place. */
 export function planGeneration(stack: StackShape, graph: GraphShape, update: UpdateEffect): GraphPlan {
   const templates = workloadsOf(stack, graph, "").map(({ name, template }) => [name, template]);
   const generation = digest(Object.fromEntries(templates));
   const gate = gateOf(graph);
-  const routes = [
-    ...(graph.servedName ? inferenceRoutes : []),
-    ...(graph.engine.routes ?? []),
-    ...(gate?.kind === "route" ? [gate.path] : []),
-  ];
   return {
     ...graph,
     generation,
     workloads: workloadsOf(stack, graph, generation),
     gate,
-    routes: [...new Set(routes)],
+    routes: routesOf(graph, gate),
     update,
   };
 }

@@ -1,6 +1,6 @@
-// Which of OpenAI's routes a graph's model is served on, as far as its settings and its config say.
+// Which routes a graph's model is served on, as far as its settings and its config say.
 import { poolingArchitectures, poolingConversions, type PoolingTask } from "../../catalog/pooling.ts";
-import type { TextApi } from "../../release/gate-spec.ts";
+import { apiPaths, type Gate, type PoolingApi, type TextApi } from "../../release/gate-spec.ts";
 import { isTree, type Tree } from "../../spec/merge.ts";
 import type { GraphShape, RolePlan } from "./types.ts";
 
@@ -8,9 +8,11 @@ export interface Pooling {
   task: PoolingTask;
   /** The setting that says so. */
   path: string;
-  /** Whether Dynamo's workers are told. */
+  /** Whether the stack itself tells Dynamo's workers. */
   hasWorkerFlag: boolean;
 }
+
+export const poolingApis: Partial<Record<PoolingTask, PoolingApi>> = { embed: "embeddings", rerank: "rerank" };
 
 const answeringRole = ({ roles }: GraphShape) => roles.find(({ name }) => name === "decode" || name === "worker");
 
@@ -34,17 +36,17 @@ function taskOfConfig({ architectures }: Tree): PoolingTask | undefined {
 
 const labelsOf = ({ id2label, num_labels }: Tree) => (isTree(id2label) ? Object.keys(id2label).length : num_labels);
 
-/** Absent for a model that generates text. The mocker and the user's own programs are taken to. */
-export function poolingOf(graph: GraphShape): Pooling | undefined {
+/** What the config and the workers' own arguments say, whatever `task` does. Absent where nothing says that it pools. */
+export function impliedPooling(graph: GraphShape): Pooling | undefined {
   const { engine } = graph;
   const role = answeringRole(graph);
-  if (!role || engine.simulated || engine.userPrograms) return undefined;
-  const config = graph.model?.source?.config ?? {};
+  if (!role || engine.userPrograms) return undefined;
+  const config = graph.model?.config ?? {};
   const ownTask = taskOfConfig(config);
   const inArgs = role.pathOf("args");
 
-  const flagged = Object.entries(engine.pooling?.flags ?? {})
-    .filter(([, flag]) => isOn(role, engine.pooling?.envPrefix ?? "", flag))
+  const flagged = Object.entries(engine.pooling?.tasks ?? {})
+    .filter(([, { flag }]) => flag && isOn(role, engine.pooling?.envPrefix ?? "", flag))
     .map(([task]) => task as PoolingTask);
   if (flagged[0])
     return { task: flagged.find((each) => each === ownTask) ?? flagged[0], path: inArgs, hasWorkerFlag: true };
@@ -63,6 +65,36 @@ export function poolingOf(graph: GraphShape): Pooling | undefined {
     path: converted || overridden || forced ? inArgs : `${graph.path}.model`,
     hasWorkerFlag: false,
   };
+}
+
+/** Whether a worker's own arguments make it write text. */
+export function isToldToGenerate(graph: GraphShape): boolean {
+  const role = answeringRole(graph);
+  return role !== undefined && valueOf(role, "--runner") === "generate";
+}
+
+/** Absent for a graph that writes text, which the mocker always does. */
+export function poolingOf(graph: GraphShape): Pooling | undefined {
+  const { task } = graph.settings;
+  if (graph.engine.simulated || task === "generate") return undefined;
+  const implied = impliedPooling(graph);
+  return task ? { task, path: `${graph.path}.task`, hasWorkerFlag: implied?.hasWorkerFlag ?? false } : implied;
+}
+
+// vLLM also takes a model for one that embeds by files that the plan has not seen.
+const textRoutes = [apiPaths.chat, apiPaths.completions, "/v1/responses", apiPaths.embeddings];
+
+/** The routes that a graph serves, and that its proxy exposes. */
+export function routesOf(graph: GraphShape, gate: Gate | undefined): string[] {
+  const task = poolingOf(graph)?.task;
+  const api = task && poolingApis[task];
+  const own = api ? [apiPaths[api]] : task ? [] : textRoutes;
+  const routes = [
+    ...(graph.servedName ? [...own, "/v1/models"] : []),
+    ...(graph.engine.routes ?? []),
+    ...(gate?.kind === "route" ? [gate.path] : []),
+  ];
+  return [...new Set(routes)];
 }
 
 /** Dynamo serves a model with no chat template only where it is told to leave chat out. */

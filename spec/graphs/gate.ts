@@ -39,7 +39,7 @@ export const gateSettings = {
       compare: v.flag
         .optional()
         .describe(
-          "Compare the model with itself, to find a damaged KV cache. Default: true, except for `mocker` and `custom`.",
+          "Compare the model with itself, to find a damaged KV cache; or, if it embeds or reranks, texts with their paraphrases. Default: true, except for `mocker` and `custom`.",
         ),
       path: route
         .optional()

@@ -60,6 +60,12 @@ export const graphSchema = z.strictObject({
     .plain(v.text)
     .optional()
     .describe("The path of the model's `config.json`, relative to the file that names it."),
+  task: v
+    .choice(["generate", "embed", "rerank"])
+    .optional()
+    .describe(
+      "Whether the model writes text, gives vectors or ranks documents. Default: as its config says, or else `generate`.",
+    ),
   // The planner holds the list of engines.
   engine: v.text.optional().meta({ engineName: true }).describe("What serves the model."),
   topology: topology.default("1A").describe("Replicas per role: `1P1D`, `1E2P2D`, or `2A` for aggregated workers."),

@@ -86,8 +86,7 @@ test("a gate that no release could pass is refused", () => {
   const questions = [capital];
   const refusals: [Tree, string][] = [
     [embeds, "pooling-model ~.topology"],
-    [{ ...embeds, topology: "1A" }, "pooling-model ~.args"],
-    [{ ...modelOf("BertModel"), topology: "1A" }, "pooling-model ~.model"],
+    [{ ...vllmServe, ...modelOf("Qwen2ForRewardModel"), gate: { compare: true } }, "gate-settings ~.gate.compare"],
     [{ ...vllmServe, ...embeds, gate: { questions } }, "gate-settings ~.gate.questions"],
     [{ gate: { expect: "Paris" } }, "gate-settings ~.gate.path"],
     [{ ...custom(frontend), gate: { questions } }, "gate-settings ~.gate.path"],

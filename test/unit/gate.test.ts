@@ -78,8 +78,20 @@ test("a good graph is asked a streamed chat, a plain completion, each adapter an
   assert.deepEqual([...new Set(kinds)], ["m chat", "m plain", "sql plain", "m chat picture"]);
 });
 
-const embedder = (embedding) => (path) =>
-  path === "/v1/embeddings" ? { body: { data: [{ embedding }] } } : { status: 404, body: "Not Found" };
+const only = (route, answer) => (path, request) =>
+  path === route ? { body: answer(request) } : { status: 404, body: "Not Found" };
+const embedder = (embed) =>
+  only("/v1/embeddings", ({ input }) => ({
+    data: input.map((text, index) => ({ index, embedding: embed(text) })).reverse(),
+  }));
+const ranking = (score, key, { query, documents }) =>
+  documents.map((text, index) => ({ index, [key]: score(query, text) })).sort((a, b) => b[key] - a[key]);
+const reranker = (score) => only("/v1/rerank", (request) => ({ results: ranking(score, "relevance_score", request) }));
+const subjects = ["guitar", "bank", "water", "satellite"];
+const bySubject = (text) => subjects.map((word) => Number(text.includes(word)));
+const sharesSubject = (a, b) => Number(subjects.some((word) => a.includes(word) && b.includes(word)));
+const embeds = { apis: ["embeddings"], sense: true };
+const reranks = { apis: ["rerank"], sense: true };
 const capital = { api: "chat", text: "France's capital?", expect: "Paris", maxTokens: 9 };
 const compared = { comparison: { blockTokens: 32 } };
 
@@ -151,10 +163,19 @@ test("a model with no chat template passes on completions alone", async (t) => {
 });
 
 test("a model that embeds is asked for a vector, whether or not the plan knew", async (t) => {
-  const asked = await examine(t, { gate: { apis: ["embeddings"] }, reply: embedder([0.5, 0]) });
+  const asked = await examine(t, { gate: embeds, reply: embedder(bySubject) });
   assert.ok(asked.every(({ input }) => input));
-  const [chat, next] = await examine(t, { gate: { countsWorkers: false }, reply: embedder([0.5, 0]) });
+  const [chat, next] = await examine(t, { gate: { countsWorkers: false }, reply: embedder(bySubject) });
   assert.ok(chat.messages && next.input);
+});
+
+test("a ranking passes in vLLM's shape and in SGLang's, and one with no sense passes once that is waived", async (t) => {
+  for (const [gate, reply] of [
+    [reranks, reranker(sharesSubject)],
+    [reranks, only("/v1/rerank", (request) => ranking(sharesSubject, "score", request))],
+    [{ apis: ["rerank"] }, reranker(() => 0.5)],
+  ])
+    assert.ok((await examine(t, { gate, reply })).every(({ query }) => query));
 });
 
 test("an hour of compiling leaves patience for a request that fails once", async (t) => {
@@ -198,9 +219,22 @@ for (const [what, behaviour, verdict] of [
   ],
   ...[[], [0, 0], [0.5, null]].map((vector) => [
     `the embedding ${JSON.stringify(vector)}`,
-    { gate: { apis: ["embeddings"] }, reply: embedder(vector) },
+    { gate: { apis: ["embeddings"] }, reply: embedder(() => vector) },
     /without a vector of numbers/,
   ]),
+  [
+    "one vector for every text",
+    { gate: embeds, reply: embedder(() => [1, 2]) },
+    /makes no sense.*gate.compare: false/s,
+  ],
+  [
+    "the same, where the plan did not know that the model embeds",
+    { gate: { ...compared, countsWorkers: false }, reply: embedder(() => [1, 2]) },
+    /embeddings makes no sense/,
+  ],
+  ["a ranking that ignores its query", { gate: reranks, reply: reranker((_, text) => -text.length) }, /makes no sense/],
+  ["a ranking upside down", { gate: reranks, reply: reranker((a, b) => -sharesSubject(a, b)) }, /makes no sense/],
+  ["scores that are not numbers", { gate: reranks, reply: reranker(() => NaN) }, /without a score for each/],
   [
     "a stack's question with the wrong answer",
     { gate: { questions: [capital] }, plain: { choices: [{ text: "Lyon", finish_reason: "length" }] } },

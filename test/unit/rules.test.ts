@@ -256,6 +256,7 @@ const triggers: Record<string, Changes> = {
   "data-parallel": { graph: { dataParallel: 2, topology: "1E1P1D" } },
   "qaic-server": { graph: { engine: "qaic", servedName: "chat" } },
   "gate-settings": { graph: { gate: { expect: "a" } } },
+  "model-task": { graph: { task: "embed", model: "cross-encoder/ms-marco-MiniLM-L6-v2" } },
   "pooling-model": { graph: { args: ["--runner", "pooling"] } },
   "xpu-other-gpus": { pool: { ...xpuPool, otherGpus: null } },
   "gaudi-ports": { pool: { scaleOutPorts: true } },

@@ -17,7 +17,7 @@ const tools = JSON.parse(readFileSync("toolchain.json", "utf8")) as Toolchain;
 const nodes = existsSync(secondNode.name) ? [nodeName, secondNode.name] : [nodeName];
 
 await createCredentials();
-startHub(tools.model);
+startHub(tools.models);
 await Promise.all([startControlPlane(), startContainerRuntime(tools, podRange)]);
 if (nodes.length > 1) daemon(join(import.meta.dirname, "second-node.sh"), { node: process.execPath });
 startKubelet(nodeAddress);

@@ -3,7 +3,7 @@ import { createReadStream, readdirSync, statSync } from "node:fs";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { join } from "node:path";
 import { pipeline } from "node:stream";
-import { model } from "../model.ts";
+import type { HubModel } from "../model.ts";
 import { hubPort, nodeAddress } from "./addresses.ts";
 import { boundedLog } from "./daemon.ts";
 
@@ -13,16 +13,18 @@ interface HubFile {
   oid: string;
 }
 
-/** Serves one model's files with the part of the Hugging Face Hub's API that downloaders use. */
-export function startHub(folder: string): void {
-  const log = boundedLog("hub");
-  const files = readdirSync(folder)
-    .filter((path) => !path.startsWith("."))
+const filesOf = ({ folder, commit }: HubModel): HubFile[] =>
+  readdirSync(folder, { recursive: true, encoding: "utf8" })
+    .filter((path) => !path.startsWith(".") && statSync(join(folder, path)).isFile())
     .map((path) => ({
       path,
       size: statSync(join(folder, path)).size,
-      oid: createHash("sha1").update(`${model.commit}/${path}`).digest("hex"),
+      oid: createHash("sha1").update(`${commit}/${path}`).digest("hex"),
     }));
+
+/** Serves models' files with the part of the Hugging Face Hub's API that downloaders use. */
+export function startHub(models: HubModel[]): void {
+  const log = boundedLog("hub");
 
   createServer((request, response) => {
     const path = (request.url ?? "").replace(/\?.*/, "");
@@ -39,7 +41,9 @@ export function startHub(folder: string): void {
 
     const [, id, action, revision = "main", name] =
       /^(?:\/api\/models)?\/([^/]+\/[^/]+)(?:\/(revision|tree|resolve)\/([^/]+)(?:\/(.*))?)?$/.exec(path) ?? [];
-    if (id !== model.id) return missing("RepoNotFound");
+    const model = models.find((each) => each.id === id);
+    if (!model) return missing("RepoNotFound");
+    const files = filesOf(model);
     if (revision !== "main" && revision !== model.commit) return missing("RevisionNotFound");
     response.setHeader("x-repo-commit", model.commit);
 
@@ -48,10 +52,15 @@ export function startHub(folder: string): void {
       return json({ id, sha: model.commit, siblings: files.map(({ path, size }) => ({ rfilename: path, size })) });
     }
     const file = files.find((candidate) => candidate.path === name);
-    return file ? send(file, request, response) : missing("EntryNotFound");
+    return file ? send(model.folder, file, request, response) : missing("EntryNotFound");
   }
 
-  function send({ path, size, oid }: HubFile, request: IncomingMessage, response: ServerResponse): void {
+  function send(
+    folder: string,
+    { path, size, oid }: HubFile,
+    request: IncomingMessage,
+    response: ServerResponse,
+  ): void {
     const range = /^bytes=(\d+)-(\d*)$/.exec(request.headers.range ?? "");
     const start = Number(range?.[1] ?? 0);
     const end = Math.min(Number(range?.[2] || size), size - 1);

@@ -58,7 +58,7 @@ function misfit(load: Load, { weightsGiB, kvGiB, length, longest, cache, storage
     const each = role.cardsPerReplica > 1 ? ` on each of ${role.cardsPerReplica} cards` : "";
     const tight =
       weightsGiB < card.memoryGiB
-        ? `, which leaves no KV cache at memoryUtilization ${utilizationOf(role.settings)}`
+        ? `, which leaves no ${model.architecture?.encoderOnly ? "room to work" : "KV cache"} at memoryUtilization ${utilizationOf(role.settings)}`
         : "";
     const problem = `${model.name} needs ${gib(weightsGiB)} GiB for weights${each}, and one ${title} card has ${gib(card.memoryGiB)}${tight}.`;
     const scheme = model.format?.scheme;

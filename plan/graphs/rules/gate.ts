@@ -1,5 +1,4 @@
 import { error } from "../../../spec/finding.ts";
-import { engineFor } from "../../engines/index.ts";
 import { firm, graphRule } from "../../rule.ts";
 import { poolingOf, textApisOf } from "../served-apis.ts";
 
@@ -17,7 +16,8 @@ export const gateRules = [
       else if (questions.length > 0 || compare) {
         const key = questions.length > 0 ? "questions" : "compare";
         if (path) yield error(`${at}.${key}`, `A gate with a path asks only that route. Remove path or ${key}.`);
-        else if (poolingOf(graph)) yield error(`${at}.${key}`, `This model writes no text. Remove ${key}.`);
+        else if (poolingOf(graph) && (questions.length > 0 || graph.gate?.kind !== "model"))
+          yield error(`${at}.${key}`, `This model writes no text. Remove ${key}.`);
       }
       for (const [index, { ask }] of questions.entries()) {
         const [api, key, other] = ask ? ["chat", "ask", "complete"] : ["completions", "complete", "ask"];
@@ -26,22 +26,4 @@ export const gateRules = [
       }
     }),
   ),
-  graphRule("pooling-model", "A model that embeds or scores is set up as one that writes text.", function* (graph) {
-    const pooling = poolingOf(graph);
-    if (!pooling) return;
-    const { task, path, hasWorkerFlag } = pooling;
-    if (graph.disaggregated) {
-      yield error(
-        `${graph.path}.topology`,
-        `This model gives vectors or scores, so it has no prefill and decode. Set topology: 1A and engine: ${engineFor.noBuild.name}.`,
-      );
-    } else if (graph.engine.dynamo && !hasWorkerFlag) {
-      const flag = graph.engine.pooling?.flags[task];
-      const flags = [flag, graph.engine.pooling?.alsoNeeds ?? []].flat().join(" and ");
-      yield error(
-        path,
-        `This model gives vectors or scores, and Dynamo would serve it only on the routes for text. Set engine: ${engineFor.noBuild.name}${flag ? `, or give args ${flags}` : ""}.`,
-      );
-    }
-  }),
 ];
