@@ -1,8 +1,11 @@
 import { measure, type Measurement, randomText } from "../operations/measure.ts";
 import { RunningStack, type TargetOptions } from "../operations/running-stack.ts";
+import { poolingOf } from "../plan/graphs/served-apis.ts";
+import { type Estimate, estimateOf } from "../plan/suggest/estimate.ts";
 import { printable } from "../spec/finding.ts";
 import { UserError } from "../spec/user-error.ts";
 import { positive, stackCommand } from "./arguments.ts";
+import { estimateJson, roughly } from "./estimate.ts";
 
 interface Options extends TargetOptions {
   url?: string;
@@ -13,14 +16,20 @@ interface Options extends TargetOptions {
   json?: boolean;
 }
 
-function describe(result: Measurement): string[] {
+/** What was measured, and beside it what the plan estimates, or why it does not. */
+export function describe(result: Measurement, estimate: Estimate | string): string[] {
   const times = ({ p50, p95 }: Measurement["firstTokenMs"]) =>
     `${p50.toFixed(1)} ms median, ${p95.toFixed(1)} ms at the 95th percentile`;
+  const beside = (key: Exclude<keyof Estimate, "usdPerMillionTokens">, unit: string) =>
+    typeof estimate === "string" ? "" : `; estimated ${roughly(estimate[key])} ${unit}`;
   const counts = `Requests        ${result.requests} sent, ${result.failed} failed, in ${result.seconds.toFixed(1)} s`;
   const figures = [
-    `First token     ${times(result.firstTokenMs)}`,
-    `Between tokens  ${times(result.interTokenMs)}`,
-    `Throughput      ${result.tokensPerSecond.toFixed(0)} tokens/s, ${result.requestsPerSecond.toFixed(2)} requests/s`,
+    `First token     ${times(result.firstTokenMs)}${beside("firstTokenMs", "ms")}`,
+    `Between tokens  ${times(result.interTokenMs)}${beside("msPerToken", "ms")}`,
+    `Throughput      ${result.tokensPerSecond.toFixed(0)} tokens/s, ${result.requestsPerSecond.toFixed(2)} requests/s${beside("outputTokensPerSecond", "tokens/s")}`,
+    typeof estimate === "string"
+      ? `There is no estimate of speed, as ${estimate}.`
+      : "The estimated times are means for requests that arrive together, as the first ones here do.",
   ];
   return [
     counts,
@@ -30,7 +39,7 @@ function describe(result: Measurement): string[] {
 }
 
 export const command = stackCommand("bench", "the graph, where the stack has several")
-  .description("measure a running graph's first-token time, inter-token time and throughput")
+  .description("measure a running graph's first-token time, inter-token time and throughput, beside the estimates")
   .option("--url <url>", "the graph's address (default: a port-forward, which adds its own delay)")
   .option("-c, --concurrency <n>", "requests in flight", positive, 8)
   .option("--requests <n>", "requests in all (default: 8 for each in flight)", positive)
@@ -48,6 +57,10 @@ export const command = stackCommand("bench", "the graph, where the stack has sev
       throw new UserError(
         `Graph ${graph?.name} serves no model, so it has no tokens to time. Choose another with --graph.`,
       );
+    if (poolingOf(graph))
+      throw new UserError(
+        `Graph ${graph.name} writes no text, so it has no tokens to time. Choose another with --graph.`,
+      );
     const { url, concurrency, requests = 8 * concurrency, promptTokens, answerTokens, json } = options;
 
     const endpoint = url
@@ -62,6 +75,12 @@ export const command = stackCommand("bench", "the graph, where the stack has sev
       prompt: () => randomText(promptTokens),
     });
     const notes = graph.engine.simulated ? ["These are a simulator's times, not a card's."] : [];
-    console.log(json ? JSON.stringify(result, null, 2) : printable([...describe(result), ...notes].join("\n")));
+    const load = { prompt: promptTokens, answer: answerTokens, concurrency: Math.min(concurrency, requests) };
+    const estimate = estimateOf(graph, stack.plan.cost, load);
+    console.log(
+      json
+        ? JSON.stringify({ ...result, estimate: estimateJson(estimate) }, null, 2)
+        : printable([...describe(result, estimate), ...notes].join("\n")),
+    );
     if (result.failed > 0) process.exitCode = 1;
   });

@@ -3,7 +3,11 @@ import type { GraphPlan, RolePlan } from "../plan/graphs/types.ts";
 import { planStack } from "../plan/index.ts";
 import { fullestNode, nodeMemoryGiB, podMemoryGiB } from "../plan/pools/host-memory.ts";
 import type { Plan } from "../plan/stack/types.ts";
+import { estimateOf, type Load } from "../plan/suggest/estimate.ts";
+import { usualLengths } from "../plan/suggest/speed.ts";
 import { loadFile } from "../spec/load.ts";
+import { positive } from "./arguments.ts";
+import { estimateJson } from "./estimate.ts";
 import { formatPlan } from "./plan-text/index.ts";
 
 const rounded = (value: number | undefined, digits: number) =>
@@ -19,7 +23,7 @@ const roleJson = (graph: GraphPlan, role: RolePlan, { memory } = role) => ({
 });
 
 /** The plan for programs. Fields are only ever added to it. */
-export const planJson = ({ ok, findings, graphs, pools, cost }: Plan): object => ({
+export const planJson = ({ ok, findings, graphs, pools, cost }: Plan, load?: Load): object => ({
   ok,
   diagnostics: findings.map(({ level, rule, path, message, file, line }) => ({
     level,
@@ -32,7 +36,8 @@ export const planJson = ({ ok, findings, graphs, pools, cost }: Plan): object =>
   graphs: Object.fromEntries(
     graphs.map((graph) => {
       const roles = Object.fromEntries(graph.roles.map((role) => [role.name, roleJson(graph, role)]));
-      return [graph.name, { generation: graph.generation, update: graph.update, roles }];
+      const estimate = load && estimateJson(estimateOf(graph, cost, load));
+      return [graph.name, { generation: graph.generation, update: graph.update, roles, ...(load && { estimate }) }];
     }),
   ),
   pools: Object.fromEntries(
@@ -47,14 +52,20 @@ export const planJson = ({ ok, findings, graphs, pools, cost }: Plan): object =>
   cost: { hourlyUsd: rounded(cost.hourlyUsd, 5) },
 });
 
+const usual: Load = { ...usualLengths, concurrency: 8 };
+
 export const command = new Command("plan")
   .description("show a stack's graphs, cards, memory, cost and findings")
   .argument("<file>", "a stack file or a Pulumi.<stack>.yaml")
   .option("--json", "print JSON, also for a file with errors")
-  .action((file: string, { json }: { json?: boolean }) => {
+  .option("--prompt <tokens>", `estimate speed and cost for prompts this long (default: ${usual.prompt})`, positive)
+  .option("--answer <tokens>", `the same, for answers this long (default: ${usual.answer})`, positive)
+  .option("--concurrency <count>", `the same, for this many requests at once (default: ${usual.concurrency})`, positive)
+  .action((file: string, { json, ...given }: Partial<Load> & { json?: boolean }) => {
+    const load = Object.keys(given).length > 0 ? { ...usual, ...given } : undefined;
     const plan = planStack(loadFile(file));
     const { FORCE_COLOR: forced, NO_COLOR: never } = process.env;
     const colour = !never && (forced ? forced !== "0" : process.stdout.isTTY && process.stdout.hasColors());
-    console.log(json ? JSON.stringify(planJson(plan), null, 2) : formatPlan(plan, colour));
+    console.log(json ? JSON.stringify(planJson(plan, load), null, 2) : formatPlan(plan, colour, load));
     if (!plan.ok) process.exitCode = 1;
   });

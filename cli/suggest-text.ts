@@ -1,7 +1,9 @@
 import type { PoolPlan } from "../plan/pools/types.ts";
-import { keepsPace, type Shape, worthwhileGain } from "../plan/suggest/index.ts";
-import { assumed, type Traffic } from "../plan/suggest/speed.ts";
+import { keepsPace, type Precision, type Shape, worthwhileGain } from "../plan/suggest/index.ts";
+import type { Traffic } from "../plan/suggest/capacity.ts";
+import { networkGbps } from "../plan/suggest/speed.ts";
 import { grouped, plural } from "../plan/words.ts";
+import { borrowedConstants } from "./estimate.ts";
 
 const rate = ({ estimate }: Shape) => estimate?.requestsPerSecond ?? 0;
 const percent = (share: number) => `${Math.round(share * 100)}%`;
@@ -32,14 +34,17 @@ export function verdict(shapes: [Shape, ...Shape[]], pool: PoolPlan, traffic: Tr
   return `${together}: the best split, ${rival.topology}, ${why}, and needs an image to build, etcd and NATS.`;
 }
 
-export function reason(shape: Shape, pool: PoolPlan, traffic: Traffic): string {
+export function reason(shape: Shape, pool: PoolPlan, traffic: Traffic & Precision): string {
   const { topology, workers, fit, sequences, estimate, settings, disaggregated } = shape;
   const sentences = [
     `${topology}, ${disaggregated ? "disaggregated" : "aggregated"}: ${plural(workers, "worker")} of ${plural(fit.storage.cards, "card")}.`,
     `Each card holds ${grouped(fit.weightsGiB, 1)} GiB of weights, and each worker the cache of ${plural(sequences, "typical request")}.`,
     estimate &&
       `Estimate: ${Number(rate(shape).toPrecision(2))} requests a second, ${grouped(estimate.firstTokenMs)} ms to the first token, then ${grouped(estimate.msPerToken)} ms a token${keepsPace(shape, traffic) ? "" : ", which is slower than asked"}.`,
-    settings.quantization && "It fits only as FP8.",
+    settings.quantization && !traffic.quantization && "It fits only as FP8.",
+    pool.accelerator.family === "gaudi" &&
+      [settings.quantization, settings.kvCacheDtype].some((each) => each?.startsWith("fp8")) &&
+      "For FP8 on Gaudi, also set calibrationFile.",
     settings.tensorParallel &&
       pool.accelerator.fragileCollectives &&
       "Tensor parallelism on Arc cards is reported to hang with some drivers.",
@@ -48,4 +53,7 @@ export function reason(shape: Shape, pool: PoolPlan, traffic: Traffic): string {
 }
 
 export const method = (pool: PoolPlan): string =>
-  `Speeds are estimates, not measurements. They assume ${percent(assumed.shareOfPeak)} of the cards' published rates, ${assumed.transferGbps[pool.rdmaResource ? "direct" : "host"]} Gb/s for KV transfer, and no shared prefixes.`;
+  [
+    `Speeds are estimates, not measurements. They are fitted to Intel's published runs, and assume ${networkGbps[pool.rdmaResource ? "direct" : "host"]} Gb/s for KV transfer and no shared prefixes.`,
+    ...borrowedConstants(pool),
+  ].join(" ");

@@ -1,21 +1,23 @@
-import { Command, InvalidArgumentError } from "commander";
+import { Command, InvalidArgumentError, Option } from "commander";
 import { engineFor } from "../plan/engines/index.ts";
 import { cardOf, fitModel } from "../plan/fit/index.ts";
 import type { GraphPlan } from "../plan/graphs/types.ts";
+import { impliedPooling } from "../plan/graphs/served-apis.ts";
 import { planStack } from "../plan/index.ts";
 import type { PoolPlan } from "../plan/pools/types.ts";
 import { exampleImage, exampleNodes, poolNameFor } from "../plan/stack/placeholders.ts";
-import { type Shape, suggestShapes } from "../plan/suggest/index.ts";
-import type { Traffic } from "../plan/suggest/speed.ts";
+import { type Precision, type Shape, suggestShapes } from "../plan/suggest/index.ts";
+import type { Traffic } from "../plan/suggest/capacity.ts";
+import { usualLengths } from "../plan/suggest/speed.ts";
 import { grouped, plural } from "../plan/words.ts";
-import { printable } from "../spec/finding.ts";
+import { type Finding, printable } from "../spec/finding.ts";
 import { loadValues } from "../spec/load.ts";
 import { UserError } from "../spec/user-error.ts";
 import { wrap } from "./plan-text/layout.ts";
 import { stackYaml } from "./stack-yaml.ts";
 import { method, reason, verdict } from "./suggest-text.ts";
 
-export interface Question extends Traffic {
+export interface Question extends Traffic, Precision {
   accelerator: string;
   nodes: number;
   cardsPerNode?: number;
@@ -30,52 +32,62 @@ const optionOf: Record<string, string> = {
   memoryGiB: "--memory-gib",
   modelConfig: "--model-config",
   cardsPerNode: "--cards-per-node",
+  kvCacheDtype: "--kv-cache-dtype",
 };
+
+function refusalOf({ path, message }: Finding): UserError {
+  const key = path.split(".").at(-1) ?? "";
+  return new UserError(`${optionOf[key] ?? `--${key}`}: ${message}`);
+}
 
 /** Reads the question as a stack, so that it gets a stack's checks, defaults and pinned models. */
 function understand(
   model: string,
-  { accelerator, nodes, cardsPerNode, memoryGib, rdma, modelConfig }: Question,
+  { accelerator, nodes, cardsPerNode, memoryGib, rdma, modelConfig, quantization, kvCacheDtype }: Question,
 ): [GraphPlan, PoolPlan] {
   const pools = {
     asked: { accelerator, nodes, selector: {}, cardsPerNode, memoryGiB: memoryGib, rdma: rdma ? {} : undefined },
   };
   const spec = loadValues(
-    { pools, graphs: { chat: { engine: engineFor.rehearsal.name, model, modelConfig } } },
+    { pools, graphs: { chat: { engine: engineFor.rehearsal.name, model, modelConfig, quantization, kvCacheDtype } } },
     "suggest",
   );
   const [fault] = spec.findings;
-  const key = fault?.path.split(".").at(-1) ?? "";
-  if (fault) throw new UserError(`${optionOf[key] ?? `--${key}`}: ${fault.message}`);
+  if (fault) throw refusalOf(fault);
   const plan = planStack(spec);
   return [plan.graphs[0] as GraphPlan, plan.pools[0] as PoolPlan];
 }
 
-function stackFor(shape: Shape, { settings: { model, modelConfig } }: GraphPlan, pool: PoolPlan): string {
-  const {
-    acceleratorName: accelerator,
-    nodeCount,
-    cardsPerNode,
-    settings: { memoryGiB, rdma },
-  } = pool;
-  const name = poolNameFor(accelerator);
-  const engine = shape.disaggregated
-    ? { image: exampleImage(accelerator), kvTransfer: rdma && "direct" }
-    : { engine: engineFor.noBuild.name };
-  const settings = {
-    pools: { [name]: { accelerator, nodes: exampleNodes(accelerator, nodeCount), cardsPerNode, memoryGiB, rdma } },
-    graphs: { chat: { model, modelConfig, ...engine, topology: shape.topology, ...shape.settings } },
+/** A shape's settings for a graph, besides its model and topology. */
+const graphSettingsOf = ({ disaggregated, settings }: Shape, { acceleratorName, settings: { rdma } }: PoolPlan) => ({
+  engine: disaggregated ? undefined : engineFor.noBuild.name,
+  ...(disaggregated && { image: exampleImage(acceleratorName), kvTransfer: rdma && "direct" }),
+  ...settings,
+});
+
+function stackFor(shape: Shape, { settings: { model, modelConfig } }: GraphPlan, pool: PoolPlan) {
+  const { acceleratorName: accelerator, nodeCount, cardsPerNode, settings } = pool;
+  const { memoryGiB, rdma } = settings;
+  const nodes = exampleNodes(accelerator, nodeCount);
+  return {
+    pools: { [poolNameFor(accelerator)]: { accelerator, nodes, cardsPerNode, memoryGiB, rdma } },
+    graphs: { chat: { model, modelConfig, topology: shape.topology, ...graphSettingsOf(shape, pool) } },
   };
-  return stackYaml(settings, {
-    [`pools.${name}.nodes`]: "Your nodes' names.",
-    "graphs.chat.image": "Build it from images/.",
-  });
+}
+
+/** What the plan refuses in a precision that was asked for, on a worker of this shape. */
+function faultInPrecision(shape: Shape, graph: GraphPlan, pool: PoolPlan): Finding | undefined {
+  return planStack(loadValues(stackFor(shape, graph, pool), "suggest")).findings.find(
+    ({ level, path }) => level === "error" && /\.(quantization|kvCacheDtype)$/.test(path),
+  );
 }
 
 const comment = (text: string) => wrap(printable(text), "# ").join("\n");
 
-/** A YAML stream of stack files, best first, with the reasons as comments. */
-export function suggest(id: string, question: Question): string {
+const cardsOf = (pool: PoolPlan) => plural(pool.cards, `${pool.accelerator.title} card`);
+
+/** The shapes, best first; or an error that says what to change. */
+function answer(id: string, question: Question) {
   const [graph, pool] = understand(id, question);
   const { model } = graph;
   const card = cardOf(pool);
@@ -85,30 +97,68 @@ export function suggest(id: string, question: Question): string {
   if (model?.unsizable) throw new UserError(`Tandem cannot size ${id}, as ${model.unsizable}. Try it on a test stack.`);
   if (!model?.architecture)
     throw new UserError(`The catalog does not know ${id}. Pass --model-config, or run: tandem pin ${id}`);
+  if (model.architecture.encoderOnly || impliedPooling(graph))
+    throw new UserError(`${model.name} writes no text, and the advice is for models that do. Start with topology: 1A.`);
   if (tokens > model.architecture.length) {
     throw new UserError(
       `${model.name} takes at most ${grouped(model.architecture.length)} tokens. Lower --prompt or --answer.`,
     );
   }
-  const cards = `${plural(pool.cards, `${pool.accelerator.title} card`)}`;
-  const [best, ...rest] = suggestShapes(model, pool, question);
-  if (!best) {
-    const weights = grouped(fitModel(model, card, {})?.weightsGiB ?? 0, 1);
+  const { format } = model;
+  if (format && question.quantization && ![format.method, format.scheme].some((each) => each === question.quantization))
     throw new UserError(
-      `No shape fits ${model.name} (${weights} GiB of weights) and ${grouped(tokens)} tokens on ${cards} of ${pool.memoryGiB} GiB. Raise --nodes or --cards-per-node, or use a smaller model.`,
+      `--quantization: ${model.name} is already quantized, as ${format.method}. Leave the option out.`,
+    );
+  // A checkpoint that has the format needs no setting.
+  const precision = { quantization: format ? undefined : question.quantization, kvCacheDtype: question.kvCacheDtype };
+  const alone = fitModel(model, card, precision);
+  if (!alone)
+    throw new UserError(`--quantization: Tandem cannot size what ${question.quantization} makes of a model. Try fp8.`);
+  const [best, ...rest] = suggestShapes(model, pool, question, precision);
+  if (!best) {
+    const weights = grouped(alone.weightsGiB, 1);
+    throw new UserError(
+      `No shape fits ${model.name} (${weights} GiB of weights) and ${grouped(tokens)} tokens on ${cardsOf(pool)} of ${pool.memoryGiB} GiB. Raise --nodes or --cards-per-node, or use a smaller model.`,
     );
   }
+  const fault = (precision.quantization ?? precision.kvCacheDtype) && faultInPrecision(best, graph, pool);
+  if (fault) throw refusalOf(fault);
+  return { graph, pool, model, best, rest };
+}
+
+/** The shapes for programs. Fields are only ever added. */
+export function suggestJson(id: string, question: Question) {
+  const { pool, best, rest } = answer(id, question);
+  const figure = (value: number | undefined) => (value === undefined ? null : Number(value.toPrecision(5)));
+  return {
+    shapes: [best, ...rest].map((shape) => ({
+      topology: shape.topology,
+      settings: graphSettingsOf(shape, pool),
+      requestsPerSecond: figure(shape.estimate?.requestsPerSecond),
+      firstTokenMs: figure(shape.estimate?.firstTokenMs),
+      msPerToken: figure(shape.estimate?.msPerToken),
+    })),
+  };
+}
+
+/** A YAML stream of stack files, best first, with the reasons as comments. */
+export function suggest(id: string, question: Question): string {
+  const { graph, pool, model, best, rest } = answer(id, question);
+  const notes = {
+    [`pools.${poolNameFor(pool.acceleratorName)}.nodes`]: "Your nodes' names.",
+    "graphs.chat.image": "Build it from images/.",
+  };
   // The other way to serve is always shown, for comparison.
   const rival = rest.find(({ disaggregated }) => disaggregated !== best.disaggregated);
   const others = rest.filter((shape) => shape !== rival).slice(0, shown - (rival ? 2 : 1));
   const preface = [
-    `${model.name} on ${cards}, for prompts of ${grouped(question.prompt)} tokens and answers of ${grouped(question.answer)}, at ${question.msPerToken} ms a token or better.`,
+    `${model.name} on ${cardsOf(pool)}, for prompts of ${grouped(question.prompt)} tokens and answers of ${grouped(question.answer)}, at ${question.msPerToken} ms a token or better.`,
     verdict([best, ...rest], pool, question),
     ...(best.estimate ? [method(pool)] : []),
   ];
   const stacks = [best, ...rest.filter((shape) => shape === rival || others.includes(shape))].map(
     (shape, index) =>
-      `---\n${comment(`${index + 1}. ${reason(shape, pool, question)}`)}\n${stackFor(shape, graph, pool)}`,
+      `---\n${comment(`${index + 1}. ${reason(shape, pool, question)}`)}\n${stackYaml(stackFor(shape, graph, pool), notes)}`,
   );
   return `${preface.map(comment).join("\n#\n")}\n${stacks.join("")}`;
 }
@@ -126,8 +176,15 @@ export const command = new Command("suggest")
   .option("--cards-per-node <count>", "cards in each node (default: 8, or 1 for XPU cards)", count)
   .option("--memory-gib <size>", "usable memory of one card (default: the catalog's)")
   .option("--rdma", "the nodes have RDMA adapters")
-  .option("--prompt <tokens>", "a typical prompt's length", count, 2000)
-  .option("--answer <tokens>", "a typical answer's length", count, 300)
+  .option("--prompt <tokens>", "a typical prompt's length", count, usualLengths.prompt)
+  .option("--answer <tokens>", "a typical answer's length", count, usualLengths.answer)
   .option("--ms-per-token <time>", "the slowest mean pace that users accept", count, 50)
   .option("--model-config <file>", "the model's config.json")
-  .action((model: string, question: Question) => void process.stdout.write(suggest(model, question)));
+  .option("--quantization <method>", "quantize the weights, as with fp8 (default: only where nothing else fits)")
+  .addOption(new Option("--kv-cache-dtype <type>", "the type of the KV cache").choices(["auto", "fp8"]))
+  .option("--json", "print every shape as JSON")
+  .action((model: string, { json, ...question }: Question & { json?: boolean }) => {
+    process.stdout.write(
+      json ? `${JSON.stringify(suggestJson(model, question), null, 2)}\n` : suggest(model, question),
+    );
+  });

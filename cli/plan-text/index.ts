@@ -1,6 +1,9 @@
+import type { GraphPlan } from "../../plan/graphs/types.ts";
 import type { Plan } from "../../plan/stack/types.ts";
+import { estimateOf, type Load } from "../../plan/suggest/estimate.ts";
 import { plural } from "../../plan/words.ts";
 import { type Finding, headline, printable } from "../../spec/finding.ts";
+import { estimateText } from "../estimate.ts";
 import { graphLines } from "./graph.ts";
 import { type Paint, painter, wrap } from "./layout.ts";
 import { costLines, poolLines, stackLines } from "./stack.ts";
@@ -23,14 +26,16 @@ function verdict({ ok, findings }: Plan, paint: Paint): string {
 }
 
 /** The plan for people, in 80 columns. Findings come last, where the eye rests when the output has scrolled. */
-export function formatPlan(plan: Plan, colour: boolean): string {
+export function formatPlan(plan: Plan, colour: boolean, load?: Load): string {
   const paint = painter(colour);
+  const estimate = (graph: GraphPlan) =>
+    load ? ["", ...wrap(estimateText(graph, load, estimateOf(graph, plan.cost, load)), "  ")] : [];
   const planned = plan.ok || plan.graphs.length + plan.pools.length > 0;
   const sections = [
     ...(planned
       ? [
           stackLines(plan, paint),
-          ...plan.graphs.map((graph) => graphLines(graph, paint)),
+          ...plan.graphs.map((graph) => [...graphLines(graph, paint), ...estimate(graph)]),
           poolLines(plan, paint),
           costLines(plan, paint),
         ]

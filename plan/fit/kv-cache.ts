@@ -7,6 +7,8 @@ export interface KvCache {
   tokenBytes: number;
   /** Bytes on one card for one sequence of this length. */
   sequenceBytes(length: number): number;
+  /** The same once its prompt is read, when a window needs no room for a batch. Each step reads all of it. */
+  answeringBytes(length: number): number;
 }
 
 interface Layout {
@@ -30,11 +32,14 @@ export function kvCacheOf({ layers }: Architecture, { cards, valueBytes, freesBe
   const group = Math.min(...kinds.map(({ length }) => length));
   const pools = kinds.map((kind) => ({
     bytes: (sum(kind.map(({ bytes }) => bytes)) * roundUp(kind.length, group)) / kind.length,
-    reach: kind === windowed ? (kind[0]?.window ?? 0) + (freesBehind ?? 0) : Infinity,
+    reach: kind === windowed ? (kind[0]?.window ?? 0) : Infinity,
   }));
   const state = (sum(blocks.map((block) => block.state ?? 0)) * stateBytes) / cards;
+  const held = (length: number, beyond = 0) =>
+    state + sum(pools.map(({ bytes, reach }) => bytes * Math.min(length, reach + beyond)));
   return {
     tokenBytes: sum(pools.map(({ bytes }) => bytes)),
-    sequenceBytes: (length) => state + sum(pools.map(({ bytes, reach }) => bytes * Math.min(length, reach))),
+    sequenceBytes: (length) => held(length, freesBehind),
+    answeringBytes: (length) => held(length),
   };
 }

@@ -5,7 +5,8 @@ import { cardOf, type Fit, fitModel, type Model } from "../fit/index.ts";
 import { tensorParallelSizes } from "../fit/split.ts";
 import { roundUp } from "../fit/weights.ts";
 import type { PoolPlan } from "../pools/types.ts";
-import { aggregated, assumed, disaggregated, type Estimate, speedOf, type Traffic } from "./speed.ts";
+import { aggregated, type Capacity, disaggregated, type Traffic } from "./capacity.ts";
+import { speedOf, transferSeconds } from "./speed.ts";
 
 export interface Shape {
   topology: string;
@@ -16,20 +17,24 @@ export interface Shape {
   /** Typical requests that one worker's cache holds at once. */
   sequences: number;
   /** Absent for a card whose rates are not published. */
-  estimate?: Estimate;
+  estimate?: Capacity;
 }
+
+export type Precision = Pick<RoleSettings, "quantization" | "kvCacheDtype">;
 
 /** What disaggregation must gain to be worth an image to build, etcd, NATS and the estimates' own error. */
 export const worthwhileGain = 1.1;
 // A topology counts at most this many workers of a role.
 const mostWorkers = 999;
+// Where speed is not known, a cache for more requests than this counts for nothing.
+const usefulSequences = 256;
 
 function shapesOf(
   model: Model,
   pool: PoolPlan,
   traffic: Traffic,
   tensorParallel: number,
-  quantization?: string,
+  { quantization, kvCacheDtype }: Precision,
 ): Shape[] {
   const { architecture } = model;
   const card = cardOf(pool);
@@ -44,30 +49,30 @@ function shapesOf(
   // Room for requests twice as long as the typical one, where the cache has it.
   const typical = traffic.prompt + traffic.answer;
   const wanted = Math.min(architecture.length, roundUp(2 * typical, 1024));
-  const fit = fitModel(model, card, { tensorParallel, quantization, maxModelLen: wanted });
+  const fit = fitModel(model, card, { tensorParallel, quantization, kvCacheDtype, maxModelLen: wanted });
   if (!fit || fit.longest < typical) return [];
   const settings: RoleSettings = {
     ...(tensorParallel > 1 && { tensorParallel }),
     ...(nodesPerWorker > 1 && { nodesPerWorker }),
     ...(quantization && { quantization }),
+    ...(kvCacheDtype && { kvCacheDtype }),
     maxModelLen: fit.longest,
   };
   const sequences = Math.floor((fit.kvGiB * GiB) / fit.cache.sequenceBytes(typical));
-  const speed = speedOf(architecture, fit, pool, traffic);
+  const speed = speedOf({ architecture, fit, card, pool, settings }, traffic);
   const common = { settings, workers, fit, sequences };
   const together: Shape = {
     ...common,
     topology: formatTopology({ worker: workers }),
     disaggregated: false,
-    estimate: speed && aggregated(speed, sequences, traffic, workers),
+    estimate: speed && aggregated(speed, traffic, workers),
   };
   if (!speed) return [together];
 
-  const bits = 8 * tensorParallel * fit.cache.sequenceBytes(traffic.prompt);
-  const transferSeconds = bits / (assumed.transferGbps[pool.rdmaResource ? "direct" : "host"] * 1e9);
+  const split = disaggregated(speed, traffic, transferSeconds(speed, pool.rdmaResource ? "direct" : "host"));
   const splits = Array.from({ length: workers - 1 }, (_, index) => {
     const counts = { prefill: index + 1, decode: workers - index - 1 };
-    const estimate = disaggregated(speed, sequences, traffic, { ...counts, transferSeconds });
+    const estimate = split(counts.prefill, counts.decode);
     return { ...common, topology: formatTopology(counts), disaggregated: true, estimate };
   });
   return [together, ...splits.sort((a, b) => b.estimate.requestsPerSecond - a.estimate.requestsPerSecond).slice(0, 1)];
@@ -76,17 +81,28 @@ function shapesOf(
 export const keepsPace = ({ estimate }: Shape, { msPerToken }: Traffic): boolean =>
   (estimate?.msPerToken ?? 0) <= msPerToken;
 
-/** The shapes that fit the pool, best first: an aggregated one and the best split for each size of worker. */
-export function suggestShapes(model: Model, pool: PoolPlan, traffic: Traffic): Shape[] {
+/**
+ * The shapes that fit the pool, best first: an aggregated one and the best split for each size of worker. All have the
+ * precision that is asked for.
+ */
+export function suggestShapes(model: Model, pool: PoolPlan, traffic: Traffic, precision: Precision = {}): Shape[] {
+  const asked = precision.quantization;
   const card = cardOf(pool);
-  const sizes = card ? tensorParallelSizes(model, card, {}) : [];
+  const sizes = card ? tensorParallelSizes(model, card, { quantization: asked }) : [];
   const inNode = sizes.filter((cards) => cards <= pool.cardsPerNode);
   const fp8 = model.architecture?.quantizationConfig ? undefined : "fp8";
   // Quantizing changes the answers, and a worker across nodes is slow, so each is offered only where it is needed.
-  const attempts: [number[], string?][] = [[inNode], [inNode, fp8], [sizes], [sizes, fp8]];
+  const attempts: [number[], string?][] = asked
+    ? [
+        [inNode, asked],
+        [sizes, asked],
+      ]
+    : [[inNode], [inNode, fp8], [sizes], [sizes, fp8]];
   const shapes =
     attempts
-      .map(([each, quantization]) => each.flatMap((cards) => shapesOf(model, pool, traffic, cards, quantization)))
+      .map(([each, quantization]) =>
+        each.flatMap((cards) => shapesOf(model, pool, traffic, cards, { ...precision, quantization })),
+      )
       .find(({ length }) => length > 0) ?? [];
 
   const fragile = ({ settings }: Shape) =>
@@ -95,6 +111,6 @@ export function suggestShapes(model: Model, pool: PoolPlan, traffic: Traffic): S
   const score = ({ estimate, disaggregated: split, workers, sequences }: Shape) =>
     estimate
       ? estimate.requestsPerSecond / (split ? worthwhileGain : 1)
-      : workers * Math.min(sequences, assumed.mostSequences);
+      : workers * Math.min(sequences, usefulSequences);
   return shapes.sort((a, b) => slow(a) - slow(b) || fragile(a) - fragile(b) || score(b) - score(a));
 }

@@ -3,20 +3,15 @@ import { test } from "node:test";
 import * as fc from "fast-check";
 import { parseAllDocuments } from "yaml";
 import { knownModels } from "../../catalog/models/known.ts";
-import { type Question, suggest } from "../../cli/suggest.ts";
+import { type Question, suggest, suggestJson } from "../../cli/suggest.ts";
 import { planStack } from "../../plan/index.ts";
 import { loadValues } from "../../spec/load.ts";
 import { UserError } from "../../spec/user-error.ts";
 
+const usual = { accelerator: "gaudi3", nodes: 1, prompt: 2000, answer: 300, msPerToken: 50 };
+
 function ask(model: string, question: Partial<Question>) {
-  const text = suggest(model, {
-    accelerator: "gaudi3",
-    nodes: 1,
-    prompt: 2000,
-    answer: 300,
-    msPerToken: 50,
-    ...question,
-  });
+  const text = suggest(model, { ...usual, ...question });
   const stacks = parseAllDocuments(text).map((document) => document.toJS());
   return { text, prose: text.replace(/\n# /g, " "), stacks, best: stacks[0].graphs.chat };
 }
@@ -87,6 +82,19 @@ test("tensor parallelism on Arc cards, and FP8, are offered only where nothing e
   assert.equal(ask("Qwen/Qwen3-14B", { ...arc, cardsPerNode: 1 }).best.quantization, "fp8");
 });
 
+test("FP8 can be asked for, and the JSON has the shapes of the text", () => {
+  const fp8 = { accelerator: "gaudi2", quantization: "fp8" };
+  const { prose, stacks, best } = ask("Qwen/Qwen3-32B", fp8);
+  assert.ok(stacks.every(({ graphs }) => graphs.chat.quantization === "fp8"));
+  assert.doesNotMatch(prose, /fits only as FP8/);
+  const first = (question: Partial<Question>) => suggestJson("Qwen/Qwen3-32B", { ...usual, ...question }).shapes[0];
+  const { topology, settings, requestsPerSecond } = JSON.parse(JSON.stringify(first(fp8)));
+  assert.deepEqual({ model: "Qwen/Qwen3-32B", topology, ...settings }, best);
+  assert.ok(requestsPerSecond > Number(first({ accelerator: "gaudi2" })?.requestsPerSecond));
+  assert.ok(requestsPerSecond < Number(first({ ...fp8, kvCacheDtype: "fp8" })?.requestsPerSecond));
+  assert.equal(ask("openai/gpt-oss-20b", { accelerator: "b60", quantization: "mxfp4" }).best.quantization, undefined);
+});
+
 test("a card with no published rates gets shapes and no speeds", () => {
   const { prose } = ask("Qwen/Qwen3-8B", { accelerator: "max1550", cardsPerNode: 4 });
   assert.match(prose, /No rates are published/);
@@ -99,4 +107,8 @@ test("a question with no answer names what to change", () => {
   assert.throws(() => ask("Qwen/Qwen3-8B", { prompt: 99_000 }), /at most 40,960 tokens/);
   assert.throws(() => ask("Qwen/Qwen3-8B", { accelerator: "h100" }), /--accelerator: "h100" is not known/);
   assert.throws(() => ask("Qwen/Qwen3-8B", { accelerator: "gaudi1" }), /no advice for Gaudi 1/);
+  assert.throws(() => ask("intfloat/e5-small-v2", {}), /writes no text/);
+  assert.throws(() => ask("Qwen/Qwen3-8B", { quantization: "fp9" }), /--quantization: .*fp9/);
+  assert.throws(() => ask("Qwen/Qwen3-8B", { quantization: "awq" }), /--quantization: /);
+  assert.throws(() => ask("openai/gpt-oss-20b", { quantization: "fp8" }), /--quantization: .*already quantized/);
 });

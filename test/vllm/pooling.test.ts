@@ -20,9 +20,18 @@ const graphs = {
 test("models that embed and rerank pass their gates, and answer through their proxies", async (t) => {
   const stack = await LiveStack.create("pooling", { pools: { cpu: { accelerator: "cpu" } } });
   t.after(() => stack.destroy());
-  await stack.up({ graphs });
+  // A small machine starts two servers at a time.
+  await stack.up({ graphs: { ...graphs, vectors: undefined } });
+
+  await t.test("the reranker puts the answer first", async () => {
+    const ranks = await stack.endpoint("ranks");
+    const documents = ["Bread needs flour.", "Paris is the capital of France.", "Berlin has many museums."];
+    const request = { model: ranks.model, query: "What is the capital of France?", documents };
+    assert.equal(JSON.parse(await send(ranks, "/v1/rerank", JSON.stringify(request))).results[0].index, 1);
+  });
 
   await t.test("both engines give a text the same vector, and have no route for chat", async () => {
+    await stack.up({ graphs });
     const vectors = [];
     for (const name of ["dynamo", "vectors"]) {
       const { url, apiKey, model } = await stack.endpoint(name);
@@ -34,13 +43,6 @@ test("models that embed and rerank pass their gates, and answer through their pr
       await assert.rejects(client.chat.completions.create({ model, messages: [] }), { status: 404 });
     }
     assert.ok(vectors[0].every((value, at) => Math.abs(value - vectors[1][at]) < 1e-3));
-  });
-
-  await t.test("the reranker puts the answer first", async () => {
-    const ranks = await stack.endpoint("ranks");
-    const documents = ["Bread needs flour.", "Paris is the capital of France.", "Berlin has many museums."];
-    const request = { model: ranks.model, query: "What is the capital of France?", documents };
-    assert.equal(JSON.parse(await send(ranks, "/v1/rerank", JSON.stringify(request))).results[0].index, 1);
   });
 
   await t.test("up fails on a model with random weights", async () => {
