@@ -30,7 +30,12 @@ export const command = stackCommand("check")
         remark(`pools.${pool.name}`, await checkPool(stack, pool));
     for (const graph of running) remark(graph.path, await checkPods(stack, graph));
     for (const graph of stack.graphs) {
-      if (graph.parked) report(graph.name, [], "skipped, as its pool has no nodes");
+      if (graph.parked)
+        report(
+          graph.name,
+          [],
+          graph.roles[0]?.replicas ? "skipped, as its pool has no nodes" : "skipped, as it is parked",
+        );
       else
         report(
           graph.name,

@@ -2,16 +2,16 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { RunningStack, type TargetOptions } from "../operations/running-stack.ts";
 import { type GraphStatus, type StackStatus, statusOf } from "../operations/status/index.ts";
 import { survey } from "../operations/status/survey.ts";
-import { elapsed } from "../plan/words.ts";
+import { elapsed, percent } from "../plan/words.ts";
 import { printable } from "../spec/finding.ts";
 import { stackCommand } from "./arguments.ts";
 
 const watchMs = 2000;
 
-function describe(name: string, { state, generation, roles, release, problems }: GraphStatus): string[] {
+function describe(name: string, { state, generation, share, roles, release, problems }: GraphStatus): string[] {
   const counts = Object.entries(roles).map(([role, { ready, wanted }]) => `${role} ${ready}/${wanted}`);
   return [
-    [name, state.padEnd(9), (generation ?? "-").padEnd(8), counts.join(", ")].join("  "),
+    [name, state.padEnd(9), (generation ?? "-").padEnd(8), counts.join(", "), ...(share === undefined ? [] : [`${percent(share)} of its model's requests`])].join("  "),
     ...(release
       ? [`  The release of ${release.generation} is ${release.activity} (${elapsed(release.seconds)} in).`]
       : []),

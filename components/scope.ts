@@ -37,8 +37,8 @@ export const metadata = (
 /** The scope's options, with more to depend on. */
 export const after = (
   { options }: Pick<Scope, "options">,
-  ...resources: pulumi.Input<pulumi.Resource>[]
+  ...resources: pulumi.Input<pulumi.Resource | pulumi.Resource[]>[]
 ): pulumi.CustomResourceOptions => ({
   ...options,
-  dependsOn: pulumi.output(options.dependsOn ?? []).apply((first) => [first, ...resources].flat()),
+  dependsOn: pulumi.all([options.dependsOn ?? [], ...resources]).apply((all) => all.flat()),
 });

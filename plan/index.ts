@@ -3,6 +3,7 @@ import { etcdHasVolumes } from "../spec/discovery/schema.ts";
 import { type Finding, hasErrors } from "../spec/finding.ts";
 import type { Spec } from "../spec/load.ts";
 import { estimateCost } from "./cost/index.ts";
+import { planEndpoint } from "./endpoint/index.ts";
 import { planGeneration } from "./graphs/generation.ts";
 import { shapeGraph } from "./graphs/shape.ts";
 import { digest, dnsLabel, sharedNames, withKind } from "./names.ts";
@@ -59,6 +60,7 @@ export function planStack(spec: Spec): Plan {
     ok: true,
     findings: [],
     graphs,
+    endpoint: planEndpoint(spec.settings.endpoint, graphs),
     cardsUsed: new Map([...demands].map(([pool, demand]) => [pool.name, cardsIn(demand)])),
     needs: {
       etcd: dynamo && discovery === "etcd" && !etcd.existing,

@@ -4,6 +4,7 @@ import { costRules } from "./cost/rules/budget.ts";
 import { eksClusterRules } from "./eks/rules/cluster.ts";
 import { eksHybridRules } from "./eks/rules/hybrid.ts";
 import { eksPoolRules } from "./eks/rules/pools.ts";
+import { endpointRules } from "./endpoint/rules/endpoint.ts";
 import { engineRules } from "./engines/rules/engines.ts";
 import { envRules } from "./engines/rules/env.ts";
 import { parallelRules } from "./engines/rules/parallel.ts";
@@ -24,6 +25,7 @@ import { hostMemoryRules } from "./pools/rules/host-memory.ts";
 import { hostRules } from "./pools/rules/hosts.ts";
 import { poolRules } from "./pools/rules/pools.ts";
 import type { Rule } from "./rule.ts";
+import { scalingRules } from "./scaling/rules/scaling.ts";
 import { securityRules } from "./stack/rules/security.ts";
 import { stackRules } from "./stack/rules/stack.ts";
 import type { Plan } from "./stack/types.ts";
@@ -33,6 +35,7 @@ export const rules: Rule[] = [
   stackRules, hostMemoryRules, poolRules, capacityRules, parallelRules, engineRules, gateRules, taskRules, hostRules, imageRules,
   hardwareRules, transferRules, modelRules, precisionRules, modelSupportRules, fitRules, argRules, pluginRule, envRules,
   podRules, securityRules, costRules, eksClusterRules, eksPoolRules, eksHybridRules,
+  endpointRules, scalingRules,
 ].flat();
 
 /** Refusals that need the stack's state or its cluster, so that the components make them. */
@@ -44,6 +47,7 @@ export const stateRules = {
   "foreign-object": "The stack would overwrite an object that Tandem did not make. A warning in a preview.",
   "cluster-unseen": "The cluster does not answer, so drift would go unseen. A warning in a preview.",
   "being-deleted": "An object of the stack is being deleted, and does not go.",
+  "no-autoscaler": "A graph has `scale`, and the cluster has no KEDA. A warning in a preview.",
   "pool-borrowed": "A destroy, or a change of settings, would take away a pool that another stack borrows.",
 };
 

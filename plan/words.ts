@@ -17,3 +17,5 @@ export function elapsed(seconds: number): string {
   if (minutes === 0) return `${whole}s`;
   return minutes < 60 ? `${minutes}m${rest(whole)}s` : `${Math.floor(minutes / 60)}h${rest(minutes)}m`;
 }
+
+export const percent = (share: number): string => `${Number((100 * share).toPrecision(3))}%`;

@@ -59,6 +59,8 @@ export interface Progress {
   yielded?: string[];
   /** How many workers it asks for while the old generation holds cards; `placed` means those that it got. */
   goal: "half" | "least" | "full" | "placed";
+  /** For a graph that scales: the sizes that the autoscaler had given the live generation when the Job began. */
+  scaledTo?: Replicas;
   /** When each trouble that it is bearing with began. */
   since: Record<string, number>;
   /** By pod, the deaths from before the Job began. */

@@ -36,6 +36,8 @@ export interface ReleaseSpec {
   generation: string;
   /** Replicas by role. */
   replicas: Record<string, number>;
+  /** The most that the autoscaler gives each role that it sizes, and whether it may take them all away. */
+  scaling?: { most: Record<string, number>; sleeps: boolean };
   startupSeconds: number;
   drainSeconds: number;
   /** Whether the old generation may be stopped altogether, where the new one has no room beside it. */
@@ -47,8 +49,22 @@ export interface ReleaseSpec {
 }
 
 /** The longest that a release can take: three rounds of starts, its drains, and as much again to undo them. */
-export const releaseSeconds = ({ startupSeconds, drainSeconds, replicas }: ReleaseSpec): number =>
-  3 * startupSeconds + (4 + Object.values(replicas).reduce((sum, n) => sum + n, 0)) * (drainSeconds + 30);
+export const releaseSeconds = ({ startupSeconds, drainSeconds, replicas, scaling }: ReleaseSpec): number =>
+  3 * startupSeconds +
+  (4 + Object.values({ ...replicas, ...scaling?.most }).reduce((sum, n) => sum + n, 0)) * (drainSeconds + 30);
 
 /** How long to bear with what usually mends itself: a plugin that is still starting, or a registry that stutters. */
 export const patienceOf = ({ startupSeconds }: ReleaseSpec): number => Math.min(180, startupSeconds / 4);
+
+/** What is asked through the endpoint, once every graph has been released. */
+export interface EndpointCheck {
+  url: string;
+  patienceSeconds: number;
+  graphs: { name: string; generation: string; gate: Gate }[];
+}
+
+/** The key with which the gate asks one graph through the endpoint. */
+export const gateKeyFor = (secret: string, graph: string): string => `${secret}.${graph}`;
+
+/** The code of the endpoint's answer to the gate, where a graph sleeps. */
+export const asleepCode = "model_asleep";

@@ -1,7 +1,7 @@
 // The one function that decides a release, a repair, and whether either is needed. It is pure.
 import { isDeepStrictEqual } from "node:util";
 import type { Observation, Progress, Replicas, Workload } from "./cluster.ts";
-import { liveServiceName } from "./contract.ts";
+import { liveServiceName, type ReleaseSpec } from "./contract.ts";
 import { checkHealth } from "./health.ts";
 import { askForPods, awaitTurn, findRoom } from "./placement.ts";
 import {
@@ -11,6 +11,7 @@ import {
   firstStep,
   isDropped,
   membersOf,
+  ofRole,
   placedReplicas,
   resize,
   type Rule,
@@ -23,6 +24,15 @@ const again = "Run pulumi up again, which restores it.";
 
 const cardsIn = (workloads: Workload[], replicas: Replicas) =>
   workloads.reduce((sum, { role, cards }) => sum + cards * (sizeIn(replicas, role) ?? 0), 0);
+
+/** A graph that scales is released at the size that it has, within its bounds. One that sleeps wakes at its smallest. */
+function withSize(spec: ReleaseSpec, { scaledTo = {} }: Progress): ReleaseSpec {
+  const sized = Object.entries(spec.scaling?.most ?? {}).map(([role, most]) => [
+    role,
+    Math.min(most, Math.max(sizeIn(scaledTo, role) ?? 0, sizeIn(spec.replicas, role) ?? 0)),
+  ]);
+  return { ...spec, replicas: { ...spec.replicas, ...(Object.fromEntries(sized) as Replicas) } };
+}
 
 function begin({ spec, job }: Task, seen: Observation): Progress {
   const route = seen.routes.get(spec.graph);
@@ -40,15 +50,27 @@ function begin({ spec, job }: Task, seen: Observation): Progress {
     since: {},
     forgiven: Object.fromEntries(veterans.map(({ name, deaths }) => [name, deaths])),
     passedAt: job.created,
+    ...(spec.scaling && { scaledTo: placedReplicas(live) }),
   };
 }
 
 /** Gives back what a failed release took: every generation that has a route returns to the size that was proven. */
-const undo: Rule = ({ spec, stackGraphs, seen, route, progress: { failure, passedAt }, next, isLive, old }) => {
+const undo: Rule = ({
+  spec,
+  stackGraphs,
+  seen,
+  route,
+  progress: { failure, passedAt, scaledTo },
+  next,
+  isLive,
+  old,
+}) => {
   if (failure === undefined) return undefined;
   const proven = ({ graph, generation, role }: Workload) => {
     const its = seen.routes.get(graph);
-    return its?.generation === generation ? sizeIn(its.replicas, role) : undefined;
+    if (its?.generation !== generation) return undefined;
+    const scaled = graph === spec.graph && spec.scaling?.most[role] ? sizeIn(scaledTo ?? {}, role) : undefined;
+    return scaled ?? sizeIn(its.replicas, role);
   };
   const removed = seen.workloads.filter((each) => isDropped({ spec, stackGraphs }, each));
   // One that is older than its Service has lost its route with it. Stopping it would only cost the next try a start.
@@ -70,7 +92,7 @@ const requireWorkloads: Rule = ({ spec, next }) => {
 };
 
 /** What a release has replaced, and what a failed or killed `up` has left, whether Pulumi knows of it or not. */
-const straysOf = ({ spec, stackGraphs, job, seen }: Situation): Workload[] =>
+const straysOf = ({ spec, stackGraphs, job, seen }: Task & Pick<Situation, "seen">): Workload[] =>
   seen.workloads.filter(
     (each) =>
       each.generation !== seen.routes.get(each.graph)?.generation &&
@@ -159,6 +181,7 @@ function applyRules(task: Task, seen: Observation, progress: Progress): Decision
   const since: Progress["since"] = {};
   const situation: Situation = {
     ...task,
+    spec: withSize(task.spec, progress),
     seen,
     route,
     progress,
@@ -178,9 +201,39 @@ export function decide(task: Task, seen: Observation): Decision {
   return applyRules(task, seen, saved?.job === task.job.id ? saved : begin(task, seen));
 }
 
+/** Whether a graph that scales has no worker because it sleeps. */
+export function isAsleep({ graph, generation, scaling }: ReleaseSpec, seen: Observation): boolean {
+  const scaled = membersOf(seen, graph, generation).workloads.filter(({ role }) => scaling?.most[role]);
+  return (
+    scaling?.sleeps === true &&
+    seen.routes.get(graph)?.generation === generation &&
+    scaled.some(({ replicas }) => replicas === 0)
+  );
+}
+
+/** Whether a graph that scales is as the autoscaler may have it, whatever workers are coming or going. */
+function isWithinBounds(task: Task, seen: Observation): boolean {
+  const { spec } = task;
+  const route = seen.routes.get(spec.graph);
+  if (!spec.scaling || route?.generation !== spec.generation || !route.exact || straysOf({ ...task, seen }).length > 0)
+    return false;
+  const { workloads, pods } = membersOf(seen, spec.graph, spec.generation);
+  const asleep = isAsleep(spec, seen);
+  return Object.entries(spec.replicas).every(([role, least]) => {
+    const most = spec.scaling?.most[role];
+    const [size] = ofRole(workloads, role).map(({ replicas }) => replicas);
+    if (size === undefined || size > (most ?? least)) return false;
+    // A frontend that starts with no worker is not ready.
+    return asleep
+      ? most !== undefined || size === least
+      : size >= least && ofRole(pods, role).filter(({ ready }) => ready).length >= least;
+  });
+}
+
 /** What a release would do first, were the pods that run taken as proven. A graph that is as declared gets `finish`. */
 export function pendingWork(task: Omit<Task, "job">, seen: Observation): Action {
   const onlooker = { ...task, job: { id: "", created: seen.now } };
+  if (isWithinBounds(onlooker, seen)) return { do: "finish" };
   const passed = fingerprint(membersOf(seen, task.spec.graph, task.spec.generation).pods);
   return applyRules(onlooker, seen, { ...begin(onlooker, seen), passed, answeredThroughProxy: true }).action;
 }

@@ -1,6 +1,7 @@
 // The release Job's program. It imports nothing but its own folder, so that a stock Node image runs it.
 import { readFileSync, writeFileSync } from "node:fs";
 import { inClusterApi } from "./api.ts";
+import { autoscalerOf } from "./autoscaler.ts";
 import { realClock as clock, Verdict } from "./cluster.ts";
 import { patienceOf, type ReleaseSpec } from "./contract.ts";
 import { type Checks, converge } from "./controller.ts";
@@ -38,7 +39,14 @@ try {
   // A pod's name is its Job's and five characters more.
   const job = (await cluster.observe()).jobs.find(({ name }) => name === POD_NAME.replace(/-\w+$/, ""));
   if (!job) throw new Verdict("Its Job has been deleted. Run pulumi up again.");
-  await converge({ task: { spec, stackGraphs, job }, cluster, checks, clock, log });
+  const autoscaler = autoscalerOf(inClusterApi, spec, clock);
+  await autoscaler.pause();
+  await converge({ task: { spec, stackGraphs, job }, cluster, checks, clock, log }).catch(async (error: Error) => {
+    const { generation } = await cluster.live().catch(() => ({ generation: undefined }));
+    await autoscaler.resume(generation, false);
+    throw error;
+  });
+  await autoscaler.resume(spec.generation, true);
   log("done");
 } catch (error) {
   if (!(error instanceof Verdict)) throw error;

@@ -53,6 +53,10 @@ export const graphOutputs = z
     command: output("A shell command that asks it a question.").optional(),
   })
   .meta({ title: "GraphOutputs" });
+const endpointOutputs = graphOutputs
+  .pick({ url: true, publicUrl: true, service: true, namespace: true })
+  .required({ url: true, service: true })
+  .meta({ title: "EndpointOutputs" });
 const apiKeys = z.record(z.string(), z.string());
 const { accelerator, selector, taints, allocation, rdma, pluginImages } = poolSchema.shape;
 
@@ -70,6 +74,8 @@ export const components = {
       inspectCluster,
     },
     {
+      endpoint: endpointOutputs.optional().describe("How to reach the stack's one address, where it has `endpoint`."),
+      teamKeys: z.record(z.string(), apiKeys).describe("Secret: by team, then by key name."),
       graphs: z.record(z.string(), graphOutputs).describe("How to reach each graph, by name."),
       apiKeys: z.record(z.string(), apiKeys).describe("Secret: by graph, then by key name."),
     },
@@ -78,7 +84,17 @@ export const components = {
     "One model's workers, frontend and proxy. A release moves traffic only to what has answered.",
     {
       ...graphSchema.shape,
-      ...ofStack("pools", "discovery", "installDiscoveryCrd", "etcd", "nats", "huggingFace", "cache", "httpProxy"),
+      ...ofStack(
+        "pools",
+        "discovery",
+        "installDiscoveryCrd",
+        "etcd",
+        "nats",
+        "huggingFace",
+        "cache",
+        "httpProxy",
+        "autoscaler",
+      ),
       ...inNamespace,
       context,
     },

@@ -195,3 +195,10 @@ export const kubernetesObject = z
   .meta({ standIn: {} });
 
 export const storageClass = objectName.optional().describe("Default: the cluster's default class.");
+
+export const keyNames = z
+  .array(shortName(30))
+  .min(1)
+  .refine((names) => new Set(names).size === names.length, "A name is listed twice. Remove one.")
+  .default(["default"])
+  .describe("Names of the API keys to generate.");

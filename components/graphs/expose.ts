@@ -4,17 +4,31 @@ import type { GraphPlan } from "../../plan/graphs/types.ts";
 import { publicServiceName } from "../../plan/names.ts";
 import { componentLabels, proxyLabels } from "../../plan/pods/labels.ts";
 import { httpPort } from "../../release/contract.ts";
+import type { ExposeSettings } from "../../spec/graphs/expose.ts";
 import { metadata, noWait, type Scope } from "../scope.ts";
 
-type Expose = NonNullable<GraphPlan["settings"]["expose"]>;
+/** Pods that take clients' requests: a graph's proxy, or the endpoint. Both listen on the same ports. */
+export interface Front {
+  name: string;
+  labels: Record<string, string>;
+  selector: Record<string, string>;
+  expose?: ExposeSettings;
+}
 
-/** The Service that clients inside the cluster use, for as long as the graph exists. */
-export function createPublicService(scope: Scope, { name }: GraphPlan): k8s.core.v1.Service {
+export const frontOf = ({ name, settings: { expose } }: GraphPlan): Front => ({
+  name,
+  labels: componentLabels("proxy", name),
+  selector: proxyLabels(name),
+  expose,
+});
+
+/** The Service that clients inside the cluster use, for as long as its front exists. */
+export function createPublicService(scope: Scope, { name, labels, selector }: Front): k8s.core.v1.Service {
   return new k8s.core.v1.Service(
     scope.name,
     {
-      metadata: metadata(scope, name, componentLabels("proxy", name), noWait),
-      spec: { selector: proxyLabels(name), ports: [{ name: "http", port: httpPort, targetPort: proxyPorts.http }] },
+      metadata: metadata(scope, name, labels, noWait),
+      spec: { selector, ports: [{ name: "http", port: httpPort, targetPort: proxyPorts.http }] },
     },
     scope.options,
   );
@@ -23,8 +37,8 @@ export function createPublicService(scope: Scope, { name }: GraphPlan): k8s.core
 // A Service of its own, so that the load balancer never carries the plain port beside the TLS one.
 function createLoadBalancer(
   scope: Scope,
-  graph: string,
-  { tlsSecret, className, sourceRanges, annotations }: Expose,
+  { name, labels, selector }: Front,
+  { tlsSecret, className, sourceRanges, annotations }: ExposeSettings,
 ): void {
   const port = tlsSecret
     ? { name: "https", port: 443, targetPort: proxyPorts.https }
@@ -33,13 +47,13 @@ function createLoadBalancer(
     `${scope.name}.public`,
     {
       // Not `skipAwait`, under which a destroy would not wait for the cloud to remove the load balancer.
-      metadata: metadata(scope, publicServiceName(graph), componentLabels("proxy", graph), {
+      metadata: metadata(scope, publicServiceName(name), labels, {
         "pulumi.com/waitFor": "jsonpath={.spec.clusterIP}",
         ...annotations,
       }),
       spec: {
         type: "LoadBalancer",
-        selector: proxyLabels(graph),
+        selector,
         ports: [port],
         loadBalancerClass: className,
         loadBalancerSourceRanges: sourceRanges,
@@ -49,19 +63,23 @@ function createLoadBalancer(
   );
 }
 
-function createIngress(scope: Scope, graph: string, { host = "", tlsSecret, className, annotations }: Expose): void {
+function createIngress(
+  scope: Scope,
+  { name }: Front,
+  { host = "", tlsSecret, className, annotations }: ExposeSettings,
+): void {
   // ingress-nginx would otherwise stop at 1 MB and 60 s. Other controllers ignore these.
   const limits = {
     "nginx.ingress.kubernetes.io/proxy-body-size": largestRequest,
     "nginx.ingress.kubernetes.io/proxy-read-timeout": String(longestPause),
   };
-  const paths = [{ path: "/", pathType: "Prefix", backend: { service: { name: graph, port: { number: httpPort } } } }];
+  const paths = [{ path: "/", pathType: "Prefix", backend: { service: { name, port: { number: httpPort } } } }];
   new k8s.networking.v1.Ingress(
     scope.name,
     {
       metadata: metadata(
         scope,
-        graph,
+        name,
         {},
         { "pulumi.com/waitFor": "jsonpath={.metadata.uid}", ...limits, ...annotations },
       ),
@@ -75,17 +93,17 @@ function createIngress(scope: Scope, graph: string, { host = "", tlsSecret, clas
   );
 }
 
-function createRoute(scope: Scope, graph: string, { host, gateway, annotations }: Expose): void {
+function createRoute(scope: Scope, { name }: Front, { host, gateway, annotations }: ExposeSettings): void {
   new k8s.apiextensions.CustomResource(
     scope.name,
     {
       apiVersion: "gateway.networking.k8s.io/v1",
       kind: "HTTPRoute",
-      metadata: metadata(scope, graph, {}, annotations),
+      metadata: metadata(scope, name, {}, annotations),
       spec: {
         parentRefs: [{ name: gateway?.name, namespace: gateway?.namespace, sectionName: gateway?.listener }],
         hostnames: [host],
-        rules: [{ backendRefs: [{ name: graph, port: httpPort }], timeouts: { request: "0s" } }],
+        rules: [{ backendRefs: [{ name, port: httpPort }], timeouts: { request: "0s" } }],
       },
     },
     scope.options,
@@ -94,9 +112,10 @@ function createRoute(scope: Scope, graph: string, { host, gateway, annotations }
 
 const ways = { LoadBalancer: createLoadBalancer, Ingress: createIngress, Gateway: createRoute };
 
-/** Opens the graph to the outside where it asks for that, and returns its address there if it has a name. */
-export function createExposure(scope: Scope, { name, settings: { expose } }: GraphPlan): string | undefined {
+/** Opens a front to the outside where it asks for that, and returns its address there if it has a name. */
+export function createExposure(scope: Scope, front: Front): string | undefined {
+  const { expose } = front;
   if (!expose) return undefined;
-  ways[expose.type](scope, name, expose);
+  ways[expose.type](scope, front, expose);
   return expose.host && `${expose.tlsSecret || expose.gateway ? "https" : "http"}://${expose.host}`;
 }

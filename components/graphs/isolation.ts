@@ -1,19 +1,23 @@
 import type * as pulumi from "@pulumi/pulumi";
+import { endpointLabels } from "../../plan/endpoint/contract.ts";
 import { proxyPorts } from "../../plan/graphs/proxy/config.ts";
 import type { GraphPlan } from "../../plan/graphs/types.ts";
 import { memberPods, proxyLabels, releasePods } from "../../plan/pods/labels.ts";
 import type { Plan } from "../../plan/stack/types.ts";
 import { httpPort, label, systemPort } from "../../release/contract.ts";
 import { admitOnly, evictOneAtATime, podsWith, scraping } from "../policies.ts";
+import { fromAutoscaler } from "../scaling/scaled-objects.ts";
 import type { Scope } from "../scope.ts";
 
 /** Everybody may reach the proxy, and the proxy the entry port. Dynamo's own ports are random, and stay in the graph. */
-export function createPolicies(scope: Scope, plan: Plan, { name, gate }: GraphPlan): pulumi.Resource[] {
+export function createPolicies(scope: Scope, plan: Plan, { name, gate, settings }: GraphPlan): pulumi.Resource[] {
   const proxy = proxyLabels(name);
   const members = memberPods(name);
   const policy = admitOnly(scope, `${name}.members`, members, [
     { from: [{ podSelector: members }, { podSelector: releasePods(name) }] },
     { from: [podsWith(proxy)], ports: [httpPort] },
+    ...(plan.endpoint ? [{ from: [podsWith(endpointLabels)], ports: [httpPort] }] : []),
+    ...(settings.scale ? [fromAutoscaler(plan, httpPort)] : []),
     ...scraping(plan.settings.monitoring, [httpPort, systemPort]),
   ]);
   return gate

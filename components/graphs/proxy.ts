@@ -14,9 +14,9 @@ import { after, metadata, type Scope } from "../scope.ts";
 
 export type ApiKeys = Record<string, pulumi.Output<string>>;
 
-export const createApiKeys = (scope: Scope, graph: GraphPlan): ApiKeys =>
+export const createApiKeys = (scope: Scope, names: string[]): ApiKeys =>
   Object.fromEntries(
-    [...new Set(graph.settings.apiKeys)].map((name) => {
+    names.map((name) => {
       const key = new random.RandomPassword(
         `${scope.name}.key-${name}`,
         { length: 40, special: false },

@@ -14,6 +14,19 @@ import { releaseEntry } from "./release-program.ts";
 // 128, plus SIGKILL or SIGTERM.
 const killedExitCodes = [137, 143];
 
+export const runsToItsVerdict = {
+  // A pod that is evicted or killed runs again and carries on. Its own verdict ends the Job, and does so through
+  // the limit: Pulumi would not notice a `FailJob` rule, and would wait out its timeout.
+  backoffLimit: 0,
+  podReplacementPolicy: "Failed",
+  podFailurePolicy: {
+    rules: [
+      { action: "Ignore", onPodConditions: [{ type: "DisruptionTarget", status: "True" }] },
+      { action: "Ignore", onExitCodes: { containerName: "main", operator: "In", values: killedExitCodes } },
+    ],
+  },
+};
+
 /** The Job that makes the graph's generation the live one. It runs again on any change, failure or drift. */
 export function createReleaseJob(
   scope: Scope,
@@ -49,16 +62,7 @@ export function createReleaseJob(
       metadata: metadata(scope, `${name}-release-${digest(template)}`, labels, annotations),
       spec: {
         template,
-        // A pod that is evicted or killed runs again and carries on. Its own verdict ends the Job, and does so through
-        // the limit: Pulumi would not notice a `FailJob` rule, and would wait out its timeout.
-        backoffLimit: 0,
-        podReplacementPolicy: "Failed",
-        podFailurePolicy: {
-          rules: [
-            { action: "Ignore", onPodConditions: [{ type: "DisruptionTarget", status: "True" }] },
-            { action: "Ignore", onExitCodes: { containerName: "main", operator: "In", values: killedExitCodes } },
-          ],
-        },
+        ...runsToItsVerdict,
       },
     },
     { ...after(scope, ...account, ...needs), deleteBeforeReplace: true },

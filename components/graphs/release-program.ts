@@ -6,6 +6,8 @@ const extension = extname(import.meta.filename);
 
 export const releaseEntry = `main${extension}`;
 
+export const endpointCheckEntry = `check-endpoint${extension}`;
+
 export function releaseFiles(): Record<string, string> {
   const folder = new URL("../../release/", import.meta.url);
   const names = readdirSync(folder).filter((name) => name.endsWith(extension) && !name.endsWith(".d.ts"));

@@ -11,10 +11,10 @@ import type { Planned } from "../inputs/plan.ts";
 import { planStandalone } from "../inputs/standalone.ts";
 import type { GraphOutputs, ServingGraphInputs } from "../inputs/types.ts";
 import type { LiveCluster } from "../live/live-cluster.ts";
-import { checkNames } from "../live/ownership.ts";
+import { createScaledObjects, letReleasePause } from "../scaling/scaled-objects.ts";
 import { after, metadata, noWait, type Scope } from "../scope.ts";
-import { createSurroundings, formerNamesIn } from "../stack/surroundings.ts";
-import { createExposure, createPublicService } from "./expose.ts";
+import { checkCluster, createSurroundings, formerNamesIn } from "../stack/surroundings.ts";
+import { createExposure, createPublicService, frontOf } from "./expose.ts";
 import { createGeneration } from "./generation.ts";
 import { createBudgets, createPolicies } from "./isolation.ts";
 import { afterProxy, type ApiKeys, createApiKeys, createProxy, lateApiKeys } from "./proxy.ts";
@@ -25,6 +25,8 @@ export interface ServingGraphArgs extends ComponentArgs {
   graph: GraphPlan;
   /** What the workers need before they start: the foundation, their pools, etcd and NATS. Default: nothing. */
   workersNeed?: pulumi.Resource[];
+  /** @internal What its autoscaler reads, and what runs that. */
+  autoscalerNeeds?: pulumi.Input<pulumi.Resource[]>;
   /** The kubeconfig context to name in `command`. Default: none. */
   context?: pulumi.Input<string | undefined>;
 }
@@ -53,6 +55,8 @@ export function hidingPods(scope: Scope, { hasSecretPods }: Planned, graph: Grap
 interface Served {
   outputs: pulumi.Output<GraphOutputs>;
   apiKeys: ApiKeys;
+  live?: k8s.core.v1.Service;
+  job?: pulumi.Resource;
 }
 
 /** One model's workers, frontend and proxy, released by a Job that moves traffic only to what has answered. */
@@ -60,6 +64,8 @@ export class ServingGraph extends Component {
   readonly outputs: pulumi.Output<GraphOutputs>;
   /** Secret, by key name. */
   readonly apiKeys: ApiKeys;
+  /** @internal For the stack's endpoint. A part of a plan has it at once. */
+  served?: Served;
 
   constructor(name: string, args: ServingGraphInputs | ServingGraphArgs, options?: pulumi.ComponentResourceOptions) {
     super("tandem:index:ServingGraph", name, args, options);
@@ -67,10 +73,16 @@ export class ServingGraph extends Component {
     const how = { component: "ServingGraph", at: (own: string) => `graphs.${own}` } as const;
     const built = this.build("plan" in args ? args : planStandalone(this, name, args, how), (scope, planned, live) => {
       if ("plan" in args) return this.serve(scope, args, live);
-      return checkNames(live).then(() => {
+      return checkCluster(live).then(() => {
         const [graph] = planned.plan.graphs as [GraphPlan];
-        const { forGraphs, workersNeed } = createSurroundings(scope, planned, formerNamesIn(options));
-        const own = { plan: planned.plan, graph, workersNeed: workersNeed(graph), context: args.context };
+        const { forGraphs, workersNeed, autoscaler } = createSurroundings(scope, planned, formerNamesIn(options));
+        const own = {
+          plan: planned.plan,
+          graph,
+          workersNeed: workersNeed(graph),
+          autoscalerNeeds: autoscaler,
+          context: args.context,
+        };
         return this.serve(hidingPods(forGraphs, planned, graph), own, live);
       });
     });
@@ -81,18 +93,18 @@ export class ServingGraph extends Component {
 
   private serve(
     scope: Scope,
-    { plan, graph, workersNeed = [], context }: ServingGraphArgs,
+    { plan, graph, workersNeed = [], autoscalerNeeds = [], context }: ServingGraphArgs,
     cluster: LiveCluster,
   ): Served {
     const { name, namespace } = scope;
     const { url } = releaseSpecOf(plan, graph);
     // A parked graph keeps its address and keys, so that its clients need no change when it returns.
-    const apiKeys = graph.gate ? createApiKeys(scope, graph) : {};
+    const apiKeys = graph.gate ? createApiKeys(scope, graph.settings.apiKeys) : {};
     const live = graph.parked ? undefined : createLiveService(scope, graph);
     const proxy = live && graph.gate && createProxy(scope, plan, graph, apiKeys, live);
     const front = afterProxy(scope, proxy);
-    const service = graph.gate ? [createPublicService(front, graph)] : [];
-    const publicUrl = createExposure(front, graph);
+    const service = graph.gate ? [createPublicService(front, frontOf(graph))] : [];
+    const publicUrl = createExposure(front, frontOf(graph));
     let job: k8s.batch.v1.Job | undefined;
     if (live) {
       const policies = createPolicies(front, plan, graph);
@@ -102,12 +114,14 @@ export class ServingGraph extends Component {
         plan,
         graph,
       );
-      job = createReleaseJob(scope, plan, graph, [live, ...service, ...generation]);
+      job = createReleaseJob(scope, plan, graph, [live, ...service, ...generation, ...letReleasePause(scope, plan, graph)]);
     }
     // Without the Job, so that it is in place also after a release that fails.
     const members = this.members.filter((member) => member !== job);
     this.guard(name, members);
     if (graph.settings.expose?.type === "LoadBalancer") this.guard(`${name}.public`, members);
+
+    if (job) createScaledObjects({ ...scope, options: after(scope, job) }, plan, graph, autoscalerNeeds);
 
     const succeeded = job?.status.succeeded.apply(async (count) => {
       if (count > 0) await cluster.released(graph.name);
@@ -122,6 +136,6 @@ export class ServingGraph extends Component {
       command: pasteCommand(graph, namespace, contextName),
     }));
     this.finish({ outputs });
-    return { outputs, apiKeys };
+    return (this.served = { outputs, apiKeys, live, job });
   }
 }

@@ -137,6 +137,32 @@ export interface PoolSettings {
   vcpusPerNode?: number;
 }
 
+export interface PeriodSettings {
+  /** The days on which it starts. Default: `"Mon-Sun"`. */
+  days?: string;
+  /** When it starts. Allow for the time that a worker takes to start. Required. */
+  from?: string;
+  /** When it ends. A time before `from` is on the next day. Required. */
+  to?: string;
+  /** The time zone of both. Default: `"UTC"`. */
+  timezone?: string;
+  /** The smallest topology in these hours. Required. */
+  topology?: string;
+}
+
+export interface ScaleSettings {
+  /** The largest topology. Default: the largest of `topology` and `schedule`. */
+  max?: string;
+  /** The open requests to hold each worker at. Default: from the role's `maxNumSeqs`. */
+  requestsPerWorker?: number;
+  /** Give every card back after this long with no request. It needs `endpoint`. Default: never. */
+  idleAfter?: string;
+  /** Hours in which the smallest topology is a larger one. */
+  schedule?: Array<PeriodSettings>;
+  /** How long the load must stay low before a worker goes. Default: three times as long as a worker usually takes to start. */
+  shrinkAfter?: string;
+}
+
 export interface MountSettings {
   /** A PersistentVolumeClaim in the stack's namespace. */
   claim?: Input<string>;
@@ -328,7 +354,7 @@ export interface GatewaySettings {
 }
 
 export interface ExposeSettings {
-  /** How the graph is reached from outside the cluster. Required. */
+  /** How it is reached from outside the cluster. Required. */
   type?: "LoadBalancer" | "Ingress" | "Gateway";
   /** The public name. Required for `Ingress` and `Gateway`. */
   host?: Input<string>;
@@ -357,8 +383,12 @@ export interface GraphSettings extends RoleSettings {
   task?: "generate" | "embed" | "rerank";
   /** What serves the model. Default: `"vllm"`. */
   engine?: "vllm" | "vllm-serve" | "vllm-swap" | "sglang" | "qaic" | "mocker" | "custom";
-  /** Replicas per role: `1P1D`, `1E2P2D`, or `2A` for aggregated workers. Default: `"1A"`. */
+  /** Replicas per role: `1P1D`, `1E2P2D`, or `2A` for aggregated workers. `0A` or `0P0D` parks the graph. Default: `"1A"`. */
   topology?: string;
+  /** Follow the load and the clock. `topology` is then the smallest size while awake. */
+  scale?: ScaleSettings;
+  /** Graphs with one served name share its requests at the `endpoint` in this proportion. 0 takes none. Default: 100. */
+  weight?: number;
   /** Dynamo's version, in quotes. Default: read from the image's tag. */
   dynamo?: string;
   /** How the frontend picks a worker. Default: `"round-robin"`. */
@@ -405,6 +435,37 @@ export interface GraphSettings extends RoleSettings {
   startupTimeout?: string;
   /** How long a stopping pod may take to finish its answers. Default: `"5m"`. */
   drainTimeout?: string;
+}
+
+export interface TeamSettings {
+  /** The served names and LoRA adapters that it may ask for. Default: all. */
+  models?: Array<string>;
+  /** Requests in any 60 seconds. Default: no limit. */
+  requestsPerMinute?: number;
+  /** Requests that are open at once. Default: no limit. */
+  concurrentRequests?: number;
+  /** Prompt and answer tokens from one midnight in UTC to the next. Default: no limit. */
+  tokensPerDay?: number;
+  /** Names of the API keys to generate. Default: `["default"]`. */
+  apiKeys?: Array<string>;
+}
+
+export interface EndpointSettings {
+  /** How many pods. Each enforces an equal share of every limit. Default: `1`. */
+  replicas?: number;
+  /** Reach the endpoint from outside the cluster. Default: not at all. */
+  expose?: ExposeSettings;
+  /** Who may ask, by name. With none there is one, `default`. */
+  teams?: Record<string, TeamSettings>;
+  /** How long a request waits for a sleeping graph, before it gets 503. Default: `"10m"`. */
+  wakeTimeout?: string;
+}
+
+export interface AutoscalerSettings {
+  /** This stack installs KEDA, which then stays. Default: only on a cluster that Tandem creates, once a graph has `scale`. */
+  install?: boolean;
+  /** KEDA's namespace, which network policy admits to the load's metrics. Default: `"keda"`. */
+  namespace?: string;
 }
 
 export interface SupportSettings {
@@ -524,6 +585,10 @@ export interface StackInputs {
   pools?: Record<string, PoolSettings | Part<"NodePool">>;
   /** What to serve, by name. */
   graphs?: Record<string, GraphSettings>;
+  /** One address for every model of the stack, with teams, limits and usage. Write `{}` for the defaults. */
+  endpoint?: EndpointSettings;
+  /** KEDA, for graphs with `scale`. A cluster has one. */
+  autoscaler?: AutoscalerSettings;
   /** Where etcd, NATS, frontends, proxies and release Jobs run. */
   support?: SupportSettings;
   /** How Dynamo's parts find each other. Default: `"etcd"`. */
@@ -544,6 +609,17 @@ export interface StackInputs {
   httpProxy?: HttpProxySettings;
   /** Let Prometheus in, and install the dashboard and alerts. */
   monitoring?: MonitoringSettings;
+}
+
+export interface EndpointOutputs {
+  /** Inside the cluster. OpenAI's routes are under `/v1`. */
+  url: string;
+  /** From outside, where `expose` has a host. */
+  publicUrl?: string;
+  /** The name of its Service. */
+  service: string;
+  /** The namespace of its Service. */
+  namespace: string;
 }
 
 export interface GraphOutputs {
@@ -602,6 +678,8 @@ export interface ServingGraphInputs extends GraphSettings {
   cache?: CacheSettings;
   /** A corporate proxy for downloads. */
   httpProxy?: HttpProxySettings;
+  /** KEDA, for graphs with `scale`. A cluster has one. */
+  autoscaler?: AutoscalerSettings;
   /** A namespace that exists, and that destroy leaves. Default: a new one, named after the stack and the component. */
   namespace?: Input<string>;
   /** Where etcd, NATS, frontends, proxies and release Jobs run. */

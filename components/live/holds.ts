@@ -115,7 +115,7 @@ export async function admitToHeldNodes(
   declared: KubernetesObject,
   found: KubernetesObject | undefined,
 ): Promise<KubernetesObject> {
-  if (!declared.metadata.labels?.[label.role]) return declared;
+  if (!declared.metadata.labels?.[label.role] || declared.apiVersion !== "apps/v1") return declared;
   const former = found ? found.metadata.annotations?.[formerPoolsNote] : await formerPoolsOf(live, declared);
   if (!former) return declared;
   const admitted = structuredClone(declared);

@@ -25,9 +25,12 @@ export const isLabelled = ({ metadata }: KubernetesObject) => metadata.labels?.[
 const managersOf = ({ metadata }: KubernetesObject) => metadata.managedFields ?? [];
 
 function foreignNamespace({ metadata: { name, annotations } }: KubernetesObject): Finding[] {
-  const remedy = name.endsWith("-plugins")
-    ? "The plugins need it. Choose another namespace."
-    : "Set existingNamespace: true, or choose another.";
+  const remedy =
+    name === "keda"
+      ? "If KEDA runs there, remove autoscaler.install."
+      : name.endsWith("-plugins")
+        ? "The plugins need it. Choose another namespace."
+        : "Set existingNamespace: true, or choose another.";
   const message = `Namespace ${name} exists, and destroy would delete it with all that it holds. ${remedy}`;
   return annotations?.[ownerKey] ? [] : [refusal("foreign-namespace", "namespace", message)];
 }

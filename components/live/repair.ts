@@ -5,6 +5,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import * as pulumi from "@pulumi/pulumi";
+import { label } from "../../release/contract.ts";
 import { refusal } from "../../spec/finding.ts";
 import type { Tree } from "../../spec/merge.ts";
 import { sealPod } from "../graphs/sealed-pods.ts";
@@ -120,7 +121,7 @@ export async function repair(
 ): Promise<pulumi.ResourceTransformResult | undefined> {
   const declared = await valuesOf<KubernetesObject>(props);
   if (!declared.metadata?.name) return undefined;
-  const isJob = declared.kind === "Job";
+  const isJob = declared.kind === "Job" && declared.metadata.labels?.[label.component] === "release";
   const outcome = await (isJob
     ? reconcileJob(live, declared)
     : reconcileObject(live, declared, type.endsWith("Patch")));

@@ -1,5 +1,5 @@
-/** The Prometheus rule groups of one stack. */
-export function alertsFor(stack: string): { groups: object[] } {
+/** The Prometheus rule groups of one stack. A graph that can sleep is missed only while a request wants it. */
+export function alertsFor(stack: string, sleepers: string[] = []): { groups: object[] } {
   const own = `stack="${stack}"`;
   const requests = (more: string) => `sum by (graph) (rate(dynamo_frontend_requests_total{${own}${more}}[5m]))`;
   const alert = (name: string, severity: string, wait: string, expr: string, summary: string) => ({
@@ -9,12 +9,15 @@ export function alertsFor(stack: string): { groups: object[] } {
     labels: { severity, stack },
     annotations: { summary },
   });
+  const unlessAsleep =
+    sleepers.length > 0 ? ` unless on (graph) max by (graph) (tandem_graph_wanted{${own}}) == 0` : "";
   const rules = [
     alert(
       "GraphNotServing",
       "critical",
-      "5m",
-      `max by (graph) (dynamo_frontend_model_ready{${own}}) == 0`,
+      // A graph that wakes has no worker for as long as one takes to start.
+      sleepers.length > 0 ? "20m" : "5m",
+      `max by (graph) (dynamo_frontend_model_ready{${own}}) == 0${unlessAsleep}`,
       "Graph {{ $labels.graph }} lacks a worker of some role. Run tandem check.",
     ),
     alert(
@@ -50,7 +53,7 @@ export function alertsFor(stack: string): { groups: object[] } {
       "PartDown",
       "warning",
       "10m",
-      `up{${own},component=~"frontend|etcd|nats"} == 0`,
+      `up{${own},component=~"frontend|etcd|nats|endpoint"} == 0`,
       "{{ $labels.pod }} does not answer Prometheus.",
     ),
   ];

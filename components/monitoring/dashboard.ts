@@ -46,8 +46,20 @@ function panelsFor(own: string): [title: string, unit: string, queries: Record<s
   ];
 }
 
+/** The endpoint's own counts. */
+function usagePanels(own: string): ReturnType<typeof panelsFor> {
+  const by = (labels: string, metric: string) => `sum by (${labels}) (rate(tandem_${metric}_total{${own}}[5m]))`;
+  return [
+    ["Requests by team", "reqps", { "{{team}} {{model}} {{status}}": by("team, model, status", "requests") }],
+    ["Requests by graph", "reqps", { "{{model}} {{graph}}": by("model, graph", "requests") }],
+    ["Prompt tokens by team", "cps", { "{{team}} {{model}}": by("team, model", "prompt_tokens") }],
+    ["Answer tokens by team", "cps", { "{{team}} {{model}}": by("team, model", "completion_tokens") }],
+  ];
+}
+
 /** The Grafana dashboard of one stack. */
-export function dashboardFor(stack: string): object {
+export function dashboardFor(stack: string, hasEndpoint = false): object {
+  const own = `stack="${stack}"`;
   const datasource = { type: "prometheus", uid: "${datasource}" };
   return {
     uid: `tandem-${digest(stack)}`,
@@ -56,7 +68,7 @@ export function dashboardFor(stack: string): object {
     refresh: "30s",
     time: { from: "now-1h", to: "now" },
     templating: { list: [{ name: "datasource", type: "datasource", query: "prometheus" }] },
-    panels: panelsFor(`stack="${stack}"`).map(([title, unit, queries], index) => ({
+    panels: [...panelsFor(own), ...(hasEndpoint ? usagePanels(own) : [])].map(([title, unit, queries], index) => ({
       id: index + 1,
       type: "timeseries",
       title,

@@ -1,6 +1,8 @@
 import * as k8s from "@pulumi/kubernetes";
 import { stringify } from "yaml";
+import { endpointLabel } from "../../plan/endpoint/contract.ts";
 import { memberLabel } from "../../plan/pods/labels.ts";
+import { canSleep } from "../../plan/scaling/sizes.ts";
 import type { Plan } from "../../plan/stack/types.ts";
 import { label } from "../../release/contract.ts";
 import { metadata, type Scope } from "../scope.ts";
@@ -17,8 +19,8 @@ interface Relabeling {
   replacement?: string;
 }
 
-// A graph's pods, etcd and NATS, and the plugins. They share no label that a stranger's pod would lack.
-const ownLabels = [label.generation, memberLabel, label.pool];
+// A graph's pods, etcd and NATS, the plugins and the endpoint. They share no label that a stranger's pod would lack.
+const ownLabels = [label.generation, memberLabel, label.pool, endpointLabel];
 
 /** Keeps the stack's pods that have metrics, and gives their series the labels that the dashboard and alerts use. */
 const relabelingsFor = (stack: string): Relabeling[] => [
@@ -37,13 +39,16 @@ const relabelingsFor = (stack: string): Relabeling[] => [
 /** The dashboard, and the scrape targets and alerts: as files for a plain Prometheus, and as objects for its operator. */
 export function createMonitoring(
   scope: Scope,
-  { namespace, owner, names: shared, settings: { monitoring } }: Plan,
+  { namespace, owner, graphs, names: shared, endpoint, settings: { monitoring } }: Plan,
 ): void {
   const name = shared.monitoring;
   const names = [namespace, shared.pluginNamespace];
   const stack = owner ? `${namespace}-${owner}` : namespace;
   const relabelings = relabelingsFor(stack);
-  const alerts = alertsFor(stack);
+  const alerts = alertsFor(
+    stack,
+    graphs.filter(canSleep).map((graph) => graph.name),
+  );
   const configMap = (objectName: string, labels: Record<string, string>, data: Record<string, string>) =>
     new k8s.core.v1.ConfigMap(
       `${scope.name}-${objectName}`,
@@ -61,7 +66,7 @@ export function createMonitoring(
   configMap(
     shared.dashboard,
     { grafana_dashboard: "1" },
-    { [`tandem-${stack}.json`]: JSON.stringify(dashboardFor(stack)) },
+    { [`tandem-${stack}.json`]: JSON.stringify(dashboardFor(stack, endpoint !== undefined)) },
   );
   if (monitoring?.operator) {
     const podMetricsEndpoints = ["http", "metrics"].map((port) => ({ port, relabelings }));

@@ -36,7 +36,7 @@ export function namedTypes(): NamedTypes {
   function visit(node: Node, key: string, holder: string): void {
     for (const each of node.anyOf ?? []) visit(each, node.secret ? "secretKey" : key, holder);
     const item = itemOf(node);
-    if (item) visit(item, key.replace(/s$/, ""), holder);
+    if (item) visit(item, key === "schedule" ? "period" : key.replace(/s$/, ""), holder);
     if (!node.properties || names.has(shapeOf(node))) return;
     for (const [name, inner] of Object.entries(node.properties)) visit(inner, roles.test(name) ? "role" : name, key);
     const name = node.title ?? `${key === "existing" ? `Existing${titled(holder)}` : titled(key)}Settings`;

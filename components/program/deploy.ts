@@ -26,6 +26,7 @@ export function deploy(
     context,
     graphs: stack.graphs,
     apiKeys: pulumi.secret(stack.apiKeys),
+    ...(stack.endpoint && { endpoint: stack.endpoint, teamKeys: pulumi.secret(stack.teamKeys) }),
     ...outputs,
   };
 }

@@ -1,26 +1,27 @@
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
+import { teamsOf } from "../../plan/endpoint/index.ts";
 import { takesRequests } from "../../plan/graphs/gate.ts";
 import { planStack } from "../../plan/index.ts";
 import { dnsLabel, shortLabel } from "../../plan/names.ts";
 import type { Plan } from "../../plan/stack/types.ts";
-import type { GraphSettings } from "../../spec/graphs/schema.ts";
-import { stackSchema } from "../../spec/stack/schema.ts";
+import { type Settings, stackSchema } from "../../spec/stack/schema.ts";
 import { validate } from "../../spec/validate.ts";
 import { claim } from "../claims.ts";
 import { Component } from "../component.ts";
+import { createEndpoint, type Endpoint } from "../endpoint/index.ts";
 import { keptValue } from "../first-value.ts";
 import { type ApiKeys, lateApiKeys } from "../graphs/proxy.ts";
 import { hidingPods, ServingGraph } from "../graphs/serving-graph.ts";
 import { type Planned, planResolved, warnOfCluster } from "../inputs/plan.ts";
 import { resolveInputs } from "../inputs/resolve.ts";
-import type { GraphOutputs, ServingStackInputs } from "../inputs/types.ts";
-import { checkNames } from "../live/ownership.ts";
+import type { EndpointOutputs, GraphOutputs, ServingStackInputs } from "../inputs/types.ts";
 import { planAsDeployed } from "../live/support-taints.ts";
 import { createReceipt, guardLentPools, mayRecordLoans } from "../pools/lending.ts";
 import { refusalText, refuse } from "../refuse.ts";
+import { waitsForRelease } from "../scaling/scaled-objects.ts";
 import type { Scope } from "../scope.ts";
-import { createSurroundings, formerNamesIn } from "./surroundings.ts";
+import { checkCluster, createSurroundings, formerNamesIn } from "./surroundings.ts";
 
 export interface ServingStackArgs extends ServingStackInputs {
   /** Instead of `settings`: a plan that was already made. */
@@ -33,13 +34,9 @@ export interface ServingStackArgs extends ServingStackInputs {
 const andThen = <Value, Result>(value: Value | Promise<Value>, next: (value: Value) => Result | Promise<Result>) =>
   value instanceof Promise ? value.then(next) : next(value);
 
-/** The plan, and the settings of its graphs as far as they are known at once. */
-function planOf({
-  plan,
-  settings = {},
-  secrets,
-}: ServingStackArgs): [Planned | Promise<Planned>, Record<string, GraphSettings>] {
-  if (plan) return [{ plan, secrets }, plan.settings.graphs];
+/** The plan, and its settings as far as they are known at once. */
+function planOf({ plan, settings = {}, secrets }: ServingStackArgs): [Planned | Promise<Planned>, Settings] {
+  if (plan) return [{ plan, secrets }, plan.settings];
   const { outline, resolved } = resolveInputs(settings, stackSchema);
   const planned = andThen(resolved, (settled) => {
     const made = planResolved(settled, { settings: settled.values }, secrets);
@@ -50,7 +47,7 @@ function planOf({
       );
     return made;
   });
-  return [planned, validate(outline).settings.graphs];
+  return [planned, validate(outline).settings];
 }
 
 /** Everything that a stack file describes, on the Kubernetes provider in `options`. */
@@ -59,6 +56,11 @@ export class ServingStack extends Component {
   readonly graphs: Record<string, pulumi.Output<GraphOutputs>> = {};
   /** Secret: by graph, then by key name. */
   readonly apiKeys: Record<string, ApiKeys> = {};
+
+  /** How to reach the stack's one address, where it has `endpoint`. */
+  readonly endpoint?: pulumi.Output<EndpointOutputs>;
+  /** Secret: by team, then by key name. */
+  readonly teamKeys: Record<string, ApiKeys> = {};
 
   constructor(name: string, args: ServingStackArgs, options?: pulumi.ComponentResourceOptions) {
     const [planned, outline] = planOf(args);
@@ -74,15 +76,23 @@ export class ServingStack extends Component {
           { context: args.context, recordsLoans, formerNames: formerNamesIn(options) },
         );
       if (!pulumi.runtime.hasEngine()) return create(made.plan, false);
-      return checkNames(live)
+      return checkCluster(live)
         .then(() => Promise.all([planAsDeployed(live), mayRecordLoans(name, live, this)]))
         .then(([deployed, recordsLoans]) => create((live.plan = deployed), recordsLoans));
     });
-    for (const [graph, settings] of Object.entries(outline)) {
-      const serving = built.then((graphs) => graphs.get(graph) as ServingGraph);
+    for (const [graph, settings] of Object.entries(outline.graphs)) {
+      const serving = built.then(({ graphs }) => graphs.get(graph) as ServingGraph);
       this.graphs[graph] = pulumi.output(serving.then(({ outputs }) => outputs));
       this.apiKeys[graph] = lateApiKeys(takesRequests(settings) ? settings.apiKeys : [], serving);
     }
+    if (!outline.endpoint) return;
+    const endpoint = built.then((all) => all.endpoint as Endpoint);
+    this.endpoint = pulumi.output(endpoint.then(({ outputs }) => outputs));
+    for (const [team, { apiKeys }] of Object.entries(teamsOf(outline.endpoint)))
+      this.teamKeys[team] = lateApiKeys(
+        apiKeys,
+        endpoint.then(({ teamKeys }) => ({ apiKeys: teamKeys[team] ?? {} })),
+      );
   }
 
   /** Of the stacks on one cluster that name no namespace, the first has the usual one. Each keeps what it first had. */
@@ -120,24 +130,35 @@ export class ServingStack extends Component {
       recordsLoans,
       formerNames,
     }: Pick<ServingStackArgs, "context"> & { recordsLoans: boolean; formerNames: string[] },
-  ): Map<string, ServingGraph> {
+  ): { graphs: Map<string, ServingGraph>; endpoint?: Endpoint } {
     const { plan } = planned;
-    const { scope, forGraphs, workersNeed } = createSurroundings(cluster, planned, formerNames);
+    const { scope, forGraphs, workersNeed, autoscaler } = createSurroundings(cluster, planned, formerNames);
     if (recordsLoans) createReceipt(scope, plan);
-    const graphs = plan.graphs.map((graph): [string, ServingGraph] => {
-      const args = { plan, graph, workersNeed: workersNeed(graph), context };
-      return [
-        graph.name,
-        new ServingGraph(`${scope.name}.${graph.name}`, args, hidingPods(forGraphs, planned, graph).options),
-      ];
-    });
-    // The last guard waits for the releases, and so is missing after a first one that fails.
-    this.guard(
-      `${scope.name}-in-${plan.namespace}`,
-      this.members.filter((member) => !(member instanceof k8s.batch.v1.Job)),
+    // The autoscaler reads the endpoint, which is made after the graphs.
+    const autoscalerNeeds = Promise.resolve().then(() => [...autoscaler, ...(endpoint?.late ?? [])]);
+    const graphs = new Map(
+      plan.graphs.map((graph) => {
+        const args = { plan, graph, workersNeed: workersNeed(graph), autoscalerNeeds, context };
+        return [
+          graph.name,
+          new ServingGraph(`${scope.name}.${graph.name}`, args, hidingPods(forGraphs, planned, graph).options),
+        ];
+      }),
     );
+    const upstreams = plan.graphs.flatMap((graph) => {
+      const { live, job } = graphs.get(graph.name)?.served ?? {};
+      return live && job ? [{ graph, live, job }] : [];
+    });
+    const endpoint: Endpoint | undefined = plan.endpoint && createEndpoint(forGraphs, plan, plan.endpoint, upstreams);
+    // The last guard waits for the releases, and so is missing after a first one that fails.
+    const early = this.members.filter(
+      (member) =>
+        !(member instanceof k8s.batch.v1.Job || endpoint?.late.includes(member) || waitsForRelease.has(member)),
+    );
+    this.guard(`${scope.name}-in-${plan.namespace}`, early);
+    if (endpoint) this.guard(`${scope.name}-endpoint`, early);
     guardLentPools(scope, plan, this.members, recordsLoans);
     this.finish();
-    return new Map(graphs);
+    return { graphs, endpoint };
   }
 }

@@ -3,8 +3,11 @@ import type { GraphPlan } from "../../plan/graphs/types.ts";
 import { Etcd } from "../discovery/etcd.ts";
 import { Nats } from "../discovery/nats.ts";
 import type { Planned } from "../inputs/plan.ts";
+import type { LiveCluster } from "../live/live-cluster.ts";
+import { checkNames } from "../live/ownership.ts";
 import { createMonitoring } from "../monitoring/index.ts";
 import { createCardQuota, NodePool } from "../pools/node-pool.ts";
+import { provideAutoscaler, requireAutoscaler } from "../scaling/keda.ts";
 import { after, type Scope } from "../scope.ts";
 import { Foundation } from "./foundation.ts";
 import { createPluginNamespace } from "./namespaces.ts";
@@ -15,6 +18,7 @@ export interface Surroundings {
   /** The same, once images can be pulled there. */
   forGraphs: Scope;
   workersNeed(graph: GraphPlan): pulumi.Resource[];
+  autoscaler: pulumi.Resource[];
 }
 
 /** All that a plan has besides its graphs: namespaces, secrets, pools, monitoring, etcd and NATS. */
@@ -36,6 +40,7 @@ export function createSurroundings(cluster: Scope, planned: Planned, formerNames
   // A quota holds for a whole namespace, which a component by itself may share.
   const allNeed = [foundation, ...pools, ...(plan.owner ? [] : createCardQuota(scope, plan))];
   return {
+    autoscaler: provideAutoscaler(cluster, planned),
     scope,
     forGraphs: { ...scope, options },
     workersNeed: ({ dynamo }) => [...allNeed, ...(dynamo ? dynamoNeeds : [])],
@@ -48,3 +53,7 @@ export const formerNamesIn = ({ aliases = [] }: pulumi.ComponentResourceOptions 
     const name = typeof alias === "string" ? alias.split("::").at(-1) : (alias as pulumi.Alias).name;
     return typeof name === "string" ? name : [];
   });
+
+/** Refuses, before anything is touched, what the cluster shows cannot work. */
+export const checkCluster = (live: LiveCluster): Promise<unknown> =>
+  Promise.all([checkNames(live), requireAutoscaler(live)]);

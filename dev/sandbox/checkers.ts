@@ -1,6 +1,7 @@
 // Tools that only some tests need. Each function sets its tool up the first time, and returns the program's path.
 import { join } from "node:path";
 import { condaPrefix } from "./tools/conda.ts";
+import { debianPackages } from "./tools/debian.ts";
 
 // Debian's build is newer, but has no Kubernetes discovery.
 export const prometheus = async () => join(await condaPrefix("prometheus", ["prometheus=2.34"]), "bin/prometheus");
@@ -8,3 +9,17 @@ export const prometheus = async () => join(await condaPrefix("prometheus", ["pro
 export const gh = async () => join(await condaPrefix("gh", ["gh=2"]), "bin/gh");
 export const actionlint = async () =>
   join(await condaPrefix("actionlint", ["actionlint=1.7", "shellcheck"]), "bin/actionlint");
+
+/** The command that runs luacheck. */
+export async function luacheck(): Promise<string[]> {
+  const root = await debianPackages("luacheck", ["lua-check", "lua5.1", "lua-argparse", "lua-filesystem"], {
+    withLibraries: true,
+  });
+  const [share, lib] = [`${root}/usr/share/lua/5.1`, `${root}/usr/lib/x86_64-linux-gnu`];
+  const paths = [
+    `LUA_PATH=${share}/?.lua;${share}/?/init.lua`,
+    `LUA_CPATH=${lib}/lua/5.1/?.so`,
+    `LD_LIBRARY_PATH=${lib}`,
+  ];
+  return ["env", ...paths, `${root}/usr/bin/lua5.1`, `${root}/usr/bin/luacheck`];
+}

@@ -16,7 +16,7 @@ const { keep, engine } = new Command("demo")
 const name = keep ? "demo" : `demo-${process.pid}`;
 
 await main(async () => {
-  await start(name, { tethered: !keep, networkPolicy: false, vllm: engine === "vllm" });
+  await start(name, { tethered: !keep, networkPolicy: false, keda: false, vllm: engine === "vllm" });
   const project = createProject(stack, { config: demoConfig(engine), parent: stateDirectory(name) });
   const tour = [process.execPath, join(import.meta.dirname, "demo/tour.ts"), engine, keep ? "keep" : "destroy"];
   const code = await exec(name, tour, project);

@@ -2,6 +2,8 @@ import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync } from "node:f
 import { join } from "node:path";
 import { images } from "../../catalog/images.ts";
 import { mockerInstall, vllmInstall } from "./dynamo.ts";
+import { haproxyRoot } from "./haproxy.ts";
+import { kedaPrograms } from "./keda.ts";
 import { hubModels } from "./model.ts";
 import { pulumiTools } from "./pulumi.ts";
 import { cachedTool } from "./tools/cache.ts";
@@ -15,6 +17,8 @@ export interface Features {
   networkPolicy?: boolean;
   /** Add an image with real vLLM for CPU, and the model's weights. */
   vllm?: boolean;
+  /** Add KEDA's images. On by default. */
+  keda?: boolean;
 }
 
 export type Toolchain = Awaited<ReturnType<typeof setUpToolchain>>;
@@ -74,7 +78,7 @@ async function all<T extends Record<string, unknown>>(jobs: T): Promise<{ [K in 
 }
 
 /** Everything that a sandbox runs, as folders in the cache. All of it is set up at once, so downloads overlap builds. */
-export function setUpToolchain({ networkPolicy = true, vllm = false }: Features = {}) {
+export function setUpToolchain({ networkPolicy = true, vllm = false, keda = true }: Features = {}) {
   const mocker = mockerInstall();
   return all({
     pulumi: pulumiTools(),
@@ -87,6 +91,8 @@ export function setUpToolchain({ networkPolicy = true, vllm = false }: Features 
     system: systemTools(),
     kubernetes: condaPrefix("kubernetes", kubernetesPackages),
     web: condaPrefix("nginx-and-node", [`nginx=${versionOf(images.nginx)}`, `nodejs=${versionOf(images.node)}`]),
+    haproxy: haproxyRoot(),
+    keda: keda ? kedaPrograms() : undefined,
     mocker,
     vllm: vllm ? vllmInstall() : undefined,
     models: mocker.then(({ venv }) => hubModels(venv, { weights: vllm })),

@@ -31,7 +31,11 @@ function rowsOf({ properties = {}, required = [] }: Node, ends: (key: string) =>
       needed ? "required" : plain ? `\`${plain}\`` : "",
       node.description ?? "",
     ];
-    const [inner, step] = node.additionalProperties ? [node.additionalProperties, ".NAME."] : [node, "."];
+    const [inner, step] = node.additionalProperties
+      ? [node.additionalProperties, ".NAME."]
+      : node.items
+        ? [node.items, "[]."]
+        : [node, "."];
     return [row, ...(ends(prefix + key) ? [] : rowsOf(inner, ends, prefix + key + step))];
   });
 }

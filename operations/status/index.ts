@@ -1,8 +1,11 @@
 // What each graph of a stack is doing. A graph serves only where a release would find nothing to do.
+import { shareOf } from "../../plan/endpoint/index.ts";
+import { releaseSpecOf } from "../../plan/graphs/release-spec.ts";
 import type { GraphPlan } from "../../plan/graphs/types.ts";
 import type { Plan } from "../../plan/stack/types.ts";
+import { isAsleep } from "../../release/decide.ts";
 import { type Members, membersOf, ofRole } from "../../release/situation.ts";
-import { backingProblems, graphProblems, proxyName, roleProblems, wantedReplicas } from "./problems.ts";
+import { backingProblems, frontProblems, graphProblems, proxyName, roleProblems, wantedReplicas } from "./problems.ts";
 import type { Count, Survey } from "./survey.ts";
 import { activityOf } from "./waiting.ts";
 
@@ -10,7 +13,9 @@ export interface GraphStatus {
   state: "serving" | "degraded" | "down" | "releasing" | "asleep";
   /** The generation that takes the traffic. */
   generation?: string;
-  /** That generation's replicas, by role. */
+  /** Its share of its served name's requests at the endpoint, from 0 to 1. */
+ share?: number;
+ /** That generation's replicas, by role. */
   roles: Record<string, Count>;
   /** The generation that is being released, what the release is doing, and how old it is. */
   release?: { generation: string; activity: string; seconds: number };
@@ -68,6 +73,11 @@ async function graphStatus(survey: Survey, plan: Plan, graph: GraphPlan): Promis
   }
   if (graph.parked && !route) return { state: "asleep", roles, problems: [] };
 
+  if (isAsleep(releaseSpecOf(plan, graph), seen)) {
+    // Its frontend may wait for a worker, and only the way in must be whole.
+    const problems = [...frontProblems(survey, plan, graph), ...backing];
+    return { state: problems.length > 0 ? "down" : "asleep", generation, roles, problems };
+  }
   const problems = [...(await graphProblems(survey, plan, graph)), ...backing];
   const hasFront = !graph.gate || (services.has(graph.name) && (support.get(proxyName(graph))?.ready ?? 0) > 0);
   const hasRoles = Object.values(roles).every(({ wanted, ready }) => wanted === 0 || ready > 0);
@@ -77,7 +87,10 @@ async function graphStatus(survey: Survey, plan: Plan, graph: GraphPlan): Promis
 
 export async function statusOf(survey: Survey, plan: Plan, graphs: GraphPlan[]): Promise<StackStatus> {
   const entries = await Promise.all(
-    graphs.map(async (graph) => [graph.name, await graphStatus(survey, plan, graph)] as const),
+    graphs.map(async (graph): Promise<[string, GraphStatus]> => {
+      const share = shareOf(plan.endpoint, graph);
+      return [graph.name, { ...(await graphStatus(survey, plan, graph)), ...(share !== undefined && { share }) }];
+    }),
   );
   return {
     ok: entries.every(([, { state }]) => state === "serving" || state === "asleep"),

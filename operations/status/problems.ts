@@ -1,4 +1,6 @@
 // What is wrong with a graph, each with its cause and its remedy.
+import { endpointName } from "../../plan/endpoint/contract.ts";
+import { shareOf } from "../../plan/endpoint/index.ts";
 import { releaseSpecOf } from "../../plan/graphs/release-spec.ts";
 import type { GraphPlan } from "../../plan/graphs/types.ts";
 import type { Plan } from "../../plan/stack/types.ts";
@@ -73,14 +75,18 @@ export function frontProblems(survey: Survey, plan: Plan, graph: GraphPlan): str
   return [
     ...(survey.services.has(graph.name) ? [] : [`Service ${graph.name}, the graph's address, is gone. ${runUp}`]),
     ...workloadProblems(survey, plan, "Deployment", proxyName(graph)),
+ ...(shareOf(plan.endpoint, graph) ? workloadProblems(survey, plan, "Deployment", endpointName) : []),
   ];
 }
 
-/** The size that the live generation is held to: the file's, unless the file describes another generation. */
+/** The size that the live generation is held to: the autoscaler's or the file's, unless the file describes another generation. */
 export function wantedReplicas({ seen }: Survey, plan: Plan, graph: GraphPlan): Replicas {
   const route = seen.routes.get(graph.name);
   const isOther = route?.generation !== undefined && (graph.parked || route.generation !== graph.generation);
-  return isOther ? route.replicas : releaseSpecOf(plan, graph).replicas;
+  if (isOther) return route.replicas;
+  const { replicas, scaling } = releaseSpecOf(plan, graph);
+  const scaled = membersOf(seen, graph.name, graph.generation).workloads.filter(({ role }) => scaling?.most[role]);
+  return { ...replicas, ...Object.fromEntries(scaled.map((each) => [each.role, each.replicas])) };
 }
 
 /** What keeps a graph from being as declared, where no release is under way. etcd and NATS are left out. */

@@ -17,7 +17,7 @@ function* graphLosses(
   const graph = `Graph ${quote(name)}`;
   if (kind === "stopped") {
     const parked = next?.graphs.some((each) => each.name === name);
-    yield `**Down:** ${graph} stops serving${parked ? ", as its pool has no nodes" : ", and its address and API keys are deleted"}.`;
+    yield `**Down:** ${graph} stops serving${parked ? `, as ${next?.graphs.find((each) => each.name === name)?.roles[0]?.replicas ? "its pool has no nodes" : "it is parked"}` : ", and its address and API keys are deleted"}.`;
   }
   if (!before || !after) return;
   if (effect === "downtime") yield `**Down:** the release of ${quote(name)} ${releaseEffects.downtime}.`;

@@ -1,9 +1,13 @@
 import { httpPort, type ReleaseSpec } from "../../release/contract.ts";
+import { scaledObjectsOf } from "../scaling/scaled-objects.ts";
+import { canSleep } from "../scaling/sizes.ts";
 import type { Plan } from "../stack/types.ts";
 import type { GraphPlan } from "./types.ts";
 
 /** What a graph's release Job is told, and so what `tandem status` holds the cluster to. */
-export function releaseSpecOf({ namespace, owner, settings }: Plan, graph: GraphPlan): ReleaseSpec {
+export function releaseSpecOf(plan: Plan, graph: GraphPlan): ReleaseSpec {
+ const { namespace, owner, settings } = plan;
+ const most = Object.fromEntries(scaledObjectsOf(plan, graph).map((each) => [each.role, each.most]));
   const { name, generation, gate, startupSeconds, drainSeconds } = graph;
   return {
     namespace,
@@ -11,9 +15,10 @@ export function releaseSpecOf({ namespace, owner, settings }: Plan, graph: Graph
     owner,
     generation,
     replicas: Object.fromEntries(graph.workloads.map((each) => [each.role, each.replicas])),
-    startupSeconds,
-    drainSeconds,
-    mayStop: !settings.protect || settings.allow.includes("downtime"),
+    scaling: Object.keys(most).length > 0 ? { most, sleeps: canSleep(graph) } : undefined,
+ startupSeconds,
+ drainSeconds,
+ mayStop: !settings.protect || settings.allow.includes("downtime"),
     gate,
     url: `http://${name}.${namespace}.svc:${httpPort}`,
   };

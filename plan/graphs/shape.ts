@@ -182,7 +182,7 @@ export function shapeGraph(
       multimodal: settings.multimodal ?? has("encode"),
       startupSeconds: seconds(settings.startupTimeout ?? (engine.simulated ? "10m" : "2h")),
       drainSeconds: seconds(settings.drainTimeout),
-      parked: roles.some(({ pool }) => pool.nodeCount === 0),
+      parked: roles.some(({ pool, replicas }) => pool.nodeCount === 0 || replicas === 0),
     };
     return { ...graph, roles: roles.map((role) => ({ ...role, ...fitRole(graph, role) })) };
   } catch (error) {

@@ -14,6 +14,12 @@ export interface Folder {
 
 export const scratch = (name: string, path: string): Folder => ({ volume: { name, emptyDir: {} }, path });
 
+export const secretFolder = (volume: string, secretName: string, path: string): Folder => ({
+  volume: { name: volume, secret: { secretName } },
+  path,
+  readOnly: true,
+});
+
 export const mountsOf = (folders: Folder[]): VolumeMount[] =>
   folders.map(({ volume, path, readOnly }) => ({ name: volume.name, mountPath: path, ...(readOnly && { readOnly }) }));
 

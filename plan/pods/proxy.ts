@@ -4,7 +4,7 @@ import { largestRequestMiB, nginxConfig, proxyFolders, proxyPorts } from "../gra
 import type { GraphPlan } from "../graphs/types.ts";
 import { keysSecretName, mirrored } from "../names.ts";
 import type { Plan } from "../stack/types.ts";
-import { type Folder, inlineFiles, reserve, restrictedPod, scratch } from "./base.ts";
+import { inlineFiles, reserve, restrictedPod, scratch, secretFolder } from "./base.ts";
 import { proxyLabels } from "./labels.ts";
 import { routingDelaySeconds } from "./member.ts";
 import { changePod } from "./patch.ts";
@@ -33,12 +33,6 @@ const twinOf = (main: Container): Container => ({
   volumeMounts: main.volumeMounts?.map((mount) => (mount.mountPath === "/tmp" ? { ...mount, subPath: "twin" } : mount)),
 });
 
-const mounted = (volume: string, secretName: string, path: string): Folder => ({
-  volume: { name: volume, secret: { secretName } },
-  path,
-  readOnly: true,
-});
-
 export function proxyPod(plan: Plan, graph: GraphPlan): PodTemplate {
   const { name, servedName, routes, drainSeconds, settings } = graph;
   const tlsSecret = settings.expose?.type === "LoadBalancer" ? settings.expose.tlsSecret : undefined;
@@ -59,8 +53,8 @@ export function proxyPod(plan: Plan, graph: GraphPlan): PodTemplate {
     folders: [
       config.folder,
       scratch("tmp", "/tmp"),
-      mounted("keys", keysSecretName(name), proxyFolders.keys),
-      ...(tlsSecret ? [mounted("tls", tlsSecret, proxyFolders.tls)] : []),
+      secretFolder("keys", keysSecretName(name), proxyFolders.keys),
+      ...(tlsSecret ? [secretFolder("tls", tlsSecret, proxyFolders.tls)] : []),
     ],
     main: {
       image: mirrored(images.nginx, plan.settings.registry.mirror),

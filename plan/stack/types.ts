@@ -2,6 +2,7 @@ import type { Finding } from "../../spec/finding.ts";
 import type { Spec } from "../../spec/load.ts";
 import type { Settings } from "../../spec/stack/schema.ts";
 import type { Cost } from "../cost/types.ts";
+import type { EndpointPlan } from "../endpoint/types.ts";
 import type { GraphPlan } from "../graphs/types.ts";
 import type { SharedNames } from "../names.ts";
 import type { Placement } from "../pods/types.ts";
@@ -32,6 +33,7 @@ export interface Plan extends StackShape {
   ok: boolean;
   findings: Finding[];
   graphs: GraphPlan[];
+  endpoint?: EndpointPlan;
   /** Cards that the graphs take, by pool name. */
   cardsUsed: Map<string, number>;
   needs: { etcd: boolean; nats: boolean; kubernetesDiscovery: boolean };

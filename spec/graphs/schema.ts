@@ -1,18 +1,11 @@
 import { z } from "zod";
+import { scaleSchema } from "../scaling/schema.ts";
 import * as v from "../values.ts";
 import { containerSettings, podSettings } from "./container.ts";
+import { exposeSchema } from "./expose.ts";
 import { gateSettings } from "./gate.ts";
 import { componentSchema, engineSettings, roleSchema } from "./role.ts";
-import { topologyPattern } from "./topology.ts";
-
-const topologyHelp =
-  "This is not a topology. Count the workers of each role: 1P1D, 2P4D, 1E2P2D, or 2A for two aggregated workers. Prefill and decode come together, at least one of each.";
-const topology = z
-  .preprocess(
-    (value) => (typeof value === "string" ? value.toUpperCase().replace(/(?<=\D)\s+|\s+(?=\D)/g, "") : value),
-    z.string(topologyHelp).regex(topologyPattern, topologyHelp),
-  )
-  .meta({ pattern: undefined, examples: ["1P1D", "2P2D", "1E2P2D", "2A"] });
+import { topologySchema } from "./topology.ts";
 
 const model = v.matching(
   /^(\w[\w.-]*(\/[\w.-]+)?|(\/(?!\.\.?(\/|$))[^/\p{Cc}]+)+\/?)$/u,
@@ -27,25 +20,6 @@ const mount = z
     configMap: v.objectName.optional().describe("A ConfigMap in the stack's namespace."),
   })
   .refine((source) => Object.keys(source).length === 1, "Set exactly one of claim, hostPath and configMap.");
-
-const expose = z.strictObject({
-  type: v.choice(["LoadBalancer", "Ingress", "Gateway"]).describe("How the graph is reached from outside the cluster."),
-  host: v.objectName.optional().describe("The public name. Required for `Ingress` and `Gateway`."),
-  tlsSecret: v.objectName
-    .optional()
-    .describe("A TLS Secret in the stack's namespace, for `LoadBalancer` and `Ingress`."),
-  className: v.labelKey.optional().describe("The ingress class or load balancer class."),
-  gateway: z
-    .strictObject({
-      name: v.objectName.describe("The Gateway."),
-      namespace: v.namespaceName.optional().describe("Its namespace. Default: the stack's."),
-      listener: v.objectName.default("https").describe("Its listener, which must be the one that ends TLS."),
-    })
-    .optional()
-    .describe("The Gateway to attach a route to."),
-  sourceRanges: v.late(z.array(v.cidr), []).optional().describe("The addresses that a `LoadBalancer` admits."),
-  annotations: z.record(v.labelKey, v.text).optional().describe("For the Service, Ingress or HTTPRoute."),
-});
 
 export const graphSchema = z.strictObject({
   model: v.late(model).optional().describe("A Hugging Face id, or a path under one of `mounts`."),
@@ -68,7 +42,18 @@ export const graphSchema = z.strictObject({
     ),
   // The planner holds the list of engines.
   engine: v.text.optional().meta({ engineName: true }).describe("What serves the model."),
-  topology: topology.default("1A").describe("Replicas per role: `1P1D`, `1E2P2D`, or `2A` for aggregated workers."),
+  topology: topologySchema
+    .default("1A")
+    .describe("Replicas per role: `1P1D`, `1E2P2D`, or `2A` for aggregated workers. `0A` or `0P0D` parks the graph."),
+  scale: scaleSchema
+    .optional()
+    .describe("Follow the load and the clock. `topology` is then the smallest size while awake."),
+  weight: v
+    .count(0, 10_000)
+    .optional()
+    .describe(
+      "Graphs with one served name share its requests at the `endpoint` in this proportion. 0 takes none. Default: 100.",
+    ),
   dynamo: v.version.optional().describe("Dynamo's version, in quotes. Default: read from the image's tag."),
   router: v
     .choice(["round-robin", "random", "kv", "power-of-two", "least-loaded", "device-aware-weighted"])
@@ -110,13 +95,8 @@ export const graphSchema = z.strictObject({
     .strictObject({ replicas: v.count(1, 99).default(1).describe("How many proxies."), ...podSettings })
     .prefault({})
     .describe("The nginx that checks keys and outlives releases."),
-  apiKeys: z
-    .array(v.shortName(30))
-    .min(1)
-    .refine((names) => new Set(names).size === names.length, "A name is listed twice. Remove one.")
-    .default(["default"])
-    .describe("Names of the API keys to generate."),
-  expose: expose.optional().describe("Reach the graph from outside the cluster. Default: not at all."),
+  apiKeys: v.keyNames,
+  expose: exposeSchema.optional().describe("Reach the graph from outside the cluster. Default: not at all."),
   startupTimeout: v.duration
     .optional()
     .describe("How long a worker may take to start. Default: `2h`, or `10m` for `mocker`."),

@@ -1,8 +1,10 @@
 import { z } from "zod";
 import { etcdSchema, natsSchema } from "../discovery/schema.ts";
 import { eksSchema } from "../eks/schema.ts";
+import { endpointSchema } from "../endpoint/schema.ts";
 import { graphSchema } from "../graphs/schema.ts";
 import { poolSchema } from "../pools/schema.ts";
+import { autoscalerSchema } from "../scaling/schema.ts";
 import * as v from "../values.ts";
 
 const cache = z
@@ -55,6 +57,10 @@ export const stackSchema = z.strictObject({
     .default({})
     .describe("Groups of nodes with the same cards, by name."),
   graphs: z.record(v.shortName(24), graphSchema).default({}).describe("What to serve, by name."),
+  endpoint: endpointSchema
+    .optional()
+    .describe("One address for every model of the stack, with teams, limits and usage. Write `{}` for the defaults."),
+  autoscaler: autoscalerSchema.prefault({}).describe("KEDA, for graphs with `scale`. A cluster has one."),
   support: z
     .strictObject({
       selector: v.labels.optional().describe("Labels of their nodes. Default: any node."),

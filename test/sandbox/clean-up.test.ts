@@ -18,6 +18,7 @@ const cli = (verb: string, ...rest: string[]) => [
   join(checkout, "dev/sandbox/cli.ts"),
   verb,
   `--name=${name}`,
+  ...(/start|run/.test(verb) ? ["--no-keda"] : []),
   ...rest,
 ];
 const sandbox = (verb: string, ...rest: string[]) => run([process.execPath, ...cli(verb, ...rest)]);

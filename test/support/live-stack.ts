@@ -157,6 +157,13 @@ export class LiveStack {
     return deployments.map(({ metadata, spec }) => `${spec.replicas} ${metadata.labels["tandem/role"]}`).join(", ");
   }
 
+  /** The stack's one address, as a team in the cluster has it. */
+  async teamEndpoint(team, model) {
+    const { endpoint, teamKeys } = await this.outputs();
+    const address = await this.kubectl("get", "service", endpoint.service, "--output=jsonpath={.spec.clusterIP}");
+    return { url: `http://${address}:8000`, apiKey: teamKeys[team].default, model };
+  }
+
   /** A graph's stable Service, as a client in the cluster has it. */
   async endpoint(graph, key = "default") {
     const { graphs, apiKeys } = await this.outputs();

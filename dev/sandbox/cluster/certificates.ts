@@ -20,6 +20,7 @@ export async function createCredentials(): Promise<void> {
   await certificate("ca", "/CN=sandbox-ca", ["-addext", "keyUsage=critical,keyCertSign"]);
   await certificate("server", "/CN=server", [...signedByCa, "-addext", `subjectAltName=${serverNames.join()}`]);
   await certificate("admin", "/O=system:masters/CN=admin", signedByCa);
+  await certificate("aggregator", "/CN=aggregator", []);
   await run(["openssl", "ecparam", "-name", "prime256v1", "-genkey", "-noout", "-out", "service-accounts.key"]);
 
   const name = "sandbox";

@@ -27,6 +27,13 @@ export async function startControlPlane(): Promise<void> {
     "service-account-issuer": "https://kubernetes.default.svc",
     "authorization-mode": "RBAC",
     "allow-privileged": true,
+    "proxy-client-cert-file": "aggregator.crt",
+    "proxy-client-key-file": "aggregator.key",
+    "requestheader-client-ca-file": "aggregator.crt",
+    "requestheader-allowed-names": "aggregator",
+    "requestheader-username-headers": "X-Remote-User",
+    "requestheader-group-headers": "X-Remote-Group",
+    "requestheader-extra-headers-prefix": "X-Remote-Extra-",
     // For small-requests.yaml.
     "feature-gates": "MutatingAdmissionPolicy=true",
     "runtime-config": "admissionregistration.k8s.io/v1beta1=true",

@@ -1,6 +1,7 @@
 import { join, relative } from "node:path";
 import { images } from "../../../catalog/images.ts";
-import { dynamoVersion, type DynamoInstall } from "../dynamo.ts";
+import { type DynamoInstall, dynamoVersion } from "../dynamo.ts";
+import { haproxyCommand } from "../haproxy.ts";
 import type { Toolchain } from "../toolchain.ts";
 import { toolsRoot } from "../tools/cache.ts";
 import { run } from "../tools/process.ts";
@@ -70,6 +71,16 @@ function engineImage(tools: Toolchain, vllm: DynamoInstall): Image {
   };
 }
 
+function kedaImages({ keda, mocker }: Toolchain): Image[] {
+  // A schedule names its time zone.
+  const zones = { "/usr/share/zoneinfo": mounted(mocker.python, "share/zoneinfo") };
+  const image = (name: string, program: "keda" | "keda-adapter") =>
+    keda
+      ? [{ name, user: "65532", env: {}, links: { ...zones, [`/${program}`]: mounted(keda[program], program) } }]
+      : [];
+  return [...image(images.keda, "keda"), ...image(images.kedaMetrics, "keda-adapter")];
+}
+
 /** Images with the names of the published ones, and the same programs at the same paths. */
 export async function standInImages(tools: Toolchain): Promise<Image[]> {
   const env = { PATH: systemPath };
@@ -104,6 +115,16 @@ export async function standInImages(tools: Toolchain): Promise<Image[]> {
       },
       files: { "/usr/sbin/nginx": `#!/bin/sh\nexec ${mounted(tools.web, "sbin/nginx")} -p / "$@"\n` },
     },
+    {
+      name: images.haproxy,
+      env,
+      stopSignal: "SIGUSR1",
+      links: alpine,
+      files: {
+        "/usr/local/sbin/haproxy": `#!/bin/sh\nexec ${haproxyCommand(mounted(tools.haproxy)).join(" ")} "$@"\n`,
+      },
+    },
+    ...kedaImages(tools),
     dynamoImage(images.mocker, tools, tools.mocker),
     ...(tools.vllm ? [engineImage(tools, tools.vllm)] : []),
   ];

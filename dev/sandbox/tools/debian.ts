@@ -1,16 +1,39 @@
-import { mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { cachedTool } from "./cache.ts";
 import { requireProgram, run, runOnline } from "./process.ts";
 
+const debianKeys = "/usr/share/keyrings/debian-archive-keyring.gpg";
+
+interface Choices {
+  withLibraries?: boolean;
+  /** Debian's suites to take them from, instead of the machine's own sources. */
+  suites?: string[];
+}
+
 /** Unpacks the distribution's packages once, without installing them, and returns the root that they lie under. */
-export function debianPackages(name: string, packages: string[], { withLibraries = false } = {}): Promise<string> {
+export function debianPackages(
+  name: string,
+  packages: string[],
+  { withLibraries = false, suites }: Choices = {},
+): Promise<string> {
   return cachedTool(name, [packages, withLibraries, readFileSync("/etc/os-release", "utf8")], async (root) => {
     requireProgram("apt-get", "Run it on Debian or Ubuntu, or in a privileged container of either.");
     // An index of our own, so that the machine's stays as it is.
     const work = join(root, "apt");
     mkdirSync(join(work, "lists/partial"), { recursive: true });
     const settings = [`Dir::State::Lists=${work}/lists`, `Dir::Cache=${work}`, "Acquire::Languages=none"];
+    if (suites) {
+      const sources = suites.map(
+        (suite) => `deb [signed-by=${debianKeys}] http://deb.debian.org/debian ${suite} main\n`,
+      );
+      writeFileSync(join(work, "sources.list"), sources.join(""));
+      settings.push(
+        `Dir::Etc::SourceList=${work}/sources.list`,
+        "Dir::Etc::SourceParts=-",
+        "Dir::State::Status=/dev/null",
+      );
+    }
     const apt = (...args: string[]) =>
       runOnline(["apt-get", ...settings.flatMap((setting) => ["-o", setting]), ...args], { cwd: work });
 

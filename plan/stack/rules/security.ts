@@ -1,5 +1,6 @@
 import { error, warning } from "../../../spec/finding.ts";
 import { howToSetSecret } from "../../../spec/secrets.ts";
+import { exposeProblems, isPlainHttp } from "../../graphs/expose.ts";
 import { firm, graphRule, stackRule } from "../../rule.ts";
 import { podSecrets } from "../secrets.ts";
 
@@ -47,22 +48,12 @@ export const securityRules = [
   firm(
     graphRule("expose", "`expose` lacks what its type needs.", function* ({ settings: { expose }, path, gate }) {
       if (!expose) return;
-      const { type } = expose;
       if (!gate) yield error(`${path}.expose`, "This graph takes no requests. Remove expose, or add a gate.");
-      const needed = { LoadBalancer: [], Ingress: ["host"], Gateway: ["host", "gateway"] } as const;
-      const unused = {
-        LoadBalancer: ["gateway"],
-        Ingress: ["gateway", "sourceRanges"],
-        Gateway: ["tlsSecret", "className", "sourceRanges"],
-      } as const;
-      for (const key of needed[type].filter((each) => !expose[each]))
-        yield error(`${path}.expose.${key}`, `Type ${type} needs this. Set ${key}.`);
-      for (const key of unused[type].filter((each) => expose[each]))
-        yield error(`${path}.expose.${key}`, `Type ${type} would ignore this. Remove ${key}.`);
+      yield* exposeProblems(expose, `${path}.expose`);
     }),
   ),
   graphRule("plain-http", "A graph is exposed without TLS.", function* ({ settings: { expose }, path }) {
-    if (expose && expose.type !== "Gateway" && !expose.tlsSecret) {
+    if (isPlainHttp(expose)) {
       yield error(
         `${path}.expose.tlsSecret`,
         "API keys and prompts would cross the network in clear text. Set tlsSecret; if TLS ends in front of the cluster, set allow: [plain-http].",

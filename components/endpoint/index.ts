@@ -1,0 +1,177 @@
+// One address for every model of a stack. A change rolls its pods, which takes seconds and finishes their answers.
+import * as k8s from "@pulumi/kubernetes";
+import * as pulumi from "@pulumi/pulumi";
+import { inCluster } from "../../plan/endpoint/config.ts";
+import {
+  endpointKeysName,
+  endpointLabels,
+  endpointMetricsName,
+  endpointName,
+  endpointPorts,
+  teamKeyEntry,
+} from "../../plan/endpoint/contract.ts";
+import { weightOf } from "../../plan/endpoint/index.ts";
+import { keyMaps } from "../../plan/endpoint/keys.ts";
+import type { EndpointPlan } from "../../plan/endpoint/types.ts";
+import type { GraphPlan } from "../../plan/graphs/types.ts";
+import { digest } from "../../plan/names.ts";
+import { endpointCheckPod, endpointPod } from "../../plan/pods/endpoint.ts";
+import type { Plan } from "../../plan/stack/types.ts";
+import { createExposure, createPublicService } from "../graphs/expose.ts";
+import { afterProxy, type ApiKeys, createApiKeys } from "../graphs/proxy.ts";
+import { runsToItsVerdict } from "../graphs/release-job.ts";
+import { endpointCheckEntry } from "../graphs/release-program.ts";
+import type { EndpointOutputs } from "../inputs/types.ts";
+import { admitOnly, evictOneAtATime, podsWith, scraping } from "../policies.ts";
+import { fromAutoscaler } from "../scaling/scaled-objects.ts";
+import { after, metadata, noWait, type Scope } from "../scope.ts";
+import { endpointFiles } from "./program.ts";
+
+/** A graph that runs, as the endpoint needs it. */
+export interface Upstream {
+  graph: GraphPlan;
+  live: k8s.core.v1.Service;
+  job: pulumi.Resource;
+}
+
+export interface Endpoint {
+  outputs: pulumi.Output<EndpointOutputs>;
+  teamKeys: Record<string, ApiKeys>;
+  /** The resources that wait for the graphs' releases. */
+  late: pulumi.Resource[];
+}
+
+function createKeys(scope: Scope, endpoint: EndpointPlan) {
+  const teamKeys = Object.fromEntries(
+    Object.entries(endpoint.teams).map(([team, { apiKeys }]) => [
+      team,
+      createApiKeys({ ...scope, name: `${scope.name}.${team}` }, apiKeys),
+    ]),
+  );
+  const { gate = pulumi.output("") } = createApiKeys(scope, ["gate"]);
+  const maps = pulumi.all([teamKeys, gate]).apply(([keys, secret]) => keyMaps(endpoint, keys, secret));
+  const entries = Object.entries(teamKeys).flatMap(([team, keys]) =>
+    Object.entries(keys).map(([key, value]) => [teamKeyEntry(team, key), value]),
+  );
+  const stringData = {
+    "teams.map": maps["teams.map"],
+    "gate.map": maps["gate.map"],
+    gate,
+    ...Object.fromEntries(entries),
+  };
+  const secret = new k8s.core.v1.Secret(
+    `${scope.name}-keys`,
+    { metadata: metadata(scope, endpointKeysName), stringData },
+    scope.options,
+  );
+  // The keys are long and random, so their digest gives nothing away.
+  return { teamKeys, secret, version: pulumi.unsecret(maps.apply(digest)) };
+}
+
+function createGuards(scope: Scope, plan: Plan, { settings }: EndpointPlan): pulumi.Resource {
+  const { http, https, metrics } = endpointPorts;
+  if (settings.replicas > 1 && plan.support.nodeCount > 1) evictOneAtATime(scope, endpointName, endpointLabels);
+  return admitOnly(scope, endpointName, { matchLabels: endpointLabels }, [
+    { ports: [http, https] },
+    { from: [podsWith(endpointLabels)], ports: [metrics] },
+    ...(plan.graphs.some((graph) => graph.settings.scale?.idleAfter) ? [fromAutoscaler(plan, metrics)] : []),
+    ...scraping(plan.settings.monitoring, [metrics]),
+  ]);
+}
+
+/** Asks each graph that takes requests the gate's first questions. It runs again whenever the endpoint or a generation changes. */
+function createCheck(scope: Scope, plan: Plan, url: string, upstreams: Upstream[], version: string): k8s.batch.v1.Job {
+  const graphs = upstreams.flatMap(({ graph: { name, generation, gate, servedName } }) =>
+    gate && servedName
+      ? [
+          {
+            name,
+            generation,
+            gate: gate.kind === "model" ? { ...gate, questions: undefined, comparison: undefined } : gate,
+          },
+        ]
+      : [],
+  );
+  const template = endpointCheckPod(plan, { url, patienceSeconds: 60, graphs }, endpointCheckEntry);
+  const annotations = {
+    "pulumi.com/replaceUnready": "true",
+    "pulumi.com/timeoutSeconds": String(900 + 10 * graphs.length),
+  };
+  return new k8s.batch.v1.Job(
+    `${scope.name}-check`,
+    {
+      metadata: metadata(
+        scope,
+        `${endpointName}-check-${digest([template, version])}`,
+        template.metadata.labels,
+        annotations,
+      ),
+      spec: { template, ...runsToItsVerdict },
+    },
+    { ...scope.options, deleteBeforeReplace: true },
+  );
+}
+
+export function createEndpoint(stack: Scope, plan: Plan, endpoint: EndpointPlan, upstreams: Upstream[]): Endpoint {
+  const scope = { ...stack, name: `${stack.name}-endpoint` };
+  const { namespace } = scope;
+  const { teamKeys, secret, version } = createKeys(scope, endpoint);
+  const data = endpointFiles(endpoint, inCluster(namespace));
+  const configName = `${endpointName}-${digest(data)}`;
+  const config = new k8s.core.v1.ConfigMap(
+    `${scope.name}.${configName}`,
+    { metadata: metadata(scope, configName), data },
+    scope.options,
+  );
+  const ports = [{ name: "metrics", port: endpointPorts.metrics }];
+  const metrics = new k8s.core.v1.Service(
+    `${scope.name}-metrics`,
+    {
+      metadata: metadata(scope, endpointMetricsName, endpointLabels, noWait),
+      spec: { selector: endpointLabels, ports },
+    },
+    scope.options,
+  );
+  const front = {
+    name: endpointName,
+    labels: endpointLabels,
+    selector: endpointLabels,
+    expose: endpoint.settings.expose,
+  };
+  const service = createPublicService(scope, front);
+  const publicUrl = createExposure(scope, front);
+
+  const pod = endpointPod(plan, endpoint, configName);
+  // HAProxy reads its keys and looks its Services up only at start, and one that was deleted returns with another address.
+  const addresses = pulumi.all(
+    [metrics, ...upstreams.map(({ live }) => live)].map(({ spec }) => spec.apply((each) => each?.clusterIP)),
+  );
+  const annotations = {
+    ...pod.metadata.annotations,
+    "tandem/keys": version,
+    "tandem/upstream": addresses.apply(digest),
+  };
+  // A new name must not be offered before its generation is live. A graph that is to take nothing holds nothing up.
+  const taking = upstreams.filter(({ graph }) => weightOf(graph) > 0);
+  const deployment = new k8s.apps.v1.Deployment(
+    scope.name,
+    {
+      metadata: metadata(scope, endpointName, endpointLabels),
+      spec: {
+        replicas: endpoint.settings.replicas,
+        strategy: { rollingUpdate: { maxUnavailable: 0, maxSurge: "100%" } },
+        selector: { matchLabels: endpointLabels },
+        template: { metadata: { labels: pod.metadata.labels, annotations }, spec: pod.spec },
+      },
+    },
+    after(scope, secret, config, createGuards(scope, plan, endpoint), ...taking.map(({ job }) => job)),
+  );
+  const url = `http://${endpointName}.${namespace}.svc:${endpointPorts.http}`;
+  const settled = afterProxy({ ...scope, options: after(scope, service) }, deployment);
+  const check = createCheck(settled, plan, url, taking, digest([configName, endpoint.teams]));
+  return {
+    outputs: check.urn.apply(() => ({ url, publicUrl, service: endpointName, namespace })),
+    teamKeys,
+    late: [deployment, check],
+  };
+}

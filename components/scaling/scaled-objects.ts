@@ -1,0 +1,52 @@
+import * as k8s from "@pulumi/kubernetes";
+import type * as pulumi from "@pulumi/pulumi";
+import type { GraphPlan } from "../../plan/graphs/types.ts";
+import { kedaNames } from "../../plan/pods/keda.ts";
+import { releaseAccount } from "../../plan/pods/release.ts";
+import { scaledObjectsOf } from "../../plan/scaling/scaled-objects.ts";
+import type { Plan } from "../../plan/stack/types.ts";
+import { label } from "../../release/contract.ts";
+import { grant } from "../access.ts";
+import type { AllowedTraffic } from "../policies.ts";
+import { after, metadata, type Scope } from "../scope.ts";
+
+export const fromAutoscaler = ({ settings }: Plan, port: number): AllowedTraffic => ({
+  from: [
+    {
+      namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": settings.autoscaler.namespace } },
+      podSelector: { matchLabels: { app: kedaNames.operator } },
+    },
+  ],
+  ports: [port],
+});
+
+/** A role of its own: Pulumi deletes it last, so the release that ends a graph's scaling still has it. */
+export const letReleasePause = (scope: Scope, plan: Plan, graph: GraphPlan): pulumi.Resource[] =>
+  scaledObjectsOf(plan, graph).length > 0
+    ? [
+        grant(scope, `${graph.name}-scaling`, releaseAccount(graph.name), [
+          { apiGroups: ["keda.sh"], resources: ["scaledobjects"], verbs: ["list", "patch"] },
+        ]),
+      ]
+    : [];
+
+export const waitsForRelease = new WeakSet<pulumi.Resource>();
+
+/** Each is ready once KEDA has read all its gauges. */
+export function createScaledObjects(
+  scope: Scope,
+  plan: Plan,
+  graph: GraphPlan,
+  needs: pulumi.Input<pulumi.Resource[]>,
+): void {
+  const ready = { "pulumi.com/waitFor": "condition=Ready", "pulumi.com/timeoutSeconds": "300" };
+  for (const { name, role, spec } of scaledObjectsOf(plan, graph)) {
+    const labels = { [label.graph]: graph.name, [label.generation]: graph.generation, [label.role]: role };
+    const object = new k8s.apiextensions.CustomResource(
+      `${scope.name}.${name}`,
+      { apiVersion: "keda.sh/v1alpha1", kind: "ScaledObject", metadata: metadata(scope, name, labels, ready), spec },
+      after(scope, needs),
+    );
+    waitsForRelease.add(object);
+  }
+}

@@ -1,0 +1,29 @@
+import type { EndpointSettings, TeamSettings } from "../../spec/endpoint/schema.ts";
+import type { GraphPlan } from "../graphs/types.ts";
+import { sortedEntries } from "../names.ts";
+import type { EndpointPlan } from "./types.ts";
+
+export const weightOf = ({ parked, settings: { weight = 100 } }: GraphPlan): number => (parked ? 0 : weight);
+
+export const teamsOf = ({ teams }: EndpointSettings): Record<string, TeamSettings> =>
+  Object.keys(teams).length > 0 ? teams : { default: { apiKeys: ["default"] } };
+
+/** The names that a graph answers to at the endpoint. */
+export const namesOf = ({ servedName, settings }: GraphPlan): string[] =>
+  servedName ? [...new Set([servedName, ...Object.keys(settings.lora).sort()])] : [];
+
+export function planEndpoint(settings: EndpointSettings | undefined, graphs: GraphPlan[]): EndpointPlan | undefined {
+  if (!settings) return undefined;
+  const byName = new Map<string, GraphPlan[]>();
+  for (const graph of graphs.toSorted((a, b) => (a.name < b.name ? -1 : 1)))
+    for (const name of namesOf(graph)) byName.set(name, [...(byName.get(name) ?? []), graph]);
+  const models = sortedEntries(Object.fromEntries(byName)).map(([name, own]) => {
+    const total = own.reduce((sum, graph) => sum + weightOf(graph), 0);
+    return { name, graphs: own.map((graph) => ({ graph, share: total && weightOf(graph) / total })) };
+  });
+  return { settings, teams: teamsOf(settings), models };
+}
+
+/** The share of its served name's requests that a graph takes. */
+export const shareOf = (endpoint: EndpointPlan | undefined, graph: GraphPlan): number | undefined =>
+  endpoint?.models.find(({ name }) => name === graph.servedName)?.graphs.find((each) => each.graph === graph)?.share;

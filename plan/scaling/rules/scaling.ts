@@ -1,0 +1,116 @@
+import { error, warning } from "../../../spec/finding.ts";
+import { formatTopology } from "../../../spec/graphs/topology.ts";
+import type { GraphPlan } from "../../graphs/types.ts";
+import { cardsIn, demandOn, fits } from "../../pools/capacity.ts";
+import { firm, graphRule, poolRule } from "../../rule.ts";
+import { plural } from "../../words.ts";
+import { covers, describeMinute, lengthOf, seasons, startsOf } from "../schedule.ts";
+import { atLargest, grownTo, isScaled, sizesIn } from "../sizes.ts";
+
+/** The graphs at their smallest, at each minute of a week at which a period starts. */
+function* scheduledSizes(graphs: GraphPlan[]): Iterable<{ minute: number; path: string; sized: GraphPlan[] }> {
+  const periods = graphs
+    .filter(isScaled)
+    .flatMap((graph) => graph.settings.scale?.schedule.map((period, index) => ({ graph, period, index })) ?? []);
+  for (const date of new Set(periods.map(({ period }) => period.timezone)).size > 1 ? seasons : seasons.slice(0, 1)) {
+    const timed = periods.map((each) => ({ ...each, starts: startsOf(each.period, date) }));
+    for (const [minute, { graph, index }] of new Map(
+      timed.flatMap((each) => each.starts.map((start) => [start, each] as const)),
+    )) {
+      const open = timed.filter(({ starts, period }) => covers(starts, lengthOf(period), minute));
+      const sized = graphs.map((each) =>
+        grownTo(
+          each,
+          open.flatMap((it) => (it.graph === each ? it.period.topology : [])),
+        ),
+      );
+      yield { minute, path: `${graph.path}.scale.schedule.${index}.topology`, sized };
+    }
+  }
+}
+
+export const scalingRules = [
+  firm(
+    graphRule(
+      "scale-settings",
+      "`scale` does not suit the graph's topology, its engine or its stack.",
+      function* (graph, { endpoint }) {
+        const { settings, path, engine, roles } = graph;
+        const { scale, topology } = settings;
+        if (!scale || roles.some(({ replicas }) => replicas === 0)) return;
+        if (engine.userPrograms || engine.soleWorker || !(engine.dynamo || engine.runsVllm))
+          return yield error(`${path}.scale`, `Engine ${engine.name} reports no load to scale by. Remove scale.`);
+        if (roles.some(({ nodesPerReplica }) => nodesPerReplica > 1))
+          return yield error(
+            `${path}.scale`,
+            "The autoscaler cannot size the nodes of a worker together. Remove scale or nodesPerWorker.",
+          );
+        if (scale.idleAfter && !endpoint)
+          yield error(
+            `${path}.scale.idleAfter`,
+            "Only the endpoint can hold a request and wake the graph. Add endpoint: {} to a stack, or remove idleAfter.",
+          );
+        if (!scale.max && !scale.idleAfter && scale.schedule.length === 0)
+          yield warning(`${path}.scale`, "This changes nothing. Set max, idleAfter or schedule.");
+        const least = sizesIn(topology);
+        const example = formatTopology(Object.fromEntries(roles.map(({ name, replicas }) => [name, 2 * replicas])));
+        const named = [
+          ["max", scale.max],
+          ...scale.schedule.map((each, index) => [`schedule.${index}.topology`, each.topology]),
+        ];
+        for (const [key, other] of named) {
+          if (!other) continue;
+          const [at, sizes, most] = [`${path}.scale.${key}`, sizesIn(other), sizesIn(scale.max ?? other)];
+          if (Object.keys(sizes).join() !== Object.keys(least).join())
+            yield error(
+              at,
+              `${other} has other roles than topology ${topology}. Write one with the same, as in ${example}.`,
+            );
+          else if (roles.some(({ name, replicas }) => (sizes[name] ?? 0) < replicas))
+            yield error(
+              at,
+              `${other} has fewer workers of a role than topology ${topology}, the smallest size. Lower topology, and put the larger size here.`,
+            );
+          else if (roles.some(({ name }) => (sizes[name] ?? 0) > (most[name] ?? Infinity)))
+            yield error(at, `${other} is larger than scale.max, ${scale.max}. Raise that.`);
+        }
+        for (const [index, { from, to }] of scale.schedule.entries()) {
+          if (from.padStart(5, "0") === to.padStart(5, "0"))
+            yield error(
+              `${path}.scale.schedule.${index}.to`,
+              'This ends as it starts. For whole days, write from "00:00" to "24:00".',
+            );
+        }
+      },
+    ),
+  ),
+  poolRule(
+    "schedule-capacity",
+    "At some hour of the week, the graphs' smallest sizes do not fit a pool together.",
+    function* (pool, _, { graphs }) {
+      if (!fits(demandOn(pool, graphs), pool)) return;
+      for (const { minute, path, sized } of scheduledSizes(
+        graphs.filter(({ roles }) => roles.some((role) => role.pool === pool)),
+      )) {
+        const demand = demandOn(pool, sized);
+        if (!fits(demand, pool))
+          return yield error(
+            path,
+            `On ${describeMinute(minute)} the graphs need ${plural(cardsIn(demand), "card")}, which pool ${pool.name} with its ${pool.cards} cannot hold. Lower or move a period, or add nodes.`,
+          );
+      }
+    },
+  ),
+  poolRule("scale-capacity", "The graphs' largest sizes do not fit a pool together.", function* (pool, _, { graphs }) {
+    const last = graphs.findLast(
+      (graph) => isScaled(graph) && graph.settings.scale?.max && graph.roles.some((role) => role.pool === pool),
+    );
+    const demand = last && demandOn(pool, graphs.map(atLargest));
+    if (demand && !fits(demand, pool) && fits(demandOn(pool, graphs), pool)) {
+      yield warning(
+        `${last.path}.scale.max`,
+        `At their largest the graphs need ${plural(cardsIn(demand), "card")}, and pool ${pool.name} has ${pool.cards}. A graph that grows or wakes late waits for cards. Lower max, or add nodes.`,
+      );
+    }
+  }),
+];
