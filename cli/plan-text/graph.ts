@@ -79,7 +79,7 @@ export function graphLines(graph: GraphPlan, paint: Paint): string[] {
   const [title = "", ...more] = wrap(printable(`Graph ${graph.name}  ${graph.settings.model ?? ""}`), "  ", "");
   const heading = `Graph ${graph.name}`;
   const release = graph.parked
-    ? "Its pool has no nodes, so it is not deployed."
+    ? `${graph.roles[0]?.replicas ? "Its pool has no nodes" : "It is parked"}, so it is not deployed.`
     : `Generation ${graph.generation}. A release ${releaseEffects[graph.update]}.`;
   return [
     paint("bold", heading) + title.slice(heading.length),

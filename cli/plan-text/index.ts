@@ -6,7 +6,7 @@ import { type Finding, headline, printable } from "../../spec/finding.ts";
 import { estimateText } from "../estimate.ts";
 import { graphLines } from "./graph.ts";
 import { type Paint, painter, wrap } from "./layout.ts";
-import { costLines, poolLines, stackLines } from "./stack.ts";
+import { costLines, endpointLines, poolLines, scalingLines, stackLines } from "./stack.ts";
 
 function findingLines(finding: Finding, paint: Paint): string[] {
   const { level, message } = finding;
@@ -36,6 +36,8 @@ export function formatPlan(plan: Plan, colour: boolean, load?: Load): string {
       ? [
           stackLines(plan, paint),
           ...plan.graphs.map((graph) => [...graphLines(graph, paint), ...estimate(graph)]),
+          endpointLines(plan, paint),
+          scalingLines(plan, paint),
           poolLines(plan, paint),
           costLines(plan, paint),
         ]

@@ -1,8 +1,11 @@
 import { hoursPerMonth } from "../../plan/cost/index.ts";
 import { fullestNode, nodeMemoryGiB } from "../../plan/pools/host-memory.ts";
+import { cardRangeOf } from "../../plan/scaling/cost.ts";
+import { atLargest, isScaled } from "../../plan/scaling/sizes.ts";
 import type { Plan } from "../../plan/stack/types.ts";
-import { dollars, gibibytes, plural } from "../../plan/words.ts";
+import { dollars, gibibytes, percent, plural } from "../../plan/words.ts";
 import { printable } from "../../spec/finding.ts";
+import { formatTopology } from "../../spec/graphs/topology.ts";
 import { bar, columns, type Paint, table, widthOf, wrap } from "./layout.ts";
 
 export function stackLines({ stack, namespace, settings, needs, podSecurity, graphs }: Plan, paint: Paint): string[] {
@@ -29,6 +32,33 @@ export function stackLines({ stack, namespace, settings, needs, podSecurity, gra
     ...wrap(printable(`Stack ${stack}`), "  ", "").map((line) => paint("bold", line)),
     ...wrap(printable(sentences.filter(Boolean).join(" ")), "  ").map((line) => paint("dim", line)),
   ];
+}
+
+export function endpointLines({ endpoint }: Plan, paint: Paint): string[] {
+  if (!endpoint) return [];
+  const models = endpoint.models.map(
+    ({ name, graphs }) =>
+      `${name}: ${graphs.map(({ graph, share }) => `${percent(share)} to ${graph.name}`).join(", ")}.`,
+  );
+  const teams = `Teams: ${Object.keys(endpoint.teams).join(", ")}.`;
+  return [paint("bold", "Endpoint"), ...[...models, teams].flatMap((line) => wrap(printable(line), "  "))];
+}
+
+export function scalingLines(plan: Plan, paint: Paint): string[] {
+  const range = cardRangeOf(plan);
+  if (!range) return [];
+  const graphs = plan.graphs.filter(isScaled).map((graph) => {
+    const { topology, scale } = graph.settings;
+    const most = formatTopology(
+      Object.fromEntries(atLargest(graph).roles.map(({ name, replicas }) => [name, replicas])),
+    );
+    return `${graph.name}: ${topology} to ${most}${scale?.idleAfter ? `, and asleep after ${scale.idleAfter}` : ""}.`;
+  });
+  const worth = range.hourlyUsd
+    ? `, which stand for ${range.hourlyUsd.map((each) => dollars(each)).join(" to ")} an hour of the nodes' cost`
+    : "";
+  const cards = range.cards[1] > 0 ? [`The graphs hold ${range.cards.join(" to ")} cards${worth}.`] : [];
+  return [paint("bold", "Scaling"), ...[...graphs, ...cards].flatMap((line) => wrap(line, "  "))];
 }
 
 export function poolLines({ pools, cardsUsed, graphs }: Plan, paint: Paint): string[] {

@@ -2,10 +2,12 @@
 import { main, SandboxError } from "../sandbox/tools/process.ts";
 import { plan, preview, scale } from "./commands.ts";
 import { formatRow, tableHead } from "./compare.ts";
+import { day } from "./day.ts";
+import { endpoint } from "./endpoint.ts";
 import { up } from "./first-answer.ts";
 import { proxy, router } from "./serving.ts";
 
-const benchmarks = new Map(Object.entries({ preview, plan, up, scale, proxy, router }));
+const benchmarks = new Map(Object.entries({ preview, plan, up, scale, proxy, router, endpoint, day }));
 
 await main(async () => {
   const all = [...benchmarks.keys()];

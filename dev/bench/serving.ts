@@ -4,7 +4,7 @@ import { SandboxError } from "../sandbox/tools/process.ts";
 import { atLeast, atMost, inPairs, type Row } from "./compare.ts";
 import { createStack, endpointOf, mockerGraph, unasked } from "./stack.ts";
 
-async function flawless(load: Omit<Load, "model">): Promise<Measurement> {
+export async function flawless(load: Omit<Load, "model">): Promise<Measurement> {
   const result = await measure({ ...load, model: mockerGraph.model });
   if (result.firstFailure) throw new SandboxError(`A request failed: ${result.firstFailure}`);
   return result;

@@ -247,6 +247,14 @@ const qwen35 = { model: "Qwen/Qwen3.5-35B-A3B" };
 /** Changes that set a rule off, perhaps among others. The tests of each subject have the detail. */
 // prettier-ignore
 const triggers: Record<string, Changes> = {
+  "endpoint-settings": { stack: { endpoint: { teams: { lab: { models: ["none"] } } } } },
+  "endpoint-plain-http": { stack: { endpoint: { expose: { type: "LoadBalancer" } } } },
+  "limit-share": { stack: { endpoint: { replicas: 2, teams: { lab: { concurrentRequests: 1 } } } } },
+  "shared-name": { stack: { endpoint: {} }, graph: { weight: 0 } },
+  "unused-weight": { graph: { weight: 10 } },
+  "scale-settings": { graph: { scale: { idleAfter: "1h" } } },
+  "schedule-capacity": { graph: { scale: { schedule: [{ from: "08:00", to: "09:00", topology: "9P9D" }] } } },
+  "scale-capacity": { graph: { scale: { max: "9P9D" } } },
   "shared-host": { stack: { graphs: { one: exposed, two: exposed } } },
   "node-memory": { pool: { nodeMemoryGiB: 16 } },
   "host-buffer": { graph: { memory: "1Gi" } },
