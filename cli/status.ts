@@ -11,7 +11,13 @@ const watchMs = 2000;
 function describe(name: string, { state, generation, share, roles, release, problems }: GraphStatus): string[] {
   const counts = Object.entries(roles).map(([role, { ready, wanted }]) => `${role} ${ready}/${wanted}`);
   return [
-    [name, state.padEnd(9), (generation ?? "-").padEnd(8), counts.join(", "), ...(share === undefined ? [] : [`${percent(share)} of its model's requests`])].join("  "),
+    [
+      name,
+      state.padEnd(9),
+      (generation ?? "-").padEnd(8),
+      counts.join(", "),
+      ...(share === undefined ? [] : [`${percent(share)} of its model's requests`]),
+    ].join("  "),
     ...(release
       ? [`  The release of ${release.generation} is ${release.activity} (${elapsed(release.seconds)} in).`]
       : []),

@@ -13,7 +13,7 @@ export async function addYaml(): Promise<void> {
   const folder = await goProgram({
     name: "pulumi-language-yaml",
     module: goModule("pulumi-yaml"),
-    package: "github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml",
+    package: "./host",
   });
   linkPlugin(home(), { kind: "language", name: "yaml", version: "1.25.0", folder });
 }

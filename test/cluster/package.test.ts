@@ -150,7 +150,7 @@ test("the Python SDK has types that catch a mistake, and its example previews", 
   const stack = await exampleStack("python");
   const options = {
     cwd: stack.folder,
-    env: { PULUMI_PYTHON_CMD: join(python, "python3"), PYTHONPATH: "sdk/python", MYPYPATH: "sdk/python" },
+    env: { PULUMI_PYTHON_CMD: join(python, "python3"), PYTHONPATH: "site", MYPYPATH: "sdk/python" },
   };
   await succeed(["pulumi", "package", "gen-sdk", installed(), "--language=python"], options);
   const program = readFileSync(join(stack.folder, "__main__.py"), "utf8");
@@ -160,6 +160,10 @@ test("the Python SDK has types that catch a mistake, and its example previews", 
     options,
   );
   assert.match(stdout, /^wrong.py:\d+: error: Argument "replicas".*\nFound 1 error/);
+  await succeed(
+    [join(python, "pip"), "install", "--no-deps", "--no-build-isolation", "--target=site", "sdk/python"],
+    options,
+  );
   appendFileSync(join(stack.folder, "Pulumi.yaml"), `packages:\n  tandem: ${JSON.stringify(installed())}\n`);
   assert.ok(typesIn(await succeed(stack.command("preview", "--json"), options)).includes(job));
 });
