@@ -2,6 +2,7 @@ import { Command } from "commander";
 import type { GraphPlan, RolePlan } from "../plan/graphs/types.ts";
 import { planStack } from "../plan/index.ts";
 import { fullestNode, nodeMemoryGiB, podMemoryGiB } from "../plan/pools/host-memory.ts";
+import { cardRangeOf } from "../plan/scaling/cost.ts";
 import type { Plan } from "../plan/stack/types.ts";
 import { estimateOf, type Load } from "../plan/suggest/estimate.ts";
 import { usualLengths } from "../plan/suggest/speed.ts";
@@ -23,7 +24,7 @@ const roleJson = (graph: GraphPlan, role: RolePlan, { memory } = role) => ({
 });
 
 /** The plan for programs. Fields are only ever added to it. */
-export const planJson = ({ ok, findings, graphs, pools, cost }: Plan, load?: Load): object => ({
+export const planJson = (plan: Plan, load?: Load, { ok, findings, graphs, pools, cost } = plan): object => ({
   ok,
   diagnostics: findings.map(({ level, rule, path, message, file, line }) => ({
     level,
@@ -50,6 +51,7 @@ export const planJson = ({ ok, findings, graphs, pools, cost }: Plan, load?: Loa
     ]),
   ),
   cost: { hourlyUsd: rounded(cost.hourlyUsd, 5) },
+  scaling: cardRangeOf(plan),
 });
 
 const usual: Load = { ...usualLengths, concurrency: 8 };
