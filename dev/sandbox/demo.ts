@@ -1,9 +1,13 @@
 import { Command, Option } from "commander";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { demoConfig, engines, stack, type Engine } from "./demo/config.ts";
+import { timed } from "./demo/steps.ts";
 import { createProject } from "./project.ts";
+import { installedPulumi } from "./pulumi.ts";
 import { exec, finish, start } from "./sandbox.ts";
 import { stateDirectory } from "./state.ts";
+import { toolsRoot } from "./tools/cache.ts";
 import { main } from "./tools/process.ts";
 
 const { keep, engine } = new Command("demo")
@@ -15,8 +19,24 @@ const { keep, engine } = new Command("demo")
 
 const name = keep ? "demo" : `demo-${process.pid}`;
 
+const hasTool = (tool: string) =>
+  existsSync(toolsRoot) &&
+  readdirSync(toolsRoot).some((each) => each.startsWith(tool) && existsSync(join(toolsRoot, each, ".complete")));
+
+function warnOfFirstRun(): void {
+  if (!installedPulumi() && !hasTool("pulumi-resource-kubernetes-"))
+    console.log(`The first run takes 8 to 18 minutes on two cores, mostly to compile Pulumi and its Kubernetes provider.
+To skip that, press Ctrl-C, install Pulumi (https://www.pulumi.com/docs/install/), and run this again.
+Later runs take about a minute.\n`);
+  else if (!hasTool("etcd-"))
+    console.log("The first run downloads and builds the cluster's programs, for some minutes.\n");
+}
+
 await main(async () => {
-  await start(name, { tethered: !keep, networkPolicy: false, keda: false, vllm: engine === "vllm" });
+  warnOfFirstRun();
+  await timed("Started a local Kubernetes cluster", () =>
+    start(name, { tethered: !keep, networkPolicy: false, keda: false, vllm: engine === "vllm" }),
+  );
   const project = createProject(stack, { config: demoConfig(engine), parent: stateDirectory(name) });
   const tour = [process.execPath, join(import.meta.dirname, "demo/tour.ts"), engine, keep ? "keep" : "destroy"];
   const code = await exec(name, tour, project);
