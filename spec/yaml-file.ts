@@ -15,6 +15,7 @@ export interface YamlFile {
 
 // Far more than any stack needs, and few enough to expand in an instant.
 const mostValues = 200_000;
+const mostCharacters = 16 * 2 ** 20;
 const deepest = 64;
 
 function remedyFor({ code }: YAMLError, line: string): string {
@@ -66,7 +67,7 @@ export function readYamlFile(file: string, onLiteral: OnLiteral): YamlFile {
     // An anchor can be defined again, so an alias keeps the meaning that it had where it was written.
     const defined = new Set<unknown>();
     const targets = new Map<unknown, unknown>();
-    let values = 0;
+    let [values, characters] = [0, 0];
 
     function convert(node: unknown, keys: string[], depth: number): unknown {
       if (++values > mostValues || depth > deepest) {
@@ -74,6 +75,12 @@ export function readYamlFile(file: string, onLiteral: OnLiteral): YamlFile {
           `${file} nests too deeply, or its aliases expand without bound. Write the values out, or use extends.`,
         );
       }
+      // Every value is kept with its path, so a long key counts for each value under it.
+      characters += keys.reduce((sum, { length }) => sum + length, isScalar(node) ? (node.source?.length ?? 0) : 0);
+      if (characters > mostCharacters)
+        throw new FileError(
+          `${file} holds more than ${mostCharacters / 2 ** 20} MiB once its aliases expand. Give long text to pods with mounts, and not in each setting.`,
+        );
       if (isAlias(node)) {
         if (!targets.has(node)) targets.set(node, anchors.get(node.source));
         if (!targets.get(node))

@@ -81,6 +81,7 @@ const refused: Record<string, [text: string | Uint8Array, place: string, remedy:
   "a list for a file": ["- a", "1  [type]", /not a map of settings/],
   "a file over 1 MiB": [`${clean}#${"x".repeat(2 ** 20)}`, "undefined  [file]", /larger than 1 MiB/],
   "an alias bomb": [bomb.join("\n"), "undefined  [file]", /aliases expand/],
+  "many aliases of one long text": [`a: &a ${"x".repeat(100_000)}\nb: [${"*a,".repeat(200)}]`, "undefined  [file]", /16 MiB/],
   "an alias that holds itself": ["a: &a [*a]", "undefined  [file]", /aliases expand/],
 };
 
