@@ -36,9 +36,12 @@ export const metadata = (
 
 /** The scope's options, with more to depend on. */
 export const after = (
-  { options }: Pick<Scope, "options">,
-  ...resources: pulumi.Input<pulumi.Resource | pulumi.Resource[]>[]
+  { options: { dependsOn = [], ...options } }: Pick<Scope, "options">,
+  ...resources: pulumi.Input<pulumi.Resource>[]
 ): pulumi.CustomResourceOptions => ({
   ...options,
-  dependsOn: pulumi.all([options.dependsOn ?? [], ...resources]).apply((all) => all.flat()),
+  // No Output where none is needed: Pulumi searches an Output's value for unknowns, through all that a resource refers to.
+  dependsOn: Array.isArray(dependsOn)
+    ? [...dependsOn, ...resources]
+    : pulumi.output(dependsOn).apply((first) => [first, ...resources].flat()),
 });
