@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { shownSettings } from "../plan/diff/settings.ts";
 import type { Plan } from "../plan/stack/types.ts";
 import { claim } from "./claims.ts";
 import { checkPodsLast, refuseChangedPod } from "./graphs/sealed-pods.ts";
@@ -36,7 +37,8 @@ const keyOf = ({ type, name }: { type: string; name: string }) => `${type}::${na
 export abstract class Component extends pulumi.ComponentResource {
   /** Every resource under it so far. */
   protected readonly members: pulumi.Resource[];
-  private readonly family: Family;
+  // Truly private, or Pulumi would search the whole plan for unknowns wherever an Output holds a resource.
+  readonly #family: Family;
   private readonly outer?: Component;
   private readonly given: { name: string; inspect: boolean; dependsOn: Scope["options"]["dependsOn"] };
   /** Whether the settings or Pulumi's `protect` option protect it. */
@@ -51,8 +53,8 @@ export abstract class Component extends pulumi.ComponentResource {
   ) {
     const { parent } = options ?? {};
     const outer =
-      parent instanceof Component && args.plan && parent.family.live?.plan === args.plan ? parent : undefined;
-    const family: Family = outer?.family ?? { made: new Set() };
+      parent instanceof Component && args.plan && parent.#family.live?.plan === args.plan ? parent : undefined;
+    const family: Family = outer?.#family ?? { made: new Set() };
     const members: pulumi.Resource[] = [];
     let protect = false;
     const enlist: pulumi.ResourceTransformation = (registration) => {
@@ -69,10 +71,13 @@ export abstract class Component extends pulumi.ComponentResource {
       return repair(family.live, resource);
     };
     const transforms = [...(options?.transforms ?? []), ...(outer || !pulumi.runtime.hasEngine() ? [] : [transform])];
-    super(type, name, {}, { ...options, transformations: [...(options?.transformations ?? []), enlist], transforms });
+    // As its inputs, so that `preview --diff` names the setting behind a change.
+    const shown = args.plan ? {} : shownSettings(args);
+    const inputs = Object.keys(shown).length > 0 ? { shown } : {};
+    super(type, name, inputs, { ...options, transformations: [...(options?.transformations ?? []), enlist], transforms });
     protect = isProtected(this);
     this.members = members;
-    this.family = family;
+    this.#family = family;
     this.outer = outer;
     this.given = { name, inspect: args.inspectCluster ?? true, dependsOn: options?.dependsOn };
   }
@@ -94,8 +99,8 @@ export abstract class Component extends pulumi.ComponentResource {
           ),
         );
       this.guarded = plan.settings.protect || isProtected(this) || this.outer?.guarded === true;
-      const live = (this.family.live ??= this.sharedView(plan));
-      const mark: pulumi.ResourceTransformation = (resource) => void this.family.made.add(keyOf(resource));
+      const live = (this.#family.live ??= this.sharedView(plan));
+      const mark: pulumi.ResourceTransformation = (resource) => void this.#family.made.add(keyOf(resource));
       // Children do not inherit `dependsOn`.
       const scope = { name, namespace: plan.namespace, options: { parent: this, dependsOn, transformations: [mark] } };
       return create(needs.length > 0 ? { ...scope, options: after(scope, ...needs) } : scope, planned, live);
@@ -110,6 +115,12 @@ export abstract class Component extends pulumi.ComponentResource {
     // Pulumi calls it before the constructor has ended.
     await Promise.resolve();
     await this.built;
+  }
+
+  /** @internal Its plan, with what the cluster has added to it. */
+  async deployedPlan(): Promise<Plan> {
+    await this.built;
+    return (this.#family.live as LiveCluster).plan;
   }
 
   private sharedView(plan: Plan): LiveCluster {

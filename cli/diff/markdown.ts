@@ -1,8 +1,7 @@
 import { hoursPerMonth } from "../../plan/cost/index.ts";
 import { type GraphChange, graphChanges } from "../../plan/diff/graphs.ts";
 import { lossesOf } from "../../plan/diff/losses.ts";
-import { changedSettings } from "../../plan/diff/settings.ts";
-import { releaseEffects } from "../../plan/graphs/describe.ts";
+import { isPriceUnknown, newClusters, outcomeOf, settingChanges } from "../../plan/diff/summary.ts";
 import type { Plan } from "../../plan/stack/types.ts";
 import { dollars, plural } from "../../plan/words.ts";
 import { formatFinding } from "../../spec/finding.ts";
@@ -13,11 +12,14 @@ type Side = Plan | undefined;
 
 const table = (head: string[], rows: string[][]) =>
   rows.length > 0 ? [[head, head.map(() => "---"), ...rows].map((row) => `| ${row.join(" | ")} |`).join("\n")] : [];
+// What fits on a screen.
+const [mostGraphs, mostRows] = [5, 20];
+const foldedIfLong = (sections: string[], rows: number, noun: string) =>
+  sections.map((text) =>
+    rows > mostRows ? `<details><summary>${plural(rows, noun)}</summary>\n\n${text}\n\n</details>` : text,
+  );
 const signed = (difference: number, format: (size: number) => string) =>
   Math.abs(difference) < 1e-9 ? "" : `**${difference > 0 ? "+" : "-"}${format(Math.abs(difference))}**`;
-
-const isUnknown = (plan: Side) =>
-  plan?.cost.hourlyUsd === 0 && plan.cost.lines.some(({ hourlyUsd }) => hourlyUsd === undefined);
 
 function cardsAndCost(old: Side, next: Side): string[] {
   const sides = [old, next];
@@ -35,8 +37,8 @@ function cardsAndCost(old: Side, next: Side): string[] {
   const [was = 0, is = 0] = sides.map((plan) => plan?.cost.hourlyUsd ?? 0);
   const cost = (period: string, hours: number) => [
     `Cost ${period}`,
-    ...sides.map((plan) => (isUnknown(plan) ? "not known" : dollars((plan?.cost.hourlyUsd ?? 0) * hours))),
-    sides.some(isUnknown) ? "" : signed((is - was) * hours, dollars),
+    ...sides.map((plan) => (isPriceUnknown(plan) ? "not known" : dollars((plan?.cost.hourlyUsd ?? 0) * hours))),
+    sides.some(isPriceUnknown) ? "" : signed((is - was) * hours, dollars),
   ];
   const unpriced = (next ?? old)?.cost.lines.filter(({ hourlyUsd }) => hourlyUsd === undefined) ?? [];
   return [
@@ -47,34 +49,12 @@ function cardsAndCost(old: Side, next: Side): string[] {
   ];
 }
 
-function outcome({ kind, effect, before, after }: GraphChange): string {
-  if (effect) return `**New generation.** The release ${releaseEffects[effect]}.`;
-  if (kind === "started") return "**New graph.**";
-  if (kind === "stopped") return "**Stops.**";
-  if (kind === "unchanged") return "Keeps its pods.";
-  const grows = after?.workloads.some(({ name, replicas }) =>
-    before?.workloads.some((each) => each.name === name && each.replicas < replicas),
-  );
-  return `Scaled within its generation.${grows ? " Added pods take traffic before the gate." : ""}`;
-}
-
 function graphTable(graphs: GraphChange[]): string[] {
   const cell = (graph: GraphChange["before"]) =>
     graph ? `${graph.engine.userPrograms ? "" : `${graph.settings.topology}, `}${code(graph.generation)}` : "none";
   return table(
     ["Graph", "Before", "After", "What happens"],
-    graphs.map((each) => [code(each.name), cell(each.before), cell(each.after), outcome(each)]),
-  );
-}
-
-/** etcd and NATS never change in place. */
-function newClusters(old: Plan, next: Plan): string[] {
-  const replaced = (["etcd", "nats"] as const).filter(
-    (part) => old.needs[part] && next.needs[part] && old[`${part}Name`] !== next[`${part}Name`],
-  );
-  return replaced.map(
-    (part) =>
-      `A new ${part === "nats" ? "NATS" : part} starts beside the old one. Graphs move to it by a release, and the old one is then deleted.`,
+    graphs.map((each) => [code(each.name), cell(each.before), cell(each.after), outcomeOf(each)]),
   );
 }
 
@@ -85,20 +65,21 @@ export function findingsMarkdown({ findings }: Plan): string[] {
 /** The sections of a summary. Either side may be absent, for a stack that is new or deleted. */
 export function comparison(old: Side, next: Side): string[] {
   const graphs = graphChanges(old, next);
-  const settings =
-    old && next ? changedSettings({ ...old.settings, extends: 0 }, { ...next.settings, extends: 0 }) : [];
+  const settings = old && next ? settingChanges(old, next) : [];
   if (old && next && settings.length === 0 && graphs.every(({ kind }) => kind === "unchanged")) return ["No change."];
   const losses = lossesOf(old, next, graphs, code);
   const value = (text: string | undefined) => (text === undefined ? "not set" : code(text));
   const rows = settings.map(({ path, before, after }) => [code(path), value(before), value(after)]);
+  const changed = graphs.filter(({ kind }) => kind !== "unchanged");
+  const listed = graphs.length > mostGraphs ? changed : graphs;
+  const others = graphs.length - listed.length;
   return [
     losses.length > 0 ? losses.map((loss) => `- ${loss}`).join("\n") : "Nothing will be down or lost.",
-    ...(graphs.length > 0 ? [fenced("mermaid", mermaid(graphs))] : []),
-    ...graphTable(graphs),
+    ...foldedIfLong(table(["Setting", "Before", "After"], rows), rows.length, "changed setting"),
+    ...foldedIfLong(graphTable(listed), listed.length, "changed graph"),
+    ...(others > 0 ? [`${plural(others, "graph")} ${others > 1 ? "keep their" : "keeps its"} pods.`] : []),
     ...(old && next ? newClusters(old, next) : []),
     ...cardsAndCost(old, next),
-    ...table(["Setting", "Before", "After"], rows).map(
-      (text) => `<details><summary>${plural(rows.length, "changed setting")}</summary>\n\n${text}\n\n</details>`,
-    ),
+    ...(changed.length > 0 && changed.length <= mostGraphs ? [fenced("mermaid", mermaid(changed))] : []),
   ];
 }

@@ -2,6 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Plan } from "../../plan/stack/types.ts";
 import { type Destination, existingCluster } from "../cluster.ts";
 import { ServingStack } from "../stack/serving-stack.ts";
+import { reportChanges } from "./changes.ts";
 
 const name = "tandem";
 
@@ -28,5 +29,12 @@ export function deploy(
     apiKeys: pulumi.secret(stack.apiKeys),
     ...(stack.endpoint && { endpoint: stack.endpoint, teamKeys: pulumi.secret(stack.teamKeys) }),
     ...outputs,
+    // The releases may have no result in a preview, and the record is then not stored anyway.
+    ...(pulumi.runtime.hasEngine() && {
+      applied: reportChanges(
+        stack.deployedPlan().then((deployed) => ({ ...deployed, settings: plan.settings })),
+        pulumi.runtime.isDryRun() ? undefined : stack.graphs,
+      ),
+    }),
   };
 }

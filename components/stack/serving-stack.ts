@@ -64,7 +64,7 @@ export class ServingStack extends Component {
 
   constructor(name: string, args: ServingStackArgs, options?: pulumi.ComponentResourceOptions) {
     const [planned, outline] = planOf(args);
-    super("tandem:index:ServingStack", name, { inspectCluster: args.inspectCluster }, options);
+    super("tandem:index:ServingStack", name, { ...args.settings, inspectCluster: args.inspectCluster }, options);
     if (!args.alone) this.watchTransforms();
     const named = args.plan?.settings.namespace ?? args.settings?.namespace;
     const source = args.alone ? planned : this.inOwnNamespace(name, planned, named !== undefined);

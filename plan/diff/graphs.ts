@@ -30,7 +30,7 @@ function releaseEffect(old: GraphPlan, next: GraphPlan, { pools, graphs }: Plan)
 }
 
 const replicasOf = ({ workloads, settings }: GraphPlan) =>
-  [settings.proxy.replicas, ...workloads.map(({ name, replicas }) => `${name} ${replicas}`).sort()].join();
+  [settings.proxy.replicas, ...workloads.map(({ role, replicas }) => `${role} ${replicas}`).sort()].join();
 
 export function graphChanges(old: Plan | undefined, next: Plan | undefined): GraphChange[] {
   const running = (plan: Plan | undefined) => plan?.graphs.filter(({ parked }) => !parked) ?? [];

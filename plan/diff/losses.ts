@@ -2,8 +2,10 @@
 import type { EksSettings } from "../../spec/eks/schema.ts";
 import { createdVpc } from "../eks/cluster.ts";
 import { releaseEffects } from "../graphs/describe.ts";
+import { contextOf } from "../graphs/gate.ts";
 import type { GraphPlan } from "../graphs/types.ts";
 import type { Plan } from "../stack/types.ts";
+import { grouped } from "../words.ts";
 import type { GraphChange } from "./graphs.ts";
 import { nodeLosses } from "./nodes.ts";
 import { storageChanges } from "./storage.ts";
@@ -26,6 +28,9 @@ function* graphLosses(
     const was = before.roles.find((each) => each.name === role)?.replicas ?? 0;
     if (replicas < was) yield `**Less capacity:** ${quote(role)} of ${quote(name)} goes from ${was} to ${replicas}.`;
   }
+  const [took, takes] = [contextOf(before), contextOf(after)];
+  if (takes < took)
+    yield `**Clients break:** ${graph} refuses requests of more than ${grouped(takes)} tokens${took < Infinity ? `, and took ${grouped(took)}` : ""}.`;
   const served = ({ servedName, settings }: typeof before) =>
     [servedName ?? [], Object.keys({ ...settings.lora, ...settings.swapModels })].flat();
   for (const model of served(before).filter((each) => !served(after).includes(each))) {

@@ -17,7 +17,7 @@ const transfersSince = ({ engine, disaggregated, dynamo }: GraphShape, release: 
   isVllmWorker(engine) && disaggregated && atLeast(dynamo?.version ?? "", release);
 
 /** The shortest context of any role. Infinite where it is not known. */
-const contextOf = ({ roles, model }: GraphShape) =>
+export const contextOf = ({ roles, model }: GraphShape): number =>
   Math.min(...roles.map(({ settings }) => settings.maxModelLen ?? model?.architecture?.length ?? Infinity));
 
 function ownQuestionsOf(graph: GraphShape): OwnQuestion[] | undefined {

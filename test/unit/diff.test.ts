@@ -1,9 +1,14 @@
 import assert from "node:assert/strict";
+import { readdirSync } from "node:fs";
 import { test } from "node:test";
 import * as fc from "fast-check";
 import { summarize } from "../../cli/diff.ts";
 import { code, fenced, label } from "../../cli/diff/escape.ts";
-import { loadValues } from "../../spec/load.ts";
+import { recordedPlan, recordOf } from "../../plan/diff/record.ts";
+import { shownSettings } from "../../plan/diff/settings.ts";
+import { summaryOf } from "../../plan/diff/summary.ts";
+import { planStack } from "../../plan/index.ts";
+import { loadFile, loadValues } from "../../spec/load.ts";
 import { overlay } from "../../spec/merge.ts";
 
 const base = {
@@ -130,6 +135,69 @@ test("values that could be secret are not shown", () => {
   assert.match(text, /`graphs\.chat\.env\.A` \| `\(set\)` \| `\(changed\)`/);
   assert.doesNotMatch(text, /hidden/);
 });
+
+const previewOf = (after: object, before: object = {}) => {
+  const next = planStack(specOf(after));
+  return summaryOf(recordedPlan(recordOf(planStack(specOf(before))), next), next);
+};
+
+test("a setting is named with both its values, also in a map that only one side has", () => {
+  const change = chat({ decode: { maxModelLen: 2048, env: { A: "hidden" } }, prefill: { maxModelLen: 2048 } });
+  assert.match(summary(change), /^\| `graphs.chat.decode.maxModelLen` \| not set \| `2048` \|$/m);
+  assert.match(previewOf({}, change), /^ {2}graphs.chat.decode.maxModelLen: 2048 → not set$/m);
+  for (const text of [summary(change), previewOf(change)]) {
+    assert.match(
+      text,
+      /refuses requests of more than 2,048 tokens, and took 40,960[^]*loads the model again|loads the model again[^]*more than 2,048/,
+    );
+    assert.doesNotMatch(text, /hidden|<details>/);
+  }
+  const asked = previewOf(chat({ gate: { questions: [{ ask: "2+2?", expect: "4" }] } }));
+  assert.match(asked, /questions: not set → \{ask: 2\+2\?, expect: 4/);
+});
+
+test("a preview says what changes, reloads and costs in a few lines, however many graphs share the change", () => {
+  assert.equal(
+    previewOf({ ...chat({ topology: "4P6D" }), pools: { gaudi: { nodes: ["a", "b"] } } }),
+    `Changed since the last up:
+  pools.gaudi.nodes: a → a, b
+  graphs.chat.topology: 2P2D → 4P6D
+What that does:
+  Graph chat: Scaled within its generation. Added pods take traffic before the gate. No running worker reloads.
+  Nothing will be down or lost.
+  Cards used in pool gaudi: 4 → 10 of 16.
+  Cost: $10.00 an hour → $20.00 an hour, $7,300.00 a month more.`,
+  );
+  const many = (settings: object) => ({
+    pools: { gaudi: { nodes: 20, selector: { a: "b" } } },
+    graphs: Object.fromEntries(
+      Array.from({ length: 12 }, (_, index) => [`g${index}`, { ...base.graphs.chat, ...settings }]),
+    ),
+  });
+  const text = previewOf(many({ maxNumSeqs: 4 }), many({ maxNumSeqs: 8 }));
+  assert.match(text, /graphs.\{g0, .* and 4 more\}.maxNumSeqs: 8 → 4\n.*\n.*New generation/);
+  assert.equal(text.split("\n").length, 6);
+});
+
+test("the record of every shipped stack reads back as no change, unless another generation runs", () => {
+  for (const name of readdirSync("stacks")) {
+    const plan = planStack(loadFile(`stacks/${name}`));
+    assert.equal(summaryOf(recordedPlan(recordOf(plan), plan), plan), undefined, name);
+  }
+  const plan = planStack(specOf({}));
+  const earlier = recordedPlan(recordOf(plan).replace(plan.graphs[0].generation, "00000000"), plan);
+  assert.match(summaryOf(earlier, plan), /new version of Tandem[^]*New generation/);
+});
+
+test("a component's inputs show plain settings, and nothing that could be secret", () =>
+  assert.deepEqual(
+    shownSettings({
+      graphs: { env: { topology: "1A", env: { A: "b" } } },
+      secrets: { a: "b" },
+      image: Promise.resolve("a"),
+    }),
+    { "graphs.env.topology": "1A" },
+  ));
 
 test("any text stays text in a table, a diagram and a fence", async () => {
   const text = fc.string({ unit: fc.constantFrom(..."a `|<>[]()\"'*_~#;@&\\%{}\n\r\x1b", "```", "-->", "http://") });
