@@ -54,7 +54,7 @@ export abstract class Component extends pulumi.ComponentResource {
     const { parent } = options ?? {};
     const outer =
       parent instanceof Component && args.plan && parent.#family.live?.plan === args.plan ? parent : undefined;
-    const family: Family = outer?.#family ?? { made: new Set() };
+    const family: Family = outer ? outer.#family : { made: new Set() };
     const members: pulumi.Resource[] = [];
     let protect = false;
     const enlist: pulumi.ResourceTransformation = (registration) => {
@@ -74,7 +74,11 @@ export abstract class Component extends pulumi.ComponentResource {
     // As its inputs, so that `preview --diff` names the setting behind a change.
     const shown = args.plan ? {} : shownSettings(args);
     const inputs = Object.keys(shown).length > 0 ? { shown } : {};
-    super(type, name, inputs, { ...options, transformations: [...(options?.transformations ?? []), enlist], transforms });
+    super(type, name, inputs, {
+      ...options,
+      transformations: [...(options?.transformations ?? []), enlist],
+      transforms,
+    });
     protect = isProtected(this);
     this.members = members;
     this.#family = family;

@@ -1,4 +1,4 @@
-import * as pulumi from "@pulumi/pulumi";
+import type * as pulumi from "@pulumi/pulumi";
 
 /** Where a component's helper functions put what they create. */
 export interface Scope {
@@ -34,14 +34,14 @@ export const metadata = (
   ...(annotations && { annotations }),
 });
 
-/** The scope's options, with more to depend on. */
+/**
+ * The scope's options, with more to depend on. Pulumi flattens the list and awaits what is in it. An Output would cost
+ * more, as its value is searched for unknowns, through all that a resource refers to.
+ */
 export const after = (
-  { options: { dependsOn = [], ...options } }: Pick<Scope, "options">,
-  ...resources: pulumi.Input<pulumi.Resource>[]
+  { options }: Pick<Scope, "options">,
+  ...resources: pulumi.Input<pulumi.Resource | pulumi.Resource[]>[]
 ): pulumi.CustomResourceOptions => ({
   ...options,
-  // No Output where none is needed: Pulumi searches an Output's value for unknowns, through all that a resource refers to.
-  dependsOn: Array.isArray(dependsOn)
-    ? [...dependsOn, ...resources]
-    : pulumi.output(dependsOn).apply((first) => [first, ...resources].flat()),
+  dependsOn: [options.dependsOn ?? [], ...resources].flat() as pulumi.Input<pulumi.Resource>[],
 });
