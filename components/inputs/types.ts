@@ -583,7 +583,7 @@ export interface StackInputs {
   cluster?: ClusterSettings;
   /** Groups of nodes with the same cards, by name. */
   pools?: Record<string, PoolSettings | Part<"NodePool">>;
-  /** What to serve, by name. */
+  /** What to serve, by name. At most 250. */
   graphs?: Record<string, GraphSettings>;
   /** One address for every model of the stack, with teams, limits and usage. Write `{}` for the defaults. */
   endpoint?: EndpointSettings;

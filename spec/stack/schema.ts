@@ -22,6 +22,9 @@ const cache = z
     "A host folder has no size or class. Remove them.",
   );
 
+// Each graph is some 15 resources, and Pulumi holds them all in one process.
+const mostGraphs = 250;
+
 export const stackSchema = z.strictObject({
   extends: z.string().optional().describe("A stack file laid under this one, relative to the file that names it."),
   namespace: v.namespaceName.optional().describe("Where everything runs. Default: `tandem-` and the stack's name."),
@@ -56,7 +59,14 @@ export const stackSchema = z.strictObject({
     .record(v.shortName(30), poolSchema.meta({ part: "NodePool" }))
     .default({})
     .describe("Groups of nodes with the same cards, by name."),
-  graphs: z.record(v.shortName(24), graphSchema).default({}).describe("What to serve, by name."),
+  graphs: z
+    .record(v.shortName(24), graphSchema)
+    .refine(
+      (graphs) => Object.keys(graphs).length <= mostGraphs,
+      `A stack holds at most ${mostGraphs} graphs. Split it into several, which can borrow one pool.`,
+    )
+    .default({})
+    .describe(`What to serve, by name. At most ${mostGraphs}.`),
   endpoint: endpointSchema
     .optional()
     .describe("One address for every model of the stack, with teams, limits and usage. Write `{}` for the defaults."),

@@ -95,6 +95,13 @@ for (const [what, [text, place, remedy]] of Object.entries(refused)) {
   });
 }
 
+test("a stack of too many graphs is refused before any is planned", () => {
+  const more = Array.from({ length: 250 }, (_, index) => `  g${index}: *g\n`).join("");
+  const plan = planText(`graphs:\n  first: &g { engine: mocker, model: a/b }\n${more}`);
+  assert.deepEqual([placed(plan), plan.graphs.length], [["lab.yaml:1 graphs [value]"], 0]);
+  assert.match(plan.findings[0].message, /at most 250 graphs/);
+});
+
 test("only whole topologies are taken", () => {
   for (const topology of ["1P", "2D", "0P1D", "1D1P", "1P1D1A", "1E", "P1D", "1.5P1D", "1 1P1D", "1000A", "2", '""']) {
     const plan = planText(clean.replace("1P1D", topology));
