@@ -1,6 +1,7 @@
 import { hoursPerMonth } from "../../plan/cost/index.ts";
 import { type GraphChange, graphChanges } from "../../plan/diff/graphs.ts";
 import { lossesOf } from "../../plan/diff/losses.ts";
+import { shareChanges } from "../../plan/diff/shares.ts";
 import { isPriceUnknown, newClusters, outcomeOf, settingChanges } from "../../plan/diff/summary.ts";
 import type { Plan } from "../../plan/stack/types.ts";
 import { dollars, plural } from "../../plan/words.ts";
@@ -78,6 +79,7 @@ export function comparison(old: Side, next: Side): string[] {
     ...foldedIfLong(table(["Setting", "Before", "After"], rows), rows.length, "changed setting"),
     ...foldedIfLong(graphTable(listed), listed.length, "changed graph"),
     ...(others > 0 ? [`${plural(others, "graph")} ${others > 1 ? "keep their" : "keeps its"} pods.`] : []),
+    ...shareChanges(old, next, code),
     ...(old && next ? newClusters(old, next) : []),
     ...cardsAndCost(old, next),
     ...(changed.length > 0 && changed.length <= mostGraphs ? [fenced("mermaid", mermaid(changed))] : []),

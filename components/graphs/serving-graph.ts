@@ -114,7 +114,12 @@ export class ServingGraph extends Component {
         plan,
         graph,
       );
-      job = createReleaseJob(scope, plan, graph, [live, ...service, ...generation, ...letReleasePause(scope, plan, graph)]);
+      job = createReleaseJob(scope, plan, graph, [
+        live,
+        ...service,
+        ...generation,
+        ...letReleasePause(scope, plan, graph),
+      ]);
     }
     // Without the Job, so that it is in place also after a release that fails.
     const members = this.members.filter((member) => member !== job);

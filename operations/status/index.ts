@@ -14,8 +14,8 @@ export interface GraphStatus {
   /** The generation that takes the traffic. */
   generation?: string;
   /** Its share of its served name's requests at the endpoint, from 0 to 1. */
- share?: number;
- /** That generation's replicas, by role. */
+  share?: number;
+  /** That generation's replicas, by role. */
   roles: Record<string, Count>;
   /** The generation that is being released, what the release is doing, and how old it is. */
   release?: { generation: string; activity: string; seconds: number };

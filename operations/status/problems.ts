@@ -75,7 +75,7 @@ export function frontProblems(survey: Survey, plan: Plan, graph: GraphPlan): str
   return [
     ...(survey.services.has(graph.name) ? [] : [`Service ${graph.name}, the graph's address, is gone. ${runUp}`]),
     ...workloadProblems(survey, plan, "Deployment", proxyName(graph)),
- ...(shareOf(plan.endpoint, graph) ? workloadProblems(survey, plan, "Deployment", endpointName) : []),
+    ...(shareOf(plan.endpoint, graph) ? workloadProblems(survey, plan, "Deployment", endpointName) : []),
   ];
 }
 

@@ -7,6 +7,7 @@ import { dollars } from "../words.ts";
 import { type GraphChange, graphChanges } from "./graphs.ts";
 import { lossesOf } from "./losses.ts";
 import { changedSettings, type SettingChange } from "./settings.ts";
+import { shareChanges } from "./shares.ts";
 
 export const settingChanges = (old: Plan, next: Plan): SettingChange[] =>
   changedSettings({ ...old.settings, extends: 0 }, { ...next.settings, extends: 0 });
@@ -85,6 +86,7 @@ export function summaryOf(old: Plan, next: Plan): string | undefined {
   const losses = lossesOf(old, next, graphs, String);
   const effects = [
     ...graphLines(graphs),
+    ...shareChanges(old, next, String),
     ...newClusters(old, next),
     ...(losses.length > 0 ? losses : ["Nothing will be down or lost."]),
     ...costLines(old, next),

@@ -6,8 +6,8 @@ import type { GraphPlan } from "./types.ts";
 
 /** What a graph's release Job is told, and so what `tandem status` holds the cluster to. */
 export function releaseSpecOf(plan: Plan, graph: GraphPlan): ReleaseSpec {
- const { namespace, owner, settings } = plan;
- const most = Object.fromEntries(scaledObjectsOf(plan, graph).map((each) => [each.role, each.most]));
+  const { namespace, owner, settings } = plan;
+  const most = Object.fromEntries(scaledObjectsOf(plan, graph).map((each) => [each.role, each.most]));
   const { name, generation, gate, startupSeconds, drainSeconds } = graph;
   return {
     namespace,
@@ -16,9 +16,9 @@ export function releaseSpecOf(plan: Plan, graph: GraphPlan): ReleaseSpec {
     generation,
     replicas: Object.fromEntries(graph.workloads.map((each) => [each.role, each.replicas])),
     scaling: Object.keys(most).length > 0 ? { most, sleeps: canSleep(graph) } : undefined,
- startupSeconds,
- drainSeconds,
- mayStop: !settings.protect || settings.allow.includes("downtime"),
+    startupSeconds,
+    drainSeconds,
+    mayStop: !settings.protect || settings.allow.includes("downtime"),
     gate,
     url: `http://${name}.${namespace}.svc:${httpPort}`,
   };

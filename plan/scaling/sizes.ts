@@ -21,4 +21,3 @@ export function atLargest<Graph extends GraphShape>(graph: Graph): Graph {
 }
 
 export const canSleep = (graph: GraphShape): boolean => graph.settings.scale?.idleAfter !== undefined && !graph.parked;
-

@@ -27,6 +27,7 @@ export interface Node {
   anyOf?: Node[];
   items?: Node;
   properties?: Record<string, Node>;
+  propertyNames?: Node;
   required?: string[];
   additionalProperties?: Node | false;
 }

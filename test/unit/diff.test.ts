@@ -212,3 +212,15 @@ test("any text stays text in a table, a diagram and a fence", async () => {
   );
   assert.doesNotMatch(summary({ cluster: { context: "a|<b>[x](y)" } }), /a\||<b>|\[x\]/);
 });
+
+test("a diff and a preview say what share of a model's requests moves", () => {
+  const canary = (weight) => ({
+    endpoint: {},
+    graphs: {
+      chat: { servedName: "chat", weight: 90 },
+      next: { engine: "mocker", model: "Qwen/Qwen3-0.6B", servedName: "chat", weight },
+    },
+  });
+  assert.match(summary(canary(0), canary(10)), /^10% of the requests for `chat` move: `chat` from 90% to 100%/m);
+  assert.match(previewOf(canary(0), canary(10)), /10% of the requests for chat move: .*next from 10% to 0%/);
+});
