@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { ask, type Message, textApiOf } from "../operations/chat.ts";
@@ -21,11 +22,11 @@ async function* questions(given: string): AsyncIterable<string> {
     return yield question;
   }
   console.error("Ask away. Ctrl-D ends the conversation.");
-  const lines = createInterface({ input: process.stdin, output: process.stderr });
-  lines.prompt();
-  for await (const line of lines) {
+  // The terminal edits the line itself, so that Ctrl-C also ends an answer.
+  process.stderr.write("> ");
+  for await (const line of createInterface({ input: process.stdin })) {
     if (line.trim()) yield line;
-    if (process.stdin.readable) lines.prompt();
+    process.stderr.write("> ");
   }
 }
 
@@ -35,7 +36,8 @@ export const command = stackCommand("chat", "the graph, where several write text
   .option("--model <name>", "a LoRA adapter or another of the graph's models (default: its served name)")
   .option("--max-tokens <n>", "the longest answer (default: the server's)", positive)
   .action(async (first: string | undefined, rest: string[], options: Options) => {
-    const file = first && /^(?!.*\s.*\s).+\.ya?ml$/i.test(first) ? first : undefined;
+    // A question can end with a file's name too.
+    const file = first && /\.ya?ml$/i.test(first) && (existsSync(first) || !/\s/.test(first)) ? first : undefined;
     const stack = new RunningStack(file, options);
     const writers = stack.graphs.filter((graph) => textApiOf(graph));
     const named = writers.filter(({ servedName }) => servedName === options.model);
