@@ -15,6 +15,8 @@ export const command = new Command("render")
       return;
     }
     const { renderObjects } = await import("../components/program/render.ts");
+    // Pulumi takes a stack trace for each of its promises, which is a fifth of the time. One frame still places a fault.
+    Error.stackTraceLimit = 1;
     // Kubernetes reads YAML 1.1, in which an unquoted `on` or `no` is not text.
     const options = { compat: "yaml-1.1", lineWidth: 0, aliasDuplicateObjects: false } as const;
     process.stdout.write((await renderObjects(plan)).map((object) => `---\n${stringify(object, options)}`).join(""));

@@ -35,12 +35,11 @@ const keyOf = ({ type, name }: { type: string; name: string }) => `${type}::${na
 
 /** What every component of Tandem does: it repairs drift in its objects, and guards them without blocking releases. */
 export abstract class Component extends pulumi.ComponentResource {
-  /** Every resource under it so far. */
-  protected readonly members: pulumi.Resource[];
-  // Truly private, or Pulumi would search the whole plan for unknowns wherever an Output holds a resource.
+  // Truly private, or Pulumi would search all of a stack for unknowns wherever an Output holds one of its resources.
+  readonly #members: pulumi.Resource[];
   readonly #family: Family;
   private readonly outer?: Component;
-  private readonly given: { name: string; inspect: boolean; dependsOn: Scope["options"]["dependsOn"] };
+  readonly #given: { name: string; inspect: boolean; dependsOn: Scope["options"]["dependsOn"] };
   /** Whether the settings or Pulumi's `protect` option protect it. */
   private guarded = false;
   private built?: Promise<unknown>;
@@ -80,10 +79,15 @@ export abstract class Component extends pulumi.ComponentResource {
       transforms,
     });
     protect = isProtected(this);
-    this.members = members;
+    this.#members = members;
     this.#family = family;
     this.outer = outer;
-    this.given = { name, inspect: args.inspectCluster ?? true, dependsOn: options?.dependsOn };
+    this.#given = { name, inspect: args.inspectCluster ?? true, dependsOn: options?.dependsOn };
+  }
+
+  /** Every resource under it so far. */
+  protected get members(): pulumi.Resource[] {
+    return this.#members;
   }
 
   /** Makes its resources, once their plan is there. A plan that is there already gives them at once. */
@@ -91,7 +95,7 @@ export abstract class Component extends pulumi.ComponentResource {
     source: Planned | Promise<Planned>,
     create: (scope: Scope, planned: Planned, live: LiveCluster) => Result | Promise<Result>,
   ): Promise<Result> {
-    const { name, dependsOn } = this.given;
+    const { name, dependsOn } = this.#given;
     const begin = (planned: Planned) => {
       const { plan, needs = [] } = planned;
       if (!this.outer && plan.owner && pulumi.runtime.hasEngine() && !claim(this, `${plan.namespace} ${plan.owner}`))
@@ -130,7 +134,7 @@ export abstract class Component extends pulumi.ComponentResource {
   private sharedView(plan: Plan): LiveCluster {
     const provider = this.getProvider("kubernetes:core/v1:Namespace");
     const views = viewsByPlan.get(plan) ?? new Map<unknown, LiveCluster>();
-    const view = views.get(provider) ?? new LiveCluster(this.given.name, plan, this, this.given.inspect);
+    const view = views.get(provider) ?? new LiveCluster(this.#given.name, plan, this, this.#given.inspect);
     viewsByPlan.set(plan, views.set(provider, view));
     return view;
   }
@@ -154,7 +158,7 @@ export abstract class Component extends pulumi.ComponentResource {
 
   /** The last step of building. A part that is used alone guards itself. */
   protected finish(outputs?: pulumi.Inputs): void {
-    if (!this.outer) this.guard(`${this.given.name}-whole`);
+    if (!this.outer) this.guard(`${this.#given.name}-whole`);
     this.registerOutputs(outputs);
   }
 }
