@@ -82,9 +82,10 @@ export function readArchitecture(model: Tree): Architecture {
   const config = readConfig({ ...type.defaults, ...(nested && type.nestedDefaults), ...outerTie, ...text });
   if (config.size("hidden_size_per_layer_input")) throw new Unsizable("it has embeddings in every layer");
 
-  // Some models that embed are decoders whose attention was made to look both ways.
+  // Some models that embed are decoders whose attention was made to look both ways. PaliGemma's does so only
+  // over its prompt, and has a cache.
   const { is_causal: causal, use_bidirectional_attention: bothWays } = config.values;
-  const encoderOnly = type.encoderOnly === true || causal === false || bothWays === true;
+  const encoderOnly = type.encoderOnly === true || (!nested && (causal === false || bothWays === true));
   const layers = layersOf(config, type).map((blocks) =>
     encoderOnly ? blocks.map((block) => ({ ...block, cache: undefined })) : blocks,
   );

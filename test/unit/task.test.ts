@@ -88,4 +88,5 @@ test("an encoder has weights and no KV cache, and must still fit its card", () =
   assert.ok((longest(decoder, 20) ?? NaN) < 40_960);
   assert.equal(longest({ ...decoder, is_causal: false }, 20), 40_960);
   assert.equal(longest({ ...decoder, is_causal: false }, 12), 0);
+  assert.equal(longest({ text_config: { ...decoder, use_bidirectional_attention: true } }, 20), longest(decoder, 20));
 });
