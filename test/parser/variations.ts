@@ -38,6 +38,10 @@ const engineFeatures: Record<string, Graph> = {
 /** A decode worker cannot run in stages. */
 const stages: Record<string, Graph> = { "pipeline parallelism": { pool: "xpu", pipelineParallel: 2 } };
 
+/** These have no prefill and decode, and Dynamo's vLLM does not rerank. */
+const embeds: Record<string, Graph> = { "a model that embeds": { model: "intfloat/e5-small-v2" } };
+const reranks: Record<string, Graph> = { "a model that reranks": { model: "cross-encoder/ms-marco-MiniLM-L6-v2" } };
+
 const routers = ["random", "kv", "power-of-two", "least-loaded", "device-aware-weighted"];
 
 const dynamoFeatures: Record<string, Graph> = {
@@ -69,8 +73,8 @@ const family = (title: string, base: Graph, features: Record<string, Graph>) =>
 
 export const variations = [
   ...family("aggregated vLLM", { engine: "vllm" }, dynamoFeatures),
-  ...family("aggregated vLLM", { engine: "vllm" }, stages),
-  ...family("vllm serve", { engine: "vllm-serve" }, stages),
+  ...family("aggregated vLLM", { engine: "vllm" }, { ...stages, ...embeds }),
+  ...family("vllm serve", { engine: "vllm-serve" }, { ...stages, ...embeds, ...reranks }),
   ...family("disaggregated vLLM", { engine: "vllm", topology: "1P1D" }, disaggregatedFeatures),
   ...family("vllm serve", { engine: "vllm-serve" }, engineFeatures),
   ...family("the mocker", { engine: "mocker" }, mockerFeatures),

@@ -101,6 +101,8 @@ export const engineRules = [
         );
       }
       const encodeSince = dynamoProfiles.find((each) => each.roleArgs.encode)?.from ?? "";
+      const pooling = poolingOf(graph);
+      const taskSince = pooling && engine.pooling?.tasks[pooling.task]?.since;
       const needs: [wanted: boolean, since: string, path: string, what: string][] = [
         [roles.some(({ name }) => !profile.roleArgs[name]), encodeSince, `${path}.topology`, "An encode role"],
         [
@@ -115,6 +117,7 @@ export const engineRules = [
           at,
           "Moving a KV cache off an Intel card",
         ],
+        [taskSince !== undefined, taskSince ?? "", pooling?.path ?? path, `A worker for task ${pooling?.task}`],
         [isSet(settings.lora), dynamoSince.lora, `${path}.lora`, "LoRA"],
         [
           plan.settings.discovery === "kubernetes",

@@ -3,7 +3,6 @@ import type { PoolingTask } from "../../../catalog/pooling.ts";
 import { error, warning } from "../../../spec/finding.ts";
 import { engineFor } from "../../engines/index.ts";
 import { graphRule } from "../../rule.ts";
-import { atLeast } from "../../versions.ts";
 import { impliedPooling, isToldToGenerate, poolingOf } from "../served-apis.ts";
 import type { GraphShape } from "../types.ts";
 
@@ -71,7 +70,6 @@ export const taskRules = [
       const { task, path } = pooling;
       const what = `This model ${doings[task]}`;
       const support = engine.pooling?.tasks[task];
-      const otherEngine = `engine: ${engineFor.noBuild.name}`;
       if (roles.some(({ name }) => name !== "worker"))
         yield error(
           `${graph.path}.topology`,
@@ -79,11 +77,9 @@ export const taskRules = [
         );
       // Without Dynamo, a server can tell by itself.
       if (!support && (dynamo || settings.task))
-        yield error(path, `${what}, and engine ${engine.name} has no worker for that. Set ${otherEngine}.`);
-      else if (dynamo && support?.since && !atLeast(dynamo.version, support.since))
         yield error(
           path,
-          `${what}, which needs Dynamo ${support.since} or later, and graph ${graph.name} has ${dynamo.version}. Use a newer image, or set ${otherEngine}.`,
+          `${what}, and engine ${engine.name} has no worker for that. Set engine: ${engineFor.noBuild.name}.`,
         );
       for (const place of textOnlySettings(graph))
         yield error(place, `${what}, and engine ${engine.name} has this only for a model that writes text. Remove it.`);
