@@ -224,3 +224,12 @@ test("the parts of a plan work without a stack", async () => {
   });
   assertWhole(objects);
 });
+
+test("what Pulumi searches for unknowns under a component does not hold the stack's objects or its plan", async () => {
+  let stack;
+  await objectsOf(() => [(stack = new ServingStack("llm", { settings: settingsWith({}), ...quiet }))]);
+  const found = new Set([stack]);
+  for (const each of found)
+    for (const value of Object.values(each)) if (value && typeof value === "object") found.add(value);
+  assert.ok(![...found].some((each) => each instanceof k8s.apps.v1.Deployment || Object.hasOwn(each, "cardsUsed")));
+});
