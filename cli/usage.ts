@@ -55,7 +55,7 @@ export const command = new Command("usage")
     const plan = file === undefined ? undefined : planFile(file);
     const usages =
       url && plan && since
-        ? await usageInPrometheus({ url, token: process.env.TANDEM_PROMETHEUS_TOKEN }, plan.stack, since)
+        ? await usageInPrometheus({ url, token: process.env.TANDEM_PROMETHEUS_TOKEN }, plan.namespace, since)
         : await usageInLines(createInterface({ input: process.stdin }));
     const report = usageReport(usages, plan && since ? { plan, hours: since / 3600 } : undefined);
     const whyNoCost = !since

@@ -60,16 +60,17 @@ const vector = z.object({
   data: z.object({ result: z.array(z.object({ metric: names, value: z.tuple([z.number(), z.coerce.number()]) })) }),
 });
 
+/** The scrape config labels a stack's series with its namespace. */
 export async function usageInPrometheus(
   { url, token }: { url: string; token?: string },
-  stack: string,
+  namespace: string,
   seconds: number,
 ): Promise<Usage[]> {
   const remedy = "Check --prometheus, and TANDEM_PROMETHEUS_TOKEN if it needs a token.";
   const tally = new Map<string, Usage>();
   const endpoint = { url: url.replace(/\/+$/, ""), apiKey: token, answerSeconds: 120 };
   for (const [field, counter] of Object.entries(counters)) {
-    const query = `sum by (team, model, graph) (increase(${counter}{stack=${JSON.stringify(stack)}}[${seconds}s]))`;
+    const query = `sum by (team, model, graph) (increase(${counter}{stack=${JSON.stringify(namespace)}}[${seconds}s]))`;
     const answer = await send(endpoint, `/api/v1/query?${new URLSearchParams({ query })}`, undefined).catch(
       ({ message }: Error) => Promise.reject(new UserError(`${message.replace(/^\S+/, "Prometheus")}\n${remedy}`)),
     );
