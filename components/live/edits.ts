@@ -16,10 +16,15 @@ function namesItem(key: string, item: unknown): boolean {
   return Object.entries(JSON.parse(key.slice(2)) as Tree).every(([name, value]) => (item[name] ?? value) === value);
 }
 
+// The provider passes objects through Kubernetes' Go types, which leave out a zero that means the same as nothing.
+const zeroMeansNothing = /\.(host(Network|PID|IPC|Port)|readOnly|stdin(Once)?|tty|(initialDelay|minReady)Seconds)$/;
+const isNeverSent = (value: unknown, path: string) =>
+  (value === "" && path.startsWith("spec.")) || (!value && zeroMeansNothing.test(path));
+
 /** The paths in a value that none of the sets of fields holds. */
 function unowned(value: unknown, sets: Tree[], path: string): string[] {
   if (isEmpty(value)) return [];
-  if (sets.length === 0) return [path];
+  if (sets.length === 0) return isNeverSent(value, path) ? [] : [path];
   // A set with no members stands for the whole value.
   if (typeof value !== "object" || sets.some(isEmpty)) return [];
   const within = (names: (key: string) => boolean) =>

@@ -48,7 +48,11 @@ async function construct(
   const args = await Promise.all(Object.entries(inputs).map(async ([key, value]) => [key, await unwrapped(value)]));
   const component = new Class(name, Object.fromEntries(args) as never, options);
   made.set(await new Promise<string>((resolve) => component.urn.apply(resolve)), component);
-  const outputs = Object.keys(components[kind].outputs.shape).map((key) => [key, (component as unknown as Tree)[key]]);
+  // As one Output, a map of secrets is secret as a whole. YAML loses a secret that is inside a plain map.
+  const outputs = Object.keys(components[kind].outputs.shape).map((key) => [
+    key,
+    pulumi.output((component as unknown as Tree)[key]),
+  ]);
   return { urn: component.urn, state: Object.fromEntries(outputs) as Tree };
 }
 

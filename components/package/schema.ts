@@ -10,11 +10,13 @@ export const tokenOf = (component: string): string =>
 export function packageSchema(version: string): object {
   const { types, nameOf, components } = namedTypes();
 
-  function typeOf(node: Node, isInput: boolean): object {
+  // Only a component's own arguments take components: in a type they would make Python's modules import in a circle.
+  function typeOf(node: Node, isInput: boolean, takesParts = false): object {
     // A plain argument takes no Output in any language.
     const plain = isInput && !takesOutput(node) ? { plain: true } : {};
-    const part = node.part && { $ref: `#/resources/${tokenOf(node.part)}`, ...plain };
-    const inner = (each: Node) => typeOf(node.plain ? { ...each, plain: true } : each, isInput && !takesOutput(node));
+    const part = takesParts && node.part && { $ref: `#/resources/${tokenOf(node.part)}`, ...plain };
+    const inner = (each: Node) =>
+      typeOf(node.plain ? { ...each, plain: true } : each, isInput && !takesOutput(node), takesParts);
     const item = itemOf(node);
     if (part)
       return node.properties ? { oneOf: [typeOf({ ...node, part: undefined }, isInput), part], ...plain } : part;
@@ -24,11 +26,14 @@ export function packageSchema(version: string): object {
     return node.type ? { type: node.type, ...plain } : { $ref: "pulumi.json#/Any" };
   }
 
-  const propertiesOf = ({ properties = {}, required = [] }: Node, isInput: boolean) =>
+  const propertiesOf = ({ properties = {}, required = [] }: Node, isInput: boolean, takesParts = false) =>
     Object.fromEntries(
       Object.entries(properties).map(([key, node]) => {
         const description = helpFor(node, isInput && required.includes(key));
-        return [key, { ...typeOf(node, isInput), description, secret: description.startsWith("Secret") || undefined }];
+        return [
+          key,
+          { ...typeOf(node, isInput, takesParts), description, secret: description.startsWith("Secret") || undefined },
+        ];
       }),
     );
 
@@ -52,7 +57,7 @@ export function packageSchema(version: string): object {
         {
           isComponent: true,
           description: about,
-          inputProperties: propertiesOf(inputs, true),
+          inputProperties: propertiesOf(inputs, true, true),
           properties: propertiesOf(outputs, false),
           required: outputs.required,
         },

@@ -157,6 +157,7 @@ frontend api from common
 
 frontend metrics from common
   bind ${listen.metrics}
+  option httpclose
   monitor-uri /health
   monitor fail unless { lua.ready -m bool }
   http-request use-service lua.metrics

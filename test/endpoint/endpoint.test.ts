@@ -1,7 +1,9 @@
 // The endpoint's configuration and Lua, on the real HAProxy, with OpenAI's own client.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { Agent, get } from "node:http";
 import { connect } from "node:net";
 import { dirname, join } from "node:path";
 import { Readable } from "node:stream";
@@ -264,6 +266,8 @@ test("a replica that replaces another keeps the day's count, and the old one fin
   await assert.rejects(ask("poor", "small", {}, second), { code: "insufficient_quota" });
   small.hold();
   const stream = await ask("all", "small", { stream: true, user: "hold" }, first);
+  const idle = get(`${first.url}/v1/models`, { agent: new Agent({ keepAlive: true }) });
+  (await once(idle, "response"))[0].resume();
   first.child.kill("SIGUSR1");
   await eventually("it to stop listening", () =>
     first.page().then(
@@ -273,6 +277,7 @@ test("a replica that replaces another keeps the day's count, and the old one fin
   );
   small.release();
   assert.equal((await Array.fromAsync(stream)).length, 3);
+  await eventually("it to end, although a client holds an idle connection", async () => first.child.exitCode === 0, 60);
 });
 
 const shares = async (count) => {

@@ -106,6 +106,17 @@ core.register_task(function()
   ready = true
 end)
 
+-- A stopping HAProxy would wait for a request on each idle connection, and so hold up a destroy for minutes.
+core.register_task(function()
+  local quiet = 0
+  while quiet < 5 do
+    core.sleep(1)
+    local info = core.get_info()
+    quiet = info.Stopping == 1 and info.CurrStreams == 0 and quiet + 1 or 0
+  end
+  os.exit(0)
+end)
+
 -- HAProxy reads a certificate once, and the kubelet renews the files.
 if policy.certificate then
   core.register_task(function()
