@@ -108,7 +108,9 @@ export async function graphProblems(survey: Survey, plan: Plan, graph: GraphPlan
   );
   const front = frontProblems(survey, plan, graph);
   if (generation !== graph.generation) {
-    const differs = `Generation ${generation} is live, and these settings give ${graph.generation}. ${runUp}`;
+    const remedy =
+      failed.length > 0 ? "Mend what failed, or go back to the earlier settings, and run pulumi up." : runUp;
+    const differs = `Generation ${generation} is live, and these settings give ${graph.generation}. ${remedy}`;
     return [differs, ...failed, ...roles, ...front];
   }
   const stackGraphs = plan.graphs.flatMap(({ name, parked }) => (parked ? [] : [name]));

@@ -86,7 +86,7 @@ test("after a failed release, the old generation's workers are counted, and the 
   await stack.up(releaseOf(next));
   const { state, roles, problems } = await look(stack, next);
   assert.deepEqual([state, roles.decode], ["degraded", { wanted: 2, ready: 2 }]);
-  assert.match(problems.join("\n"), /The last release failed\. It does not serve/);
+  assert.match(problems.join("\n"), /Mend what failed.*\nThe last release failed\. It does not serve/);
 });
 
 test("a parked graph is asleep only once it has stopped", async () => {
