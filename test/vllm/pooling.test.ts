@@ -7,8 +7,9 @@ import { embedder, reranker } from "../../dev/sandbox/model.ts";
 import { send } from "../../release/http.ts";
 import { LiveStack } from "../support/live-stack.ts";
 
-const { image, env, startupTimeout } = vllmGraph;
-const onCpu = { image, env, startupTimeout, dtype: "float32", args: ["--enforce-eager"] };
+// Without these args, each server asks for most of the machine's memory, even with no KV cache to keep.
+const { image, env, args, dtype, startupTimeout } = vllmGraph;
+const onCpu = { image, env, startupTimeout, dtype, args };
 const served = { ...onCpu, engine: "vllm-serve" };
 const graphs = {
   dynamo: { ...onCpu, model: embedder.id, servedName: "e5", task: "embed" },
@@ -46,7 +47,7 @@ test("models that embed and rerank pass their gates, and answer through their pr
   });
 
   await t.test("up fails on a model with random weights", async () => {
-    const ranks = { ...graphs.ranks, args: [...onCpu.args, "--load-format", "dummy"], startupTimeout: "4m" };
+    const ranks = { ...graphs.ranks, args: [...args, "--load-format", "dummy"], startupTimeout: "4m" };
     assert.match(await stack.failedUp({ graphs: { ...graphs, ranks } }), /\/v1\/rerank makes no sense/);
   });
 });
