@@ -15,6 +15,7 @@ const commands: Record<string, () => Promise<{ command: Command }>> = {
   logs: () => import("./logs.ts"),
   chat: () => import("./chat.ts"),
   usage: () => import("./usage.ts"),
+  environments: () => import("./environments.ts"),
   check: () => import("./check.ts"),
   bench: () => import("./bench.ts"),
   reap: () => import("./reap.ts"),

@@ -1,8 +1,10 @@
 // One source of settings: a stack file, or the `tandem:` keys of a Pulumi stack.
-import { basename } from "node:path";
+import { existsSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { type Finding, refusal } from "./finding.ts";
 import { isTree, type Tree } from "./merge.ts";
 import { howToSetSecret, isEncrypted, secretsNotAMap } from "./secrets.ts";
+import { stackSchema } from "./stack/schema.ts";
 import { readYamlFile, type YamlFile } from "./yaml-file.ts";
 
 export interface Layer {
@@ -75,9 +77,34 @@ export function decodeConfig(value: unknown): unknown {
   }
 }
 
-const ownKey = (key: string) => /^(?:tandem:)?([^:]+)$/.exec(key)?.[1];
+/** The Pulumi project in a folder, if there is one. */
+export function readProject(folder: string): { file: string; name?: string; main?: string } | undefined {
+  const file = ["Pulumi.yaml", "Pulumi.yml"].map((name) => join(folder, name)).find((path) => existsSync(path));
+  if (!file) return undefined;
+  const { value } = readYamlFile(file, ({ typed }) => typed);
+  const text = (key: string) => (isTree(value) && typeof value[key] === "string" ? value[key] : undefined);
+  return { file, name: text("name"), main: text("main") };
+}
+
+/**
+ * Pulumi gives a key with no prefix to the project. Unless that is named tandem, such a setting would go unread, and
+ * an `up` would delete what it declares.
+ */
+export function unprefixedSetting(key: string, project: string): Finding[] {
+  const bare = key.startsWith(`${project}:`) ? key.slice(project.length + 1) : key;
+  if (project === "tandem" || !(bare === "secrets" || Object.hasOwn(stackSchema.shape, bare))) return [];
+  const message = `Pulumi gives this key to the project ${project}, and Tandem would not see it. Write tandem:${bare}.`;
+  return [refusal("unknown-key", bare, message)];
+}
 
 export function readPulumiFile(file: string): Layer {
+  const project = readProject(dirname(file))?.name ?? "tandem";
+  const prefix = project === "tandem" ? "(?:tandem:)?" : "tandem:";
+  const [keyPattern, pathPattern] = [
+    new RegExp(`^${prefix}([^:]+)$`),
+    new RegExp(`^config\\.${prefix}([^:.]+(\\..*)?)$`),
+  ];
+  const ownKey = (key: string) => keyPattern.exec(key)?.[1];
   const altered: [path: string, message: string][] = [];
   const layer = asLayer(
     file,
@@ -91,7 +118,7 @@ export function readPulumiFile(file: string): Layer {
   );
   const lines = new Map(
     [...layer.lines].flatMap(([path, line]) => {
-      const own = /^config\.(?:tandem:)?([^:.]+(\..*)?)$/.exec(path)?.[1];
+      const own = pathPattern.exec(path)?.[1];
       return own ? [[own, line] as const] : [];
     }),
   );
@@ -109,6 +136,10 @@ export function readPulumiFile(file: string): Layer {
   }
 
   const config = Object.entries(isTree(layer.values?.config) ? layer.values.config : {});
+  for (const [key] of config) {
+    const line = layer.lines.get(`config.${key}`);
+    layer.findings.push(...unprefixedSetting(key, project).map((each) => ({ ...each, file, line })));
+  }
   const { secrets, ...values }: Tree = Object.fromEntries(
     config.flatMap(([key, value]) => (ownKey(key) ? [[ownKey(key), decodeConfig(value)]] : [])),
   );

@@ -33,7 +33,7 @@ const beside = (file: string, path: string) =>
 const notInherited = { protect: null, ttl: null };
 
 /** A layer and all that it extends, topmost first. */
-function withBases(top: Layer): Layer[] {
+export function withBases(top: Layer): Layer[] {
   const layers = [top];
   const seen = new Set<string>();
   for (let layer = top; typeof layer.values?.extends === "string";) {

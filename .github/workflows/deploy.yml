@@ -1,4 +1,5 @@
-# A merge goes to staging, and to production once staging has answered a real request.
+# A merge goes to every environment, stage by stage: see `tandem environments`. A stage starts once the one before it has
+# answered real requests, and a stack waits for the reviewers of the GitHub environment of its name.
 name: Deploy
 
 on:
@@ -19,14 +20,37 @@ defaults:
     shell: bash
 
 jobs:
-  staging:
+  find:
     if: vars.PULUMI_BACKEND_URL != ''
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+    outputs:
+      environments: ${{ steps.list.outputs.environments }}
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/install
+      - id: list
+        run: |
+          found=$(tandem environments --json)
+          echo "environments=$found" >> "$GITHUB_OUTPUT"
+
+  stage-1:
+    needs: find
+    if: fromJSON(needs.find.outputs.environments).stages[0][0]
+    strategy:
+      # An update is never cut short because another failed.
+      fail-fast: false
+      matrix:
+        stack: ${{ fromJSON(needs.find.outputs.environments).stages[0] }}
     runs-on: ${{ vars.RUNNER || 'ubuntu-latest' }}
-    environment: staging
+    environment: ${{ matrix.stack }}
     permissions:
       contents: read
       id-token: write
-    steps:
+    steps: &up
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
@@ -36,27 +60,41 @@ jobs:
           region: ${{ vars.AWS_REGION }}
           seconds: "21600"
           kubeconfig: ${{ secrets.KUBECONFIG }}
-      - run: pulumi up --stack staging --yes --non-interactive
+      - run: pulumi up --stack "$STACK" --yes --non-interactive
         env:
+          STACK: ${{ matrix.stack }}
+          PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
           PULUMI_CONFIG_PASSPHRASE: ${{ secrets.PULUMI_CONFIG_PASSPHRASE }}
 
-  production:
-    needs: staging
+  stage-2:
+    needs: [find, stage-1]
+    # An empty stage is skipped, which must not stop the next.
+    if: >-
+      !cancelled() && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled')
+      && needs.find.result == 'success' && fromJSON(needs.find.outputs.environments).stages[1][0]
+    strategy:
+      fail-fast: false
+      matrix:
+        stack: ${{ fromJSON(needs.find.outputs.environments).stages[1] }}
     runs-on: ${{ vars.RUNNER || 'ubuntu-latest' }}
-    environment: production
+    environment: ${{ matrix.stack }}
     permissions:
       contents: read
       id-token: write
-    steps:
-      - uses: actions/checkout@v6
-        with:
-          persist-credentials: false
-      - uses: ./.github/actions/setup
-        with:
-          role: ${{ vars.AWS_ROLE }}
-          region: ${{ vars.AWS_REGION }}
-          seconds: "21600"
-          kubeconfig: ${{ secrets.KUBECONFIG }}
-      - run: pulumi up --stack production --yes --non-interactive
-        env:
-          PULUMI_CONFIG_PASSPHRASE: ${{ secrets.PULUMI_CONFIG_PASSPHRASE }}
+    steps: *up
+
+  stage-3:
+    needs: [find, stage-1, stage-2]
+    if: >-
+      !cancelled() && !contains(needs.*.result, 'failure') && !contains(needs.*.result, 'cancelled')
+      && needs.find.result == 'success' && fromJSON(needs.find.outputs.environments).stages[2][0]
+    strategy:
+      fail-fast: false
+      matrix:
+        stack: ${{ fromJSON(needs.find.outputs.environments).stages[2] }}
+    runs-on: ${{ vars.RUNNER || 'ubuntu-latest' }}
+    environment: ${{ matrix.stack }}
+    permissions:
+      contents: read
+      id-token: write
+    steps: *up

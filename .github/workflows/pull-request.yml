@@ -1,4 +1,5 @@
-# What a pull request does to each stack, as one comment. A fork gets the summary on the run's page, and no credentials.
+# What a pull request does to each environment that it affects, as one comment.
+# A fork gets the summary on the run's page, and no credentials.
 name: Pull request
 
 on: pull_request
@@ -27,18 +28,19 @@ jobs:
         with:
           fetch-depth: 2
           persist-credentials: false
-      - uses: actions/setup-node@v6
-        with:
-          node-version: 24
-      - run: npm ci --ignore-scripts
+      - uses: ./.github/actions/install
       - name: Compare each stack with the base branch
         run: |
           git worktree add --quiet --detach "$RUNNER_TEMP/base" HEAD^1
+          # A stack may extend a file of the package.
+          ln -s "$PWD/node_modules" "$RUNNER_TEMP/base/"
+          files=$(tandem environments --since HEAD^1 | cut -f 3)
           status=0
-          for stack in staging production; do
-            node cli/tandem.js diff "$RUNNER_TEMP/base/Pulumi.$stack.yaml" "Pulumi.$stack.yaml" || status=1
+          for file in $files; do
+            tandem diff "$RUNNER_TEMP/base/$file" "$file" || status=1
             echo
           done > "$RUNNER_TEMP/summary.md"
+          if [[ ! $files ]]; then echo "This changes no environment." > "$RUNNER_TEMP/summary.md"; fi
           cat "$RUNNER_TEMP/summary.md" >> "$GITHUB_STEP_SUMMARY"
           exit "$status"
       - if: ${{ !cancelled() }}
@@ -61,6 +63,7 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with:
+          fetch-depth: 2
           persist-credentials: false
       - uses: ./.github/actions/setup
         with:
@@ -71,10 +74,13 @@ jobs:
         env:
           # A preview saves no state, but on a DIY backend would still serialise all of it after every step.
           PULUMI_SKIP_CHECKPOINTS: "true"
+          PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
           PULUMI_CONFIG_PASSPHRASE: ${{ secrets.PULUMI_CONFIG_PASSPHRASE }}
         run: |
+          stacks=$(tandem environments --since HEAD^1 | awk '$2 != "removed" { print $1 }')
+          touch "$RUNNER_TEMP/preview.md"
           status=0
-          for stack in staging production; do
+          for stack in $stacks; do
             log=$RUNNER_TEMP/$stack.log
             result=passed
             pulumi preview --stack "$stack" --non-interactive --color never --suppress-outputs 2>&1 | tee "$log" ||

@@ -35,6 +35,7 @@ jobs:
           region: ${{ vars.AWS_REGION }}
           seconds: "21600"
           kubeconfig: ${{ secrets.KUBECONFIG }}
-      - run: node cli/tandem.js reap --yes
+      - run: tandem reap --yes
         env:
+          PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
           PULUMI_CONFIG_PASSPHRASE: ${{ secrets.PULUMI_CONFIG_PASSPHRASE }}

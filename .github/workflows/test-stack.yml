@@ -39,6 +39,7 @@ jobs:
           kubeconfig: ${{ secrets.KUBECONFIG }}
       - name: Bring the stack up, or destroy it
         env:
+          PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
           PULUMI_CONFIG_PASSPHRASE: ${{ secrets.PULUMI_CONFIG_PASSPHRASE }}
           STACK: pr-${{ github.event.number }}
           WANTED: ${{ github.event.pull_request.state == 'open' && github.event.action != 'unlabeled' }}

@@ -2,7 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { join, relative } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import { refusal } from "../../spec/finding.ts";
-import { decodeConfig, type Layer, pulumiFilesOf, readPulumiFile } from "../../spec/layer.ts";
+import { decodeConfig, type Layer, pulumiFilesOf, readPulumiFile, unprefixedSetting } from "../../spec/layer.ts";
 import { loadLayer, type Spec } from "../../spec/load.ts";
 import { isTree, type Tree } from "../../spec/merge.ts";
 import { isEncrypted, secretsNotAMap } from "../../spec/secrets.ts";
@@ -38,7 +38,10 @@ export function readConfig(): { spec: Spec; secrets: pulumi.Output<Record<string
     if (secretKeys.includes(prefix + key) && !JSON.stringify(written.values?.[key] ?? "").includes('"secure"'))
       values[key] = { secure: "" };
   }
-  const findings = [...written.findings];
+  const unprefixed = Object.keys(pulumi.runtime.allConfig())
+    .flatMap((key) => unprefixedSetting(key, pulumi.getProject()))
+    .filter(({ message }) => !written.findings.some((each) => each.message === message));
+  const findings = [...written.findings, ...unprefixed];
   const usable = given === undefined || isTree(given);
   if (!usable) findings.push(refusal("type", "secrets", secretsNotAMap));
   const layer = {

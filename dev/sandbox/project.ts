@@ -1,10 +1,15 @@
-import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { parse, stringify } from "yaml";
 import { currentSandbox } from "./state.ts";
 import { checkout } from "./tools/cache.ts";
 
+/** What the stack `dev` is shipped with. The checkout's own Pulumi.dev.yaml is the user's, and may hold anything. */
+export const devGraphs = (): unknown =>
+  (parse(readFileSync(join(checkout, "stacks/mocker.yaml"), "utf8")) as { graphs: unknown }).graphs;
+
 export interface ProjectOptions {
-  /** The text of Pulumi.<stack>.yaml. By default, that of the checkout's file, if it has one. */
+  /** The text of Pulumi.<stack>.yaml. By default `dev` runs `devGraphs`, and any other stack has no file. */
   config?: string;
   /** Where to make the project. By default, in the state folder of the sandbox that this process runs in. */
   parent?: string;
@@ -20,10 +25,8 @@ export function createProject(stack: string, { config, parent = currentSandbox()
   for (const entry of readdirSync(checkout).filter((name) => !/^(\.|Pulumi\.)/.test(name))) {
     symlinkSync(join(checkout, entry), join(project, entry));
   }
-  const configFile = `Pulumi.${stack}.yaml`;
-  for (const file of ["Pulumi.yaml", configFile].filter((name) => existsSync(join(checkout, name)))) {
-    copyFileSync(join(checkout, file), join(project, file));
-  }
-  if (config !== undefined) writeFileSync(join(project, configFile), config);
+  copyFileSync(join(checkout, "Pulumi.yaml"), join(project, "Pulumi.yaml"));
+  const text = config ?? (stack === "dev" ? stringify({ config: { "tandem:graphs": devGraphs() } }) : undefined);
+  if (text !== undefined) writeFileSync(join(project, `Pulumi.${stack}.yaml`), text);
   return project;
 }

@@ -8,12 +8,13 @@ import OpenAI from "openai";
 import { parse, stringify } from "yaml";
 import { images } from "../../catalog/images.ts";
 import { model } from "../../dev/sandbox/model.ts";
+import { devGraphs } from "../../dev/sandbox/project.ts";
 import { attempt, componentOf, eventually, LiveStack, succeed } from "../support/live-stack.ts";
 import { streamChat, withoutLoss } from "../support/load.ts";
 
 let stack;
 let chat;
-const devGraph = parse(readFileSync("Pulumi.dev.yaml", "utf8")).config["tandem:graphs"].chat;
+const devGraph = devGraphs().chat;
 const names = (objects) => objects.map(({ metadata }) => metadata.name).sort();
 const get = (path, apiKey, init = {}) =>
   fetch(chat.url + path, { headers: apiKey ? { authorization: `Bearer ${apiKey}` } : {}, ...init });

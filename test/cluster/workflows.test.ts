@@ -1,23 +1,25 @@
-// The workflows' own commands, with the real git, gh and Pulumi, on the sandbox's cluster and a local stand-in for GitHub.
+// A team's own repository, from the tarball to its last test stack. The workflows that init wrote run with the real git,
+// gh and Pulumi, on the sandbox's cluster and a local stand-in for GitHub. Each test needs those before it.
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { dirname, join } from "node:path";
+import { tmpdir } from "node:os";
+import { dirname, join, relative } from "node:path";
 import { json } from "node:stream/consumers";
 import { after, test } from "node:test";
-import { parse, parseDocument, stringify } from "yaml";
+import { parse, stringify } from "yaml";
 import { actionlint, gh } from "../../dev/sandbox/checkers.ts";
-import { createProject } from "../../dev/sandbox/project.ts";
-import { currentSandbox } from "../../dev/sandbox/state.ts";
+import { sdkVersion } from "../../dev/sandbox/pulumi.ts";
 import { checkout } from "../../dev/sandbox/tools/cache.ts";
-import { attempt, succeed } from "../support/live-stack.ts";
-import { runJob, starts, workflow } from "../support/workflow.ts";
+import { runOnline } from "../../dev/sandbox/tools/process.ts";
+import { attempt, LiveStack, succeed } from "../support/live-stack.ts";
+import { runWorkflow, starts, workflow } from "../support/workflow.ts";
 
-const folder = mkdtempSync(join(currentSandbox(), "workflows-"));
-const repository = createProject("pr");
-const files = readdirSync(join(checkout, ".github/workflows"));
-const environments = ["staging", "production"];
+const folder = mkdtempSync(join(tmpdir(), "tandem-team-"));
+const [repository, state, tools] = ["search-team", "state", "tools"].map((name) => join(folder, name));
+for (const each of [repository, state, tools]) mkdirSync(each);
+const workflowsOf = (root) => readdirSync(join(root, ".github/workflows"));
 
 const bot = { login: "github-actions[bot]" };
 const comments = [
@@ -29,25 +31,34 @@ const github = createServer(async (request, response) => {
   const edited = comments.find(({ id }) => route === `PATCH /repos/us/llm/issues/comments/${id}`);
   if (edited) edited.body = (await json(request)).body;
   else if (route === "POST /repos/us/llm/issues/7/comments")
-    comments.push({ id: 3, user: bot, ...(await json(request)) });
+    comments.push({ id: comments.length + 1, user: bot, ...(await json(request)) });
   else if (route !== "GET /repos/us/llm/issues/7/comments") response.statusCode = 404;
   response.setHeader("content-type", "application/json").end(JSON.stringify(comments));
 });
 await once(github.listen(join(folder, "api")), "listening");
-after(() => github.close());
 writeFileSync(join(folder, "config.yml"), stringify({ http_unix_socket: join(folder, "api") }));
 
-const kubeconfig = parse(await succeed(["kubectl", "config", "view", "--flatten", "--minify"]));
-kubeconfig.contexts = environments.map((name) => ({ ...kubeconfig.contexts[0], name }));
-kubeconfig["current-context"] = "staging";
 // A backend of its own, so that reap sees no other test's stacks.
-mkdirSync(join(folder, "state"));
-const vars = { PULUMI_BACKEND_URL: `file://${folder}/state` };
-const secrets = { PULUMI_CONFIG_PASSPHRASE: process.env.PULUMI_CONFIG_PASSPHRASE, KUBECONFIG: stringify(kubeconfig) };
+const vars = { PULUMI_BACKEND_URL: `file://${state}` };
+const kubeconfig = parse(await succeed(["kubectl", "config", "view", "--flatten", "--minify"]));
 const viewers = kubeconfig.users.map(({ name, user }) => ({ name, user: { ...user, as: "previewer" } }));
-const readOnly = { ...secrets, KUBECONFIG: stringify({ ...kubeconfig, users: viewers }) };
 await succeed(["kubectl", "create", "clusterrolebinding", "previewer", "--clusterrole=view", "--user=previewer"]);
-const env = { PATH: `${process.env.PATH}:${dirname(await gh())}`, GH_CONFIG_DIR: folder, KUBECONFIG: "/dev/null" };
+// Every job shares the one installation.
+writeFileSync(join(tools, "npm"), `#!/bin/sh\nln -s "${repository}/node_modules" .\n`, { mode: 0o755 });
+const env = {
+  PATH: `${tools}:${process.env.PATH}:${dirname(await gh())}`,
+  GH_CONFIG_DIR: folder,
+  KUBECONFIG: "/dev/null",
+  PULUMI_CONFIG_PASSPHRASE: "",
+};
+
+after(async () => {
+  github.close();
+  await succeed(["kubectl", "delete", "clusterrolebinding", "previewer"]);
+  const namespaces = ["staging", "production", "pr-7", "pr-8"].map((stack) => `tandem-${stack}`);
+  await succeed(["kubectl", "delete", "namespace", "--ignore-not-found", "--wait=false", ...namespaces]);
+  rmSync(folder, { recursive: true });
+});
 
 function contextOf({ from = "us/llm", labels = [], state = "open", ...event } = {}) {
   const pull_request = {
@@ -55,119 +66,175 @@ function contextOf({ from = "us/llm", labels = [], state = "open", ...event } = 
     labels: labels.map((name) => ({ name })),
     head: { sha: "abc123", repo: { full_name: from } },
   };
-  return { vars, secrets, github: { repository: "us/llm", token: "t", event: { number: 7, pull_request, ...event } } };
+  return { vars, github: { repository: "us/llm", token: "t", event: { number: 7, pull_request, ...event } } };
 }
-const newRun = (context = contextOf()) => ({ context, repository, env, folder: mkdtempSync(join(folder, "run-")) });
 
-async function passes(file, job, run = newRun()) {
-  const result = await runJob(file, job, run);
-  assert.ok(result.ok, result.output);
-  return result;
+/** Runs a workflow, and asserts which jobs ran and which of them failed. */
+async function play(file, expected, event = {}) {
+  const entered = [];
+  const enter = (environment) => {
+    entered.push(environment);
+    const KUBECONFIG = stringify(environment === "preview" ? { ...kubeconfig, users: viewers } : kubeconfig);
+    return { KUBECONFIG, PULUMI_CONFIG_PASSPHRASE: process.env.PULUMI_CONFIG_PASSPHRASE };
+  };
+  const run = { context: contextOf(event), repository, env, enter, folder: mkdtempSync(join(folder, "run-")) };
+  const report = await runWorkflow(file, run);
+  assert.deepEqual(report.results, expected, `${report.results}\n${report.output.slice(-6000)}`);
+  return { ...report, entered };
 }
 
 const here = (...command) => succeed(command, { cwd: repository, env: vars });
-const stacks = async () => JSON.parse(await here("pulumi", "stack", "ls", "--json")).map(({ name }) => name);
+const git = (...args) => here("git", "-c", "user.name=Test", "-c", "user.email=test@example.com", ...args);
+const tandem = join(repository, "node_modules/.bin/tandem");
 const hasNamespace = async (name) => (await attempt(["kubectl", "get", "namespace", name])).code === 0;
 
-async function commit(configs) {
-  for (const [stack, config] of Object.entries(configs)) {
-    const file = join(repository, `Pulumi.${stack}.yaml`);
-    const document = parseDocument(readFileSync(file, "utf8"));
-    document.set("config", config);
-    writeFileSync(file, String(document));
-  }
-  await here("git", "add", ".");
-  await here("git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "--message=Change");
+async function commit(settingsByStack) {
+  for (const [stack, settings] of Object.entries(settingsByStack)) new LiveStack(stack, repository).set(settings);
+  await git("add", ".");
+  await git("commit", "--message=Change");
 }
 
-const shipped = (stack) => parse(readFileSync(join(checkout, `Pulumi.${stack}.yaml`), "utf8")).config;
-/** The shipped stack without its cards and its graph, which other tests bring up. */
-const bare = (stack) => ({ ...shipped(stack), "tandem:pools": { gaudi: null }, "tandem:graphs": { chat: null } });
-
-await here("git", "init");
-for (const stack of [...environments, "pr"]) {
-  copyFileSync(join(checkout, `Pulumi.${stack}.yaml`), join(repository, `Pulumi.${stack}.yaml`));
-  await here("pulumi", "stack", "init", stack, "--no-select");
+/** Commits to the pull request's branch, and goes to what GitHub checks out for it: its merge into main. */
+async function push(settingsByStack) {
+  await git("switch", "change");
+  await commit(settingsByStack);
+  await git("switch", "--force-create", "merged", "main");
+  await git("merge", "--no-ff", "--no-edit", "change");
 }
-await commit({ staging: bare("staging"), production: bare("production") });
 
-test("actionlint and shellcheck pass the workflows", async () => {
+const noGraph = { graphs: { chat: null } };
+
+test("init makes a project of its folder's name, with two environments and this repository's own workflows", async () => {
+  // Packing builds, and another test packs the checkout.
+  const source = join(folder, "source");
+  const filter = (path) => !/^(\.git|node_modules|dist)$/.test(relative(checkout, path));
+  cpSync(checkout, source, { recursive: true, filter });
+  symlinkSync(join(checkout, "node_modules"), join(source, "node_modules"));
+  const pack = ["npm", "pack", "--json", "--foreground-scripts=false", "--pack-destination", repository];
+  const [{ filename }] = JSON.parse(await succeed(pack, { cwd: source }));
+  // The sandbox has the providers of these versions, and cannot download others.
+  const overrides = Object.fromEntries(["kubernetes", "random"].map((each) => [`@pulumi/${each}`, sdkVersion(each)]));
+  writeFileSync(join(repository, "package.json"), JSON.stringify({ private: true, overrides }));
+  await runOnline(["npm", "install", "--prefer-offline", "--no-audit", "--no-fund", `./${filename}`], {
+    cwd: repository,
+  });
+
+  await git("init", "--initial-branch=main");
+  await here(tandem, "init", "mocker", "--github", "--stack", "staging");
+  await here(tandem, "init", "--stack", "production");
+  for (const stack of ["staging", "production", "pr"]) await here("pulumi", "stack", "init", stack, "--no-select");
+  await commit({ staging: noGraph, production: noGraph });
+
+  assert.equal(parse(readFileSync(join(repository, "Pulumi.yaml"), "utf8")).name, "search-team");
+  const tracked = (await git("ls-files")).trim().split("\n");
+  assert.ok(!tracked.some((file) => file.startsWith("node_modules/")));
+  assert.deepEqual(workflowsOf(repository), [
+    "deploy.yml",
+    "drift.yml",
+    "pull-request.yml",
+    "reap.yml",
+    "test-stack.yml",
+  ]);
+  for (const file of tracked.filter((each) => each.startsWith(".github/")))
+    assert.equal(readFileSync(join(repository, file), "utf8"), readFileSync(join(checkout, file), "utf8"), file);
+});
+
+test("actionlint and shellcheck pass the workflows, here and there", async () => {
   const linter = await actionlint();
   const PATH = `${dirname(linter)}:${process.env.PATH}`;
-  await succeed([linter, ...files.map((file) => `.github/workflows/${file}`)], { cwd: checkout, env: { PATH } });
+  for (const cwd of [checkout, repository])
+    await succeed([linter, ...workflowsOf(cwd).map((file) => `.github/workflows/${file}`)], { cwd, env: { PATH } });
   const unquoted = "on: push\njobs: { a: { runs-on: ubuntu-latest, steps: [run: echo $A] } }";
   assert.match((await attempt([linter, "-"], { input: unquoted, env: { PATH } })).output, /shellcheck/);
 });
 
 test("a fork starts no job that has a credential, and no value is pasted into a script", () => {
   const fork = contextOf({ from: "them/llm", labels: ["test-stack"] });
-  for (const { on, permissions, jobs } of files.map(workflow)) {
+  for (const { on, permissions, jobs } of workflowsOf(checkout).map((file) => workflow(checkout, file))) {
     assert.deepEqual(permissions, {});
     for (const job of Object.values(jobs)) {
       assert.ok(job.steps.every(({ run = "" }) => !run.includes("${{")));
       if (!JSON.stringify(on).includes("pull_request") || !starts(job, fork)) continue;
       assert.deepEqual(job.permissions, { contents: "read" });
-      assert.doesNotMatch(JSON.stringify(job), /secrets\.|environment|self-hosted|vars\.RUNNER/);
+      assert.doesNotMatch(JSON.stringify(job), /secrets\.|"environment"|self-hosted|vars\.RUNNER/);
     }
   }
-  assert.ok(starts(workflow("pull-request.yml").jobs.summary, fork));
+  assert.ok(starts(workflow(checkout, "pull-request.yml").jobs.summary, fork));
 });
 
-test("a merge brings up staging and production", async () => {
-  for (const stack of environments) {
-    await passes("deploy.yml", stack);
-    assert.ok(await hasNamespace(`tandem-${stack}`));
-  }
+test("the first push deploys staging and then production, each from its own GitHub environment", async () => {
+  const { entered } = await play("deploy.yml", ["find", "stage-2 staging", "stage-3 production"]);
+  assert.deepEqual(entered, ["staging", "production"]);
+  for (const stack of entered) assert.ok(await hasNamespace(`tandem-${stack}`));
 });
 
-test("a pull request gets one comment with the summary and the preview, which a push brings up to date", async () => {
-  await commit({ staging: shipped("staging"), production: shipped("production") });
-  const first = newRun();
-  const { page } = await passes("pull-request.yml", "summary", first);
-  await passes("pull-request.yml", "preview", { ...first, context: { ...first.context, secrets: readOnly } });
-  await passes("pull-request.yml", "comment", first);
-  assert.match(page, /Stack `staging`[^]*```mermaid[^]*Stack `production`[^]*New graph/);
+test("a second team on the same backend has stacks of its own, and a setting with no prefix is refused", async () => {
+  const cwd = join(folder, "chat-team");
+  mkdirSync(cwd);
+  symlinkSync(join(repository, "node_modules"), join(cwd, "node_modules"));
+  await succeed([tandem, "init", "--stack", "staging"], { cwd });
+  await succeed(["pulumi", "stack", "init", "staging"], { cwd, env: vars });
+  await succeed(["pulumi", "config", "set", "protect", "true"], { cwd, env: vars });
+  const { code, output } = await attempt(["pulumi", "preview", "--non-interactive"], { cwd, env: vars });
+  assert.notEqual(code, 0);
+  assert.equal(output.match(/Write tandem:protect/g)?.length, 1, output);
+  assert.match(output, /Pulumi\.staging\.yaml:\d+ protect \[unknown-key\]/);
+});
+
+test("a pull request gets one comment on the environments that it affects, which a push brings up to date", async () => {
+  await git("branch", "change");
+  await push({ staging: { graphs: { chat: { topolgy: "1P1D" } } } });
+  await play("pull-request.yml", ["summary failed", "preview failed", "comment"]);
+  assert.match(comments[2].body, /Did you mean topology[^]*preview of staging failed/);
+  // Were it merged all the same, it would go no further.
+  await play("deploy.yml", ["find", "stage-2 staging failed"]);
+
+  await push({ staging: { graphs: undefined } });
+  const { page, entered } = await play("pull-request.yml", ["summary", "preview", "comment"]);
+  assert.deepEqual(entered, ["preview"]);
+  assert.match(page, /Stack `staging`[^]*```mermaid/);
+  assert.equal(comments.length, 3);
   assert.ok(comments[2].body.includes(page));
-  assert.match(comments[2].body, /preview of production passed[^]*\n {4}.*StatefulSet[^]*to create/);
-
-  await commit({ staging: { ...shipped("staging"), "tandem:graphs": { chat: { topology: "9P9D" } } } });
-  const second = newRun();
-  assert.equal((await runJob("pull-request.yml", "summary", second)).ok, false);
-  await passes("pull-request.yml", "comment", second);
-  assert.deepEqual(
-    comments.map(({ body }) => /pool-capacity/.test(body)),
-    [false, false, true],
-  );
+  assert.match(comments[2].body, /preview of staging passed[^]*\n {4}.*StatefulSet[^]*to create/);
+  assert.doesNotMatch(comments[2].body, /production|topolgy/);
 });
 
-test("a labelled pull request has a stack until it closes, and reap removes one that expired", async () => {
-  const { stack: job } = workflow("test-stack.yml").jobs;
-  const labels = ["test-stack"];
-  assert.ok(!starts(job, contextOf({ action: "synchronize" })));
-  assert.ok(!starts(job, contextOf({ action: "unlabeled", label: { name: "other" }, labels })));
+const labels = ["test-stack"];
+const labelled = { action: "labeled", label: { name: "test-stack" }, labels };
+
+test("the label gives it a stack that answers", async () => {
+  await play("test-stack.yml", [], { action: "synchronize" });
+  await play("test-stack.yml", [], { action: "unlabeled", label: { name: "other" }, labels });
+  const { stack: job } = workflow(repository, "test-stack.yml").jobs;
   assert.ok(starts(job, contextOf({ action: "unlabeled", label: { name: "test-stack" } })));
-
-  const labelled = (number) => newRun(contextOf({ number, action: "labeled", label: { name: "test-stack" }, labels }));
-  assert.match((await passes("test-stack.yml", "stack", labelled(7))).output, /verified *: true/);
-  await commit({ pr: { ...bare("pr"), "tandem:ttl": "1s" } });
-  await passes("test-stack.yml", "stack", labelled(8));
-  assert.ok(await hasNamespace("tandem-pr-8"));
-  await passes("reap.yml", "reap");
-  assert.deepEqual([await hasNamespace("tandem-pr-7"), await hasNamespace("tandem-pr-8")], [true, false]);
-
-  await passes("test-stack.yml", "stack", newRun(contextOf({ action: "closed", state: "closed", labels })));
-  assert.equal(await hasNamespace("tandem-pr-7"), false);
-  assert.ok(!(await stacks()).includes("pr-7"));
+  const { output, entered } = await play("test-stack.yml", ["stack"], labelled);
+  assert.match(output, /verified *: true/);
+  assert.deepEqual(entered, ["test"]);
 });
 
-after(async () => {
-  await succeed(["kubectl", "delete", "clusterrolebinding", "previewer"]);
-  await succeed([
-    "kubectl",
-    "delete",
-    "namespace",
-    "--ignore-not-found",
-    "--wait=false",
-    ...environments.map((stack) => `tandem-${stack}`),
-  ]);
+test("reap removes another pull request's stack once it has expired, and no other", async () => {
+  await git("switch", "--create", "forgotten", "main");
+  await commit({ pr: { ...noGraph, ttl: "1s" } });
+  await play("test-stack.yml", ["stack"], { ...labelled, number: 8 });
+  assert.ok(await hasNamespace("tandem-pr-8"));
+  await git("switch", "main");
+  await play("reap.yml", ["reap"]);
+  const left = await Promise.all(["staging", "pr-7", "pr-8"].map((stack) => hasNamespace(`tandem-${stack}`)));
+  assert.deepEqual(left, [true, true, false]);
+});
+
+test("the merge removes the test stack, and deploys the change", async () => {
+  await git("merge", "--ff-only", "merged");
+  await play("test-stack.yml", ["stack"], { action: "closed", state: "closed", labels });
+  assert.equal(await hasNamespace("tandem-pr-7"), false);
+  assert.doesNotMatch(await here("pulumi", "stack", "ls"), /pr-7/);
+  const { output } = await play("deploy.yml", ["find", "stage-2 staging", "stage-3 production"]);
+  assert.match(output, /verified *: true/);
+});
+
+test("the nightly check, with read rights alone, fails for the environment that has drifted", async () => {
+  await play("drift.yml", ["find", "check staging", "check production"]);
+  await new LiveStack("staging", repository).kubectl("delete", "networkpolicies", "--all");
+  const { entered } = await play("drift.yml", ["find", "check staging failed", "check production"]);
+  assert.deepEqual(entered, ["preview", "preview"]);
 });

@@ -223,7 +223,7 @@ test("allow names the nearest rule for an id that does not exist", () => {
 
 test("the reference stacks for clusters that exist have no finding", () => {
   const names = ["gaudi-1p1d", "gaudi-moe", "gaudi-qwen-14b", "xpu-2p2d", "multimodal", "hello-world", "mocker"];
-  for (const file of [...names.map((name) => `stacks/${name}.yaml`), "Pulumi.dev.yaml"]) {
+  for (const file of names.map((name) => `stacks/${name}.yaml`)) {
     const found = briefly(planStack(loadFile(file))).filter((each) => !each.startsWith("warning floating-image "));
     // The variables that it names would restart the model of everyone who extends this file.
     assert.deepEqual(found, file.includes("gaudi-moe") ? ["warning hybrid-compile graphs.chat.env"] : [], file);

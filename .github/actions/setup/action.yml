@@ -16,12 +16,8 @@ inputs:
 runs:
   using: composite
   steps:
-    - uses: actions/setup-node@v6
-      with:
-        node-version: 24
     # Before there is any credential to find.
-    - run: npm ci --ignore-scripts
-      shell: bash
+    - uses: ./.github/actions/install
     - uses: pulumi/actions@v7
     - if: inputs.role != ''
       uses: aws-actions/configure-aws-credentials@v6

@@ -21,7 +21,7 @@ export const vllmGraph = {
   env: { VLLM_CPU_OMP_THREADS_BIND: "nobind", OMP_NUM_THREADS: "1" },
 };
 
-/** The stack's config file. The mocker needs none of its own: it runs the checkout's Pulumi.dev.yaml. */
+/** The stack's config file. The mocker needs none of its own: a project's `dev` runs it. */
 export function demoConfig(engine: Engine): string | undefined {
   if (engine === "mocker") return undefined;
   const pools = { cpu: { accelerator: "cpu" } };

@@ -1,0 +1,62 @@
+# Fails for each environment that does not run as the main branch declares it. It changes nothing: Deploy repairs.
+name: Drift
+
+on:
+  schedule:
+    - cron: "29 4 * * *"
+  workflow_dispatch:
+
+permissions: {}
+
+env:
+  PULUMI_BACKEND_URL: ${{ vars.PULUMI_BACKEND_URL }}
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  find:
+    if: vars.PULUMI_BACKEND_URL != ''
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+    outputs:
+      environments: ${{ steps.list.outputs.environments }}
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/install
+      - id: list
+        run: |
+          found=$(tandem environments --json)
+          echo "environments=$found" >> "$GITHUB_OUTPUT"
+
+  check:
+    needs: find
+    if: fromJSON(needs.find.outputs.environments).all[0]
+    strategy:
+      fail-fast: false
+      matrix:
+        stack: ${{ fromJSON(needs.find.outputs.environments).all }}
+    runs-on: ${{ vars.RUNNER || 'ubuntu-latest' }}
+    environment: preview
+    permissions:
+      contents: read
+      id-token: write
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/setup
+        with:
+          role: ${{ vars.AWS_ROLE }}
+          region: ${{ vars.AWS_REGION }}
+          kubeconfig: ${{ secrets.KUBECONFIG }}
+      - run: pulumi preview --stack "$STACK" --expect-no-changes --suppress-outputs --non-interactive
+        env:
+          STACK: ${{ matrix.stack }}
+          PULUMI_SKIP_CHECKPOINTS: "true"
+          PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
+          PULUMI_CONFIG_PASSPHRASE: ${{ secrets.PULUMI_CONFIG_PASSPHRASE }}
