@@ -21,7 +21,12 @@ function shapeStack({ stack, owner, settings, caBundle, secretNames }: Spec, fin
   const pools = planPools({ settings, namespace, owner }, findings);
   const support = planSupport(settings, pools);
   const { etcd, nats, registry } = settings;
-  const around = [support.placement, registry.mirror, pullSecrets({ settings, names })];
+  const around = [
+    support.placement,
+    registry.mirror,
+    pullSecrets({ settings, names }),
+    ...(settings.openShift ? ["openShift"] : []),
+  ];
   const etcdName = `${withKind(owner ?? "etcd", "etcd")}-${digest([images.etcd, etcdHasVolumes(etcd) ? { ...etcd, volume: undefined } : 1, around])}`;
   const natsName = `${withKind(owner ?? "nats", "nats")}-${digest([images.nats, nats, around])}`;
   return { stack, namespace, owner, names, settings, pools, support, etcdName, natsName, caBundle, secretNames };

@@ -18,6 +18,7 @@ import { taskRules } from "./graphs/rules/task.ts";
 import { imageRules } from "./graphs/rules/images.ts";
 import { modelRules } from "./graphs/rules/models.ts";
 import { transferRules } from "./graphs/rules/transfer.ts";
+import { openShiftRule } from "./pods/rules/openshift.ts";
 import { podRules } from "./pods/rules/pods.ts";
 import { capacityRules } from "./pools/rules/capacity.ts";
 import { hardwareRules } from "./pools/rules/hardware.ts";
@@ -36,6 +37,7 @@ export const rules: Rule[] = [
   hardwareRules, transferRules, modelRules, precisionRules, modelSupportRules, fitRules, argRules, pluginRule, envRules,
   podRules, securityRules, costRules, eksClusterRules, eksPoolRules, eksHybridRules,
   endpointRules, scalingRules,
+  openShiftRule,
 ].flat();
 
 /** Refusals that need the stack's state or its cluster, so that the components make them. */

@@ -29,7 +29,7 @@ const namespace = v.namespaceName
     "A namespace that exists, and that destroy leaves. Default: a new one, named after the stack and the component.",
   );
 
-const common = { ...ofStack("protect", "allow", "registry"), secrets, inspectCluster };
+const common = { ...ofStack("protect", "allow", "registry", "openShift"), secrets, inspectCluster };
 const inNamespace = { namespace, ...ofStack("support", "monitoring"), ...common };
 
 /** A component: what it is, its arguments, and its outputs. */

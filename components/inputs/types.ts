@@ -581,6 +581,8 @@ export interface StackInputs {
   allow?: Array<string>;
   /** A cluster that exists, or one to create. */
   cluster?: ClusterSettings;
+  /** Make pods that OpenShift's `restricted-v2` admits: it picks their user, and they add no capability. Default: `false`. */
+  openShift?: boolean;
   /** Groups of nodes with the same cards, by name. */
   pools?: Record<string, PoolSettings | Part<"NodePool">>;
   /** What to serve, by name. At most 250. */
@@ -692,6 +694,8 @@ export interface ServingGraphInputs extends GraphSettings {
   allow?: Array<string>;
   /** Where images come from. */
   registry?: RegistrySettings;
+  /** Make pods that OpenShift's `restricted-v2` admits: it picks their user, and they add no capability. Default: `false`. */
+  openShift?: boolean;
   /** The values of the secrets that the settings name. */
   secrets?: Input<Record<string, Input<string>>>;
   /** Ask the cluster, to repair drift and to refuse what is somebody else's. Default: `true`. */
@@ -762,6 +766,8 @@ export interface NodePoolInputs {
   allow?: Array<string>;
   /** Where images come from. */
   registry?: RegistrySettings;
+  /** Make pods that OpenShift's `restricted-v2` admits: it picks their user, and they add no capability. Default: `false`. */
+  openShift?: boolean;
   /** The values of the secrets that the settings name. */
   secrets?: Input<Record<string, Input<string>>>;
   /** Ask the cluster, to repair drift and to refuse what is somebody else's. Default: `true`. */
@@ -788,6 +794,8 @@ export interface DevicePluginInputs {
   allow?: Array<string>;
   /** Where images come from. */
   registry?: RegistrySettings;
+  /** Make pods that OpenShift's `restricted-v2` admits: it picks their user, and they add no capability. Default: `false`. */
+  openShift?: boolean;
   /** The values of the secrets that the settings name. */
   secrets?: Input<Record<string, Input<string>>>;
   /** Ask the cluster, to repair drift and to refuse what is somebody else's. Default: `true`. */
@@ -816,6 +824,8 @@ export interface EtcdInputs {
   allow?: Array<string>;
   /** Where images come from. */
   registry?: RegistrySettings;
+  /** Make pods that OpenShift's `restricted-v2` admits: it picks their user, and they add no capability. Default: `false`. */
+  openShift?: boolean;
   /** The values of the secrets that the settings name. */
   secrets?: Input<Record<string, Input<string>>>;
   /** Ask the cluster, to repair drift and to refuse what is somebody else's. Default: `true`. */
@@ -838,6 +848,8 @@ export interface NatsInputs {
   allow?: Array<string>;
   /** Where images come from. */
   registry?: RegistrySettings;
+  /** Make pods that OpenShift's `restricted-v2` admits: it picks their user, and they add no capability. Default: `false`. */
+  openShift?: boolean;
   /** The values of the secrets that the settings name. */
   secrets?: Input<Record<string, Input<string>>>;
   /** Ask the cluster, to repair drift and to refuse what is somebody else's. Default: `true`. */

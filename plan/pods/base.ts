@@ -4,6 +4,7 @@ import type { Container, PodSpec, PodTemplate, Volume, VolumeMount } from "./typ
 
 /** The user that Dynamo's images are built for. */
 export const userId = 1000;
+export const fixedUser = { runAsUser: userId, runAsGroup: userId, fsGroup: userId };
 
 /** A volume, and where containers see it. */
 export interface Folder {
@@ -75,9 +76,7 @@ export function restrictedPod(
       enableServiceLinks: false,
       securityContext: {
         runAsNonRoot: true,
-        runAsUser: userId,
-        runAsGroup: userId,
-        fsGroup: userId,
+        ...(!stack.settings.openShift && fixedUser),
         fsGroupChangePolicy: "OnRootMismatch",
         seccompProfile: { type: "RuntimeDefault" },
       },

@@ -4,6 +4,7 @@ import type { GraphShape, RolePlan } from "../graphs/types.ts";
 import { claimTemplateName } from "../names.ts";
 import { cardsPerPod } from "../pools/capacity.ts";
 import { defaultMemoryGiB, movesKv } from "../pools/host-memory.ts";
+import type { StackShape } from "../stack/types.ts";
 import { type Folder, lockedDown } from "./base.ts";
 import { needsPtrace } from "./collectives.ts";
 import type { Container, PodSpec, SecurityContext } from "./types.ts";
@@ -49,7 +50,7 @@ export interface CardAccess {
   spec: Partial<PodSpec>;
 }
 
-export function cardAccess(graph: GraphShape, role: RolePlan, privileged = false): CardAccess {
+export function cardAccess(stack: StackShape, graph: GraphShape, role: RolePlan, privileged = false): CardAccess {
   const { pool, settings } = role;
   const family = families[pool.accelerator.family];
   const cards = cardsPerPod(role);
@@ -68,7 +69,9 @@ export function cardAccess(graph: GraphShape, role: RolePlan, privileged = false
   };
 
   const needed = [...(rdma ? ["IPC_LOCK"] : []), ...(needsPtrace(graph, role) ? ["SYS_PTRACE"] : [])];
-  const add = computes && cards > 0 ? [...family.capabilities, ...needed] : [];
+  // Intel's own vLLM pod for OpenShift goes without the family's capabilities.
+  const usual = stack.settings.openShift ? [] : family.capabilities;
+  const add = computes && cards > 0 ? [...usual, ...needed] : [];
   const asRoot = { runAsUser: 0, runAsNonRoot: false };
   const securityContext = privileged
     ? { ...asRoot, privileged }

@@ -11,6 +11,7 @@ import { cardAccess, networksAnnotation, rdmaOf } from "./cards.ts";
 import { type Env, envList, literal, secretOf } from "./env.ts";
 import { splitIntoRanks } from "./group.ts";
 import { modelAccess } from "./models.ts";
+import { withUserUnlessAssigned } from "./openshift.ts";
 import { changePod, changesOfRole, type PodChanges } from "./patch.ts";
 import type { Container, Probe } from "./types.ts";
 
@@ -83,7 +84,7 @@ function probesOf(
 function workloadOf(stack: StackShape, graph: GraphShape, member: Member, generation: string): Workload {
   const { name, component, replicas, image, settings, launch, takesRequests, role } = member;
   const models = modelAccess(stack, graph, image, role?.pool);
-  const cards = role && cardAccess(graph, role, launch.privileged);
+  const cards = role && cardAccess(stack, graph, role, launch.privileged);
   const files = launch.files && inlineFiles(filesFolder, launch.files);
   const secrets = Object.entries(settings.secretEnv ?? {}).map(([key, secret]) => [key, secretOf(stack, secret)]);
   const steps = models.initContainers.map((step) => ({
@@ -167,6 +168,9 @@ export function workloadsOf(stack: StackShape, graph: GraphShape, generation: st
     const nodes = member.role?.nodesPerReplica ?? 1;
     const parts = nodes > 1 ? splitIntoRanks(stack, graph, generation, whole, nodes) : [whole];
     const changes = changesOf(graph, member);
-    return parts.map((part) => ({ ...part, template: changePod(part.template, changes) }));
+    return parts.map((part) => ({
+      ...part,
+      template: withUserUnlessAssigned(stack, changePod(part.template, changes)),
+    }));
   });
 }

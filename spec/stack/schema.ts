@@ -55,6 +55,9 @@ export const stackSchema = z.strictObject({
     })
     .prefault({})
     .describe("A cluster that exists, or one to create."),
+  openShift: v.flag
+    .default(false)
+    .describe("Make pods that OpenShift's `restricted-v2` admits: it picks their user, and they add no capability."),
   pools: z
     .record(v.shortName(30), poolSchema.meta({ part: "NodePool" }))
     .default({})

@@ -170,6 +170,7 @@ const cases: Record<string, Case[]> = {
     ["error ~.decode.pod.containers", { graph: { decode: { pod: { containers: [{ name: "vllm" }] } } } }, /Name it main/],
     ["error ~.proxy.pod.containers", { graph: { proxy: { pod: { containers: "main" } } } }],
   ],
+  "openshift-scc": [["error pools.cards.installPlugins", { stack: { openShift: true } }, /installPlugins: false/]],
   "missing-secret": [["error huggingFace.token", { stack: { huggingFace: { token: "hub" } }, secrets: ["other"] }]],
   "missing-object": [["warning cache.claim", { stack: { cache: { claim: "models" } } }, /existingNamespace/]],
   expose: [
@@ -223,7 +224,7 @@ test("allow names the nearest rule for an id that does not exist", () => {
 
 test("the reference stacks for clusters that exist have no finding", () => {
   const names = ["gaudi-1p1d", "gaudi-moe", "gaudi-qwen-14b", "xpu-2p2d", "multimodal", "hello-world", "mocker"];
-  for (const file of names.map((name) => `stacks/${name}.yaml`)) {
+  for (const file of [...names, "ibm-gaudi3", "openshift-gaudi"].map((name) => `stacks/${name}.yaml`)) {
     const found = briefly(planStack(loadFile(file))).filter((each) => !each.startsWith("warning floating-image "));
     // The variables that it names would restart the model of everyone who extends this file.
     assert.deepEqual(found, file.includes("gaudi-moe") ? ["warning hybrid-compile graphs.chat.env"] : [], file);
