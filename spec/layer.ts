@@ -86,25 +86,25 @@ export function readProject(folder: string): { file: string; name?: string; main
   return { file, name: text("name"), main: text("main") };
 }
 
+const isSetting = (key: string) => key === "secrets" || Object.hasOwn(stackSchema.shape, key);
+
 /**
  * Pulumi gives a key with no prefix to the project. Unless that is named tandem, such a setting would go unread, and
  * an `up` would delete what it declares.
  */
 export function unprefixedSetting(key: string, project: string): Finding[] {
   const bare = key.startsWith(`${project}:`) ? key.slice(project.length + 1) : key;
-  if (project === "tandem" || !(bare === "secrets" || Object.hasOwn(stackSchema.shape, bare))) return [];
+  if (project === "tandem" || !isSetting(bare)) return [];
   const message = `Pulumi gives this key to the project ${project}, and Tandem would not see it. Write tandem:${bare}.`;
   return [refusal("unknown-key", bare, message)];
 }
 
 export function readPulumiFile(file: string): Layer {
   const project = readProject(dirname(file))?.name ?? "tandem";
-  const prefix = project === "tandem" ? "(?:tandem:)?" : "tandem:";
-  const [keyPattern, pathPattern] = [
-    new RegExp(`^${prefix}([^:]+)$`),
-    new RegExp(`^config\\.${prefix}([^:.]+(\\..*)?)$`),
-  ];
-  const ownKey = (key: string) => keyPattern.exec(key)?.[1];
+  // A setting that lacks its prefix is refused below, and still read: `protect` must stop reap however it is written.
+  const ownKey = (key: string) =>
+    /^tandem:([^:]+)$/.exec(key)?.[1] ??
+    (!key.includes(":") && (project === "tandem" || isSetting(key)) ? key : undefined);
   const altered: [path: string, message: string][] = [];
   const layer = asLayer(
     file,
@@ -118,7 +118,7 @@ export function readPulumiFile(file: string): Layer {
   );
   const lines = new Map(
     [...layer.lines].flatMap(([path, line]) => {
-      const own = pathPattern.exec(path)?.[1];
+      const own = /^config\.(?:tandem:)?([^:.]+(\..*)?)$/.exec(path)?.[1];
       return own ? [[own, line] as const] : [];
     }),
   );

@@ -48,7 +48,7 @@ async function initAndServe(cwd, name, ...chosen) {
 
 let fromTarball;
 
-test("the tarball holds no tests and no sandbox, and init makes a project of it that answers", async () => {
+test("the tarball holds no tests and no sandbox, and init makes a project of it that plans", async () => {
   const [{ filename, files }] = JSON.parse(
     await succeed(["npm", "pack", "--json", "--foreground-scripts=false", "--pack-destination", root], {
       cwd: checkout,
@@ -59,14 +59,16 @@ test("the tarball holds no tests and no sandbox, and init makes a project of it 
     [],
   );
   fromTarball = await install("tarball", undefined, join(root, filename), "typescript@5", "@types/node@24");
-  await initAndServe(fromTarball, "tarball");
+  // workflows.test.ts brings such a project up.
+  await succeed(["npx", "--no", "tandem", "init"], { cwd: fromTarball });
+  assert.match(await succeed(["npx", "--no", "tandem", "plan", "Pulumi.dev.yaml"], { cwd: fromTarball }), /No errors/);
   const entry = 'console.log(typeof require("pulumi-tandem/eks").createEksCluster)';
   assert.equal(await succeed(["node", "--eval", entry], { cwd: fromTarball }), "function\n");
 
   const written = readFileSync(join(fromTarball, "stack.yaml"), "utf8");
   const { code, output } = await attempt(["npx", "--no", "tandem", "init", "xpu-2p2d"], { cwd: fromTarball });
   assert.deepEqual([code, readFileSync(join(fromTarball, "stack.yaml"), "utf8")], [1, written]);
-  assert.match(output, /Nothing was written, as this folder already has Pulumi\.yaml/);
+  assert.match(output, /Nothing was written, as this folder already has Pulumi\.dev\.yaml/);
 });
 
 test("the manual's own program has types, and previews on its own provider as Pulumi's template would run it", async () => {

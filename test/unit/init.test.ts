@@ -94,6 +94,8 @@ test("a setting needs its prefix unless the project is named tandem, and the pro
   assert.deepEqual(findings("llm", { "tandem:extends": "stack.yaml", owner: "us", "llm:team": "search" }), []);
   for (const key of ["extends", "llm:extends"])
     assert.match(findings("llm", { [key]: "stack.yaml" }).join(), /^extends:2 .* Write tandem:extends\.$/);
+  configure("dev", { protect: true });
+  assert.equal(loadFile("Pulumi.dev.yaml").settings.protect, true);
 });
 
 test("environments are found in the order of their deployment", () => {
