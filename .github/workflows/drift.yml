@@ -54,7 +54,15 @@ jobs:
           role: ${{ vars.AWS_ROLE }}
           region: ${{ vars.AWS_REGION }}
           kubeconfig: ${{ secrets.KUBECONFIG }}
-      - run: pulumi preview --stack "$STACK" --expect-no-changes --suppress-outputs --non-interactive
+      # Not --expect-no-changes: a provider differs wherever this job's credentials, or their path, are not the last up's.
+      - name: List what an up would change
+        run: |
+          pulumi preview --stack "$STACK" --json --non-interactive | node --eval '
+            const { steps = [], diagnostics = [] } = JSON.parse(fs.readFileSync(0, "utf8"));
+            for (const { message } of diagnostics) console.log(message);
+            const changes = steps.filter(({ op, urn }) => !/^(same|read)$/.test(op) && !urn.includes("pulumi:providers:"));
+            for (const { op, urn } of changes) console.log(op, urn);
+            process.exitCode = changes.length > 0 ? 1 : 0;'
         env:
           STACK: ${{ matrix.stack }}
           PULUMI_SKIP_CHECKPOINTS: "true"

@@ -235,6 +235,7 @@ test("the merge removes the test stack, and deploys the change", async () => {
 test("the nightly check, with read rights alone, fails for the environment that has drifted", async () => {
   await play("drift.yml", ["find", "check staging", "check production"]);
   await new LiveStack("staging", repository).kubectl("delete", "networkpolicies", "--all");
-  const { entered } = await play("drift.yml", ["find", "check staging failed", "check production"]);
+  const { entered, output } = await play("drift.yml", ["find", "check staging failed", "check production"]);
+  assert.match(output, /^\w+ urn:.*NetworkPolicy/m);
   assert.deepEqual(entered, ["preview", "preview"]);
 });
