@@ -7,6 +7,8 @@ export const packageName = "tandem";
 export const tokenOf = (component: string): string =>
   `${packageName}:${component === "Cluster" ? "eks" : "index"}:${component}`;
 
+const anything = { $ref: "pulumi.json#/Any" };
+
 export function packageSchema(version: string): object {
   const { types, nameOf, components } = namedTypes();
 
@@ -20,10 +22,12 @@ export function packageSchema(version: string): object {
     const item = itemOf(node);
     if (part)
       return node.properties ? { oneOf: [typeOf({ ...node, part: undefined }, isInput), part], ...plain } : part;
+    // Python's SDK cannot send a list where the type is a union.
+    if (node.anyOf?.some(({ items }) => items)) return anything;
     if (node.anyOf) return { oneOf: node.anyOf.map((each) => inner({ ...each, plain: true })), ...plain };
     if (node.properties) return { $ref: `#/types/${tokenOf(nameOf(node))}`, ...plain };
     if (item) return { type: node.type, [node.items ? "items" : "additionalProperties"]: inner(item), ...plain };
-    return node.type ? { type: node.type, ...plain } : { $ref: "pulumi.json#/Any" };
+    return node.type ? { type: node.type, ...plain } : anything;
   }
 
   const propertiesOf = ({ properties = {}, required = [] }: Node, isInput: boolean, takesParts = false) =>

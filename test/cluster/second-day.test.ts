@@ -54,14 +54,18 @@ test("a plain up repairs what was scaled, deleted and edited, with the same key 
 test("a protected stack's destroy deletes nothing, whatever its flags", async () => {
   await stack.up({ protect: true });
   const earlier = await objects();
-  const resources = async () => JSON.parse(await stack.pulumi("stack", "export")).deployment.resources.length;
-  const count = await resources();
+  // The engine lists its own built-in provider once a program has read its outputs. It stands for nothing.
+  const resources = async () =>
+    JSON.parse(await stack.pulumi("stack", "export"))
+      .deployment.resources.flatMap(({ type, urn }) => (type === "pulumi:providers:pulumi" ? [] : urn))
+      .sort();
+  const entries = await resources();
   for (const flags of [[], ["--continue-on-error"], ["--exclude-protected"]]) {
     const { output } = await attempt(stack.command("destroy", "--yes", "--skip-preview", ...flags), {
       cwd: stack.folder,
     });
     assert.match(output, /protected/);
-    assert.deepEqual([await objects(), await resources()], [earlier, count], output);
+    assert.deepEqual([await objects(), await resources()], [earlier, entries], output);
   }
   assert.equal(await streamChat(chat), undefined);
   await stack.up({ protect: undefined });

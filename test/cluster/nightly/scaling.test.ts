@@ -6,6 +6,8 @@ import { streamChat, withoutLoss } from "../../support/load.ts";
 
 const scale = { max: "1P2D", requestsPerWorker: 2, shrinkAfter: "10s", idleAfter: "20s" };
 const graphs = (more = {}) => ({ chat: mockerGraph({ servedName: "chat", startupTimeout: "5m", scale, ...more }) });
+// Until the release, a lull in the load must not pass for an `up` that shrinks the graph.
+const steady = { scale: { ...scale, shrinkAfter: "30m" } };
 let stack;
 let front;
 
@@ -20,7 +22,7 @@ const hasNoWorker = async () =>
 
 before(async () => {
   stack = await LiveStack.create("scaling");
-  await stack.up({ etcd: { volume: true }, endpoint: {}, autoscaler: { install: true }, graphs: graphs() });
+  await stack.up({ etcd: { volume: true }, endpoint: {}, autoscaler: { install: true }, graphs: graphs(steady) });
   front = await stack.teamEndpoint("default", "chat");
 });
 after(() => stack.destroy());
@@ -30,9 +32,9 @@ test("under load decode grows, an up leaves it so, and a release starts at that 
     await reaches("decode", 2);
     const lives = await stack.lives("decode");
     await stack.assertSettled();
-    await stack.up({ graphs: graphs({ apiKeys: ["default", "new"] }) });
+    await stack.up({ graphs: graphs({ ...steady, apiKeys: ["default", "new"] }) });
     assert.deepEqual(await stack.lives("decode"), lives);
-    await stack.up({ graphs: graphs({ maxNumSeqs: 32 }) });
+    await stack.up({ graphs: graphs({ ...steady, maxNumSeqs: 32 }) });
     assert.equal(await stack.shape("chat"), "2 decode, 1 frontend, 1 prefill");
     assert.match(
       await stack.kubectl("logs", "--selector=app.kubernetes.io/component=release", "--tail=-1"),
@@ -43,6 +45,7 @@ test("under load decode grows, an up leaves it so, and a release starts at that 
 });
 
 test("with less load it shrinks, and the worker that goes finishes its answer", async () => {
+  await stack.up({ graphs: graphs({ maxNumSeqs: 32 }) });
   for (let sent = 0; (await stack.list("pods", "app.kubernetes.io/component=decode")).length > 1; sent++) {
     assert.equal(await streamChat(front, { tokens: 400 }), undefined);
     assert.ok(sent < 200, "It did not shrink.");
