@@ -25,6 +25,9 @@ export const ubuntuImageParameter = (version: string): string =>
 /** Where nodeadm mounts its array of the instance's own disks (awslabs/amazon-eks-ami, setup-local-disks). */
 export const nvmeFolder = "/mnt/k8s-disks/0";
 
+/** The id that the shipped stack has in place of an image that only the user can build. */
+export const placeholderAmi = "ami-0123456789abcdef0";
+
 export const gaudiInstaller = (software: string): string =>
   `https://vault.habana.ai/artifactory/gaudi-installer/${software}/habanalabs-installer.sh`;
 
@@ -41,4 +44,6 @@ export const efaPlugin: Plugin = {
 // The EKS user guide's chapter on hybrid nodes.
 export const hybridNodeLabel = { key: "eks.amazonaws.com/compute-type", value: "hybrid" } as const;
 export const hybridNodeadm = "https://hybrid-assets.eks.amazonaws.com/releases/latest/bin/linux/amd64/nodeadm";
+/** HabanaAI/habana-container-runtime, README.md. */
+export const habanaRuntime = { handler: "habana", program: "/usr/bin/habana-container-runtime" } as const;
 export const ciliumChart = { address: "oci://public.ecr.aws/eks/cilium/cilium", version: "1.18.3-0" } as const;

@@ -81,6 +81,7 @@ export function existingCluster(
   );
   // Naming the context stores it, so that destroy goes to the same cluster whatever is current by then.
   const context = target.context as pulumi.Output<string>;
-  const provider = new k8s.Provider(name, { ...providerDefaults, kubeconfig, context }, { dependsOn: sameCluster });
-  return { provider, dependsOn: [], context };
+  // Left out, it would become this machine's $KUBECONFIG, in the state. Empty, it is looked for as kubectl does.
+  const args = { ...providerDefaults, kubeconfig: kubeconfig ?? "", context };
+  return { provider: new k8s.Provider(name, args, { dependsOn: sameCluster }), dependsOn: [], context };
 }

@@ -22,6 +22,8 @@ export { AccessPolicyAssociation } from "@pulumi/aws/eks/accessPolicyAssociation
 export { Addon } from "@pulumi/aws/eks/addon.js";
 export { Cluster } from "@pulumi/aws/eks/cluster.js";
 export { getAddonVersion } from "@pulumi/aws/eks/getAddonVersion.js";
+export { getNodeGroup } from "@pulumi/aws/eks/getNodeGroup.js";
+export { getNodeGroups } from "@pulumi/aws/eks/getNodeGroups.js";
 export { NodeGroup } from "@pulumi/aws/eks/nodeGroup.js";
 export { getAvailabilityZones } from "@pulumi/aws/getAvailabilityZones.js";
 export { getCallerIdentity } from "@pulumi/aws/getCallerIdentity.js";
@@ -29,5 +31,6 @@ export { Role } from "@pulumi/aws/iam/role.js";
 export { RolePolicy } from "@pulumi/aws/iam/rolePolicy.js";
 export { RolePolicyAttachment } from "@pulumi/aws/iam/rolePolicyAttachment.js";
 export { Provider } from "@pulumi/aws/provider.js";
+export { getServiceQuota } from "@pulumi/aws/servicequotas/getServiceQuota.js";
 export { Activation } from "@pulumi/aws/ssm/activation.js";
 export { getParameter } from "@pulumi/aws/ssm/getParameter.js";

@@ -1,6 +1,6 @@
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
-import { createdVpc, isEks, stackTag } from "../../plan/eks/cluster.ts";
+import { createdVpc, isEks, ownTags } from "../../plan/eks/cluster.ts";
 import { nodeGroupsOf } from "../../plan/eks/node-groups.ts";
 import { shellLine } from "../../plan/shell.ts";
 import type { Plan } from "../../plan/stack/types.ts";
@@ -21,9 +21,10 @@ import { admit, createAccess, createControlPlane } from "./control-plane.ts";
 import { cliFlags, configuredCredentials, type Credentials, kubeconfigOf } from "./credentials.ts";
 import { createHybrid, type HybridOutputs } from "./hybrid.ts";
 import { networkFor } from "./network.ts";
-import { createNodeGroup, createNodeRole } from "./node-groups.ts";
+import { createNodeGroup, createNodeRole, failedGroups } from "./node-groups.ts";
+import { warnOfQuotas } from "./quotas.ts";
 import { awsRefusal, type AwsScope } from "./scope.ts";
-import { createStorageClass } from "./storage.ts";
+import { createStorageClass, createVolumeWait } from "./storage.ts";
 
 export interface EksClusterArgs {
   /** A plan whose settings have `cluster.eks`. */
@@ -61,7 +62,7 @@ async function createAwsScope(
         `This stack is ${first.includes(" ") ? `in ${first}` : "on a cluster that it did not create"}, and ${shape} would be another cluster. Change it back, or destroy the stack first.`,
       ),
   });
-  const tags = { Name: plan.namespace, ...eks.tags, [stackTag]: `${pulumi.getProject()}/${pulumi.getStack()}` };
+  const tags = { Name: plan.namespace, ...ownTags(eks, pulumi.getProject(), pulumi.getStack()) };
   const { parent, provider: given } = options;
   const { region = eks.region } = await valuesOf<{ region?: string }>({
     region: (given as aws.Provider | undefined)?.region,
@@ -88,6 +89,7 @@ async function createAwsScope(
 /** Everything from the VPC to the node groups of the plan's pools. It is late, as it depends on what AWS answers. */
 async function createAll(scope: AwsScope, flags: string[]) {
   const { eks } = scope;
+  await warnOfQuotas(scope, nodeGroupsOf(scope.plan));
   const [network, caller] = await Promise.all([networkFor(scope), aws.getCallerIdentity({}, scope.options)]);
   const cluster = createControlPlane(scope, network);
   const access = createAccess(scope, cluster, caller.arn);
@@ -97,6 +99,7 @@ async function createAll(scope: AwsScope, flags: string[]) {
     network,
     needs: [...createNodeAddons(scope, cluster), ...volumeRole.grants],
     role: createNodeRole(scope),
+    failed: failedGroups(scope, cluster),
   };
   const groups = await Promise.all(nodeGroupsOf(scope.plan).map((group) => createNodeGroup(scope, home, group)));
   const addons = createServiceAddons(scope, cluster, volumeRole, groups[0] as aws.NodeGroup);
@@ -201,6 +204,7 @@ export class Cluster extends pulumi.ComponentResource implements NodeSource {
     const { scope, home, hybrid } = await this.built;
     const own = { ...scope, name, options: { ...scope.options, parent, dependsOn } };
     const groups = nodeGroupsOf(plan as AwsScope["plan"]).filter(({ pool }) => pool);
+    await warnOfQuotas(scope, groups);
     const joining = plan.pools.find(({ settings }) => settings.hybrid);
     return {
       groups: await Promise.all(groups.map((group) => createNodeGroup(own, home, group))),
@@ -215,6 +219,8 @@ export async function createEksCluster(
   args: EksClusterArgs,
   options?: pulumi.ComponentResourceOptions,
 ): Promise<EksCluster> {
-  const { provider, storageClass, context, built } = new Cluster(name, args, options);
-  return { provider, dependsOn: [storageClass], context, outputs: (await built).outputs };
+  const cluster = new Cluster(name, args, options);
+  const { provider, storageClass, context, built } = cluster;
+  const wait = createVolumeWait(name, args.plan, { parent: cluster, provider, dependsOn: storageClass });
+  return { provider, dependsOn: [storageClass, wait], context, outputs: (await built).outputs };
 }

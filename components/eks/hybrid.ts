@@ -58,7 +58,8 @@ function createIdentity(scope: AwsScope, cluster: aws.Cluster, account: string) 
     },
   );
   const rights = policy(
-    { Action: "eks:DescribeCluster", Resource: cluster.arn },
+    // The example lacks the second, without which nodeadm 1.0.16 and later do not join.
+    { Action: ["eks:DescribeCluster", "eks:ListAccessEntries"], Resource: cluster.arn },
     { Action: "ssm:DescribeInstanceInformation", Resource: "*" },
     {
       Action: "ssm:DeregisterManagedInstance",

@@ -39,14 +39,13 @@ function imageOf(scope: AwsScope, key: string, { ami, os, path }: NodeGroupPlan)
   return { imageId, deviceName: rootDevices[os] };
 }
 
-/** An EFA interface on each network card, and the nodes close together. */
+/** An EFA interface on each network card. */
 function createFabric(scope: AwsScope, label: string, cards: number, cluster: aws.Cluster) {
   const { vpcId, clusterSecurityGroupId } = cluster.vpcConfig;
   // EFA's traffic is not IP, so only a rule that names the group itself lets it out.
   const itself = [{ protocol: "-1", fromPort: 0, toPort: 0, self: true }];
   const peers = new aws.SecurityGroup(label, { vpcId, ingress: itself, egress: itself }, scope.options);
   return {
-    placement: { groupName: new aws.PlacementGroup(label, { strategy: "cluster" }, scope.options).name },
     networkInterfaces: Array.from({ length: cards }, (_, card) => ({
       interfaceType: "efa",
       networkCardIndex: card,
@@ -73,6 +72,10 @@ export function createLaunchTemplate(
     cidr: scope.eks.serviceCidr,
   });
   const ebs = { volumeType: "gp3", volumeSize: group.diskGiB, encrypted: "true", deleteOnTermination: "true" };
+  const groupName =
+    group.placementGroup === true
+      ? new aws.PlacementGroup(label, { strategy: "cluster" }, scope.options).name
+      : group.placementGroup;
   return new aws.LaunchTemplate(
     label,
     {
@@ -87,6 +90,7 @@ export function createLaunchTemplate(
       capacityReservationSpecification: group.reservation
         ? { capacityReservationTarget: { capacityReservationId: group.reservation } }
         : undefined,
+      placement: groupName ? { groupName } : undefined,
       tagSpecifications: ["instance", "volume", "network-interface"].map((resourceType) => ({
         resourceType,
         tags: scope.tags,

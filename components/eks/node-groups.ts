@@ -1,5 +1,9 @@
-import type * as pulumi from "@pulumi/pulumi";
-import type { NodeGroupPlan } from "../../plan/eks/node-groups.ts";
+import { isDeepStrictEqual } from "node:util";
+import * as pulumi from "@pulumi/pulumi";
+import { asFirstLaunched, type NodeGroupPlan } from "../../plan/eks/node-groups.ts";
+import { shellLine } from "../../plan/shell.ts";
+import { firstValue } from "../first-value.ts";
+import { isUnknown, valuesOf } from "../live/values.ts";
 import * as aws from "./aws.ts";
 import { createLaunchTemplate } from "./launch-template.ts";
 import type { Network } from "./network.ts";
@@ -20,23 +24,48 @@ export interface NodeHome {
   network: Network;
   role: Role;
   needs: pulumi.Resource[];
+  /** The labels of each group that EKS could not create. */
+  failed: Promise<Record<string, string>[]>;
+}
+
+/** Where AWS cannot say, no group counts as failed, and so none is replaced. */
+export async function failedGroups({ options }: AwsScope, cluster: aws.Cluster): NodeHome["failed"] {
+  try {
+    const { clusterName } = await valuesOf<{ clusterName?: string }>({ clusterName: cluster.id });
+    if (!clusterName || isUnknown(clusterName)) return [];
+    const { names } = await aws.getNodeGroups({ clusterName }, options);
+    const all = await Promise.all(names.map((nodeGroupName) => aws.getNodeGroup({ clusterName, nodeGroupName }, options)));
+    return all.filter(({ status }) => status === "CREATE_FAILED").map(({ labels }) => labels);
+  } catch {
+    return [];
+  }
+}
+
+/** An upgrade recycles no node: a group that runs is launched as it was, until it fails or is recycled anyway. */
+async function inherited({ name, options }: AwsScope, key: string, group: NodeGroupPlan, failed: boolean) {
+  const shape = JSON.stringify([group.reservation, group.efaCards, group.os, group.ami]);
+  const first = await firstValue(`${name}-${key}-launch`, failed ? "failed" : shape, options.parent, { renew: failed });
+  return first === shape ? asFirstLaunched(group) : group;
 }
 
 export async function createNodeGroup(
   scope: AwsScope,
-  { cluster, network, role, needs }: NodeHome,
+  { cluster, network, role, needs, failed }: NodeHome,
   group: NodeGroupPlan,
 ): Promise<aws.NodeGroup> {
   const { pool, nodes, hasCards } = group;
   const key = pool ? `pool-${pool.name}` : "support";
-  const template = createLaunchTemplate(scope, key, group, cluster);
+  const { zones, isInherited } = await groupZones(scope, key, group, network.zones);
+  const hasFailed = (await failed).some((labels) => isDeepStrictEqual(labels, group.labels));
+  const launched = (await isInherited()) ? await inherited(scope, key, group, hasFailed) : group;
+  const template = createLaunchTemplate(scope, key, launched, cluster);
   const stock = group.os === "al2023" && !group.ami;
-  return new aws.NodeGroup(
+  const created = new aws.NodeGroup(
     `${scope.name}-${key}`,
     {
       clusterName: cluster.name,
       nodeRoleArn: role.arn,
-      subnetIds: network.subnetsIn(await groupZones(scope, key, group, network.zones)),
+      subnetIds: network.subnetsIn(zones),
       instanceTypes: [group.instanceType],
       capacityType: group.market === "spot" ? "SPOT" : "ON_DEMAND",
       amiType: stock ? "AL2023_x86_64_STANDARD" : "CUSTOM",
@@ -48,6 +77,20 @@ export async function createNodeGroup(
       labels: group.labels,
       taints: group.taints.map(({ key, value, effect }) => ({ key, value, effect: shouted(effect) })),
     },
-    { ...scope.options, dependsOn: [...needs, ...role.grants], deleteBeforeReplace: hasCards },
+    {
+      ...scope.options,
+      dependsOn: [...needs, ...role.grants],
+      deleteBeforeReplace: hasCards,
+      // Pulumi puts this mark on a failed update too, where a replacement would delete nodes that serve.
+      replaceOnChanges: hasFailed ? ["#initerror"] : undefined,
+    },
   );
+  if (hasFailed) {
+    created.urn.apply((urn) =>
+      pulumi.log.warn(
+        `EKS could not create the nodes of ${group.path}, and only a new group mends that. If Pulumi shows no replacement, as after a refresh, run: ${shellLine("pulumi", "up", "--replace", urn)}`,
+      ),
+    );
+  }
+  return created;
 }

@@ -24,19 +24,14 @@ export interface AwsScope {
 export const awsRefusal = (rule: string, path: string, message: string): pulumi.RunError =>
   bareError(refusalText(rule, path, message));
 
-/**
- * What AWS answered when the stack first asked under this key. AWS's answers change by the week, and following them
- * would replace nodes. A resource that ignores changes gives its inputs back as they were first stored.
- */
-export function firstAnswer(
-  { name, options }: AwsScope,
-  key: string,
-  answer: pulumi.Input<string>,
-): pulumi.Output<string> {
-  const record = new random.RandomPassword(
+/** The values that the stack first stored under this key. A resource that ignores changes gives those inputs back. */
+export const firstRecord = ({ name, options }: AwsScope, key: string, keepers: Record<string, pulumi.Input<string>>) =>
+  new random.RandomPassword(
     `${name}-${key}`,
-    { length: 8, keepers: { answer } },
+    { length: 8, keepers },
     { parent: options.parent, ignoreChanges: ["keepers"] },
-  );
-  return pulumi.all([record.keepers, answer]).apply(([kept, now]) => kept?.answer || now);
-}
+  ).keepers;
+
+/** What AWS answered when the stack first asked. AWS's answers change by the week, and following them would replace nodes. */
+export const firstAnswer = (scope: AwsScope, key: string, answer: pulumi.Input<string>): pulumi.Output<string> =>
+  pulumi.all([firstRecord(scope, key, { answer }), answer]).apply(([kept, now]) => kept?.answer || now);

@@ -2,8 +2,9 @@ import type * as pulumi from "@pulumi/pulumi";
 import { zonesWithoutControlPlane } from "../../catalog/eks.ts";
 import { zoneLetters } from "../../plan/eks/cidr.ts";
 import type { NodeGroupPlan } from "../../plan/eks/node-groups.ts";
+import { valuesOf } from "../live/values.ts";
 import * as aws from "./aws.ts";
-import { awsRefusal, firstAnswer, type AwsScope } from "./scope.ts";
+import { awsRefusal, firstRecord, type AwsScope } from "./scope.ts";
 
 export interface Zone {
   name: string;
@@ -13,6 +14,12 @@ export interface Zone {
 
 const mostZones = 3;
 
+interface Choice {
+  zones: pulumi.Output<string[]>;
+  /** Whether Tandem 0.1.0 made it. */
+  isInherited(): Promise<boolean>;
+}
+
 /** The region's own zones, impaired ones too, and no Local Zone. */
 export async function regionZones({ eks, options }: AwsScope): Promise<Zone[]> {
   const { names, zoneIds } = await aws.getAvailabilityZones({}, options);
@@ -21,18 +28,19 @@ export async function regionZones({ eks, options }: AwsScope): Promise<Zone[]> {
 }
 
 /** The first `count` of `wanted` as they were when first chosen, for as long as the stack has a subnet there. */
-function choose(
-  scope: AwsScope,
-  key: string,
-  wanted: string[],
-  count: number,
-  usable: Zone[],
-): pulumi.Output<string[]> {
+function choose(scope: AwsScope, key: string, wanted: string[], count: number, usable: Zone[]): Choice {
   const now = wanted.toSorted().slice(0, count);
-  return firstAnswer(scope, key, now.join()).apply((first) => {
-    const kept = first.split(",").filter((zone) => usable.some(({ name }) => name === zone));
-    return kept.length > 0 ? kept : now;
-  });
+  const record = firstRecord(scope, key, { answer: now.join(), revision: "2" });
+  return {
+    zones: record.apply((first) => {
+      const kept = (first?.answer ?? "").split(",").filter((zone) => usable.some(({ name }) => name === zone));
+      return kept.length > 0 ? kept : now;
+    }),
+    async isInherited() {
+      const { first } = await valuesOf<{ first?: Record<string, string> }>({ first: record });
+      return Boolean(first?.answer && !first.revision);
+    },
+  };
 }
 
 export function controlPlaneZones(scope: AwsScope, usable: Zone[]): pulumi.Output<string[]> {
@@ -44,7 +52,7 @@ export function controlPlaneZones(scope: AwsScope, usable: Zone[]): pulumi.Outpu
       `EKS needs two zones for its control plane, and these subnets give ${able.join() || "none"}. Add a subnet in another zone.`,
     );
   }
-  return choose(scope, "zones", able, mostZones, usable);
+  return choose(scope, "zones", able, mostZones, usable).zones;
 }
 
 /** Nodes with cards or EFA share one zone, as a KV cache should not cross zones. Others spread. */
@@ -53,7 +61,7 @@ export async function groupZones(
   key: string,
   { instanceType, instance, hasCards, efaCards, zone, path }: NodeGroupPlan,
   usable: Zone[],
-): Promise<pulumi.Output<string[]>> {
+): Promise<Choice> {
   const { region } = scope.eks;
   const { locations } = await aws.getInstanceTypeOfferings(
     { locationType: "availability-zone", filters: [{ name: "instance-type", values: [instanceType] }] },
@@ -62,7 +70,8 @@ export async function groupZones(
   const allowed = usable.filter(({ name }) => name === (zone ?? name));
   const offered = allowed.map(({ name }) => name).filter((name) => locations.includes(name));
   const count = hasCards || efaCards > 0 ? 1 : mostZones;
-  return choose(scope, `${key}-${instanceType}-${zone ?? `${count}-zones`}`, offered, count, allowed).apply((zones) => {
+  const choice = choose(scope, `${key}-${instanceType}-${zone ?? `${count}-zones`}`, offered, count, allowed);
+  const zones = choice.zones.apply((zones) => {
     if (zones.length > 0) return zones;
     const known = instance?.regions ? ` It is known in ${instance.regions.join(" and ")}.` : "";
     const message =
@@ -71,4 +80,5 @@ export async function groupZones(
         : `AWS offers ${instanceType} in ${locations.toSorted().join(", ")}, and this pool may use only ${allowed.map(({ name }) => name).join(", ") || "a zone with no subnet"}. Change zone, or cluster.eks.subnets.`;
     throw awsRefusal("instance-offering", `${path}.${zone ? "zone" : "instanceType"}`, message.replace("  ", " "));
   });
+  return { ...choice, zones };
 }

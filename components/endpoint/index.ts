@@ -139,7 +139,7 @@ export function createEndpoint(stack: Scope, plan: Plan, endpoint: EndpointPlan,
     expose: endpoint.settings.expose,
   };
   const service = createPublicService(scope, front);
-  const publicUrl = createExposure(scope, front);
+  const publicUrl = createExposure(scope, plan, front);
 
   const pod = endpointPod(plan, endpoint, configName);
   // HAProxy reads its keys and looks its Services up only at start, and one that was deleted returns with another address.

@@ -3,8 +3,10 @@ import { largestRequest, longestPause, proxyPorts } from "../../plan/graphs/prox
 import type { GraphPlan } from "../../plan/graphs/types.ts";
 import { publicServiceName } from "../../plan/names.ts";
 import { componentLabels, proxyLabels } from "../../plan/pods/labels.ts";
+import type { Plan } from "../../plan/stack/types.ts";
 import { httpPort } from "../../release/contract.ts";
 import type { ExposeSettings } from "../../spec/graphs/expose.ts";
+import { loadBalancerAnnotations } from "../eks/load-balancer.ts";
 import { metadata, noWait, type Scope } from "../scope.ts";
 
 /** Pods that take clients' requests: a graph's proxy, or the endpoint. Both listen on the same ports. */
@@ -113,9 +115,10 @@ function createRoute(scope: Scope, { name }: Front, { host, gateway, annotations
 const ways = { LoadBalancer: createLoadBalancer, Ingress: createIngress, Gateway: createRoute };
 
 /** Opens a front to the outside where it asks for that, and returns its address there if it has a name. */
-export function createExposure(scope: Scope, front: Front): string | undefined {
+export function createExposure(scope: Scope, plan: Plan, front: Front): string | undefined {
   const { expose } = front;
   if (!expose) return undefined;
-  ways[expose.type](scope, front, expose);
+  const defaults = expose.type === "LoadBalancer" && loadBalancerAnnotations(plan);
+  ways[expose.type](scope, front, { ...expose, annotations: { ...defaults, ...expose.annotations } });
   return expose.host && `${expose.tlsSecret || expose.gateway ? "https" : "http"}://${expose.host}`;
 }

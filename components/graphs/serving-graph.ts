@@ -104,7 +104,7 @@ export class ServingGraph extends Component {
     const proxy = live && graph.gate && createProxy(scope, plan, graph, apiKeys, live);
     const front = afterProxy(scope, proxy);
     const service = graph.gate ? [createPublicService(front, frontOf(graph))] : [];
-    const publicUrl = createExposure(front, frontOf(graph));
+    const publicUrl = createExposure(front, plan, frontOf(graph));
     let job: k8s.batch.v1.Job | undefined;
     if (live) {
       const policies = createPolicies(front, plan, graph);

@@ -123,6 +123,8 @@ export interface PoolSettings {
   capacity?: "on-demand" | "spot";
   /** A capacity reservation. It needs `zone`. */
   reservation?: Input<string>;
+  /** A placement group of yours, such as the reservation's. Default: with `rdma` and no `reservation`, a new one. */
+  placementGroup?: Input<string>;
   /** The nodes' zone. Default: for cards, the first that offers the type. */
   zone?: string;
   /** Your own image, with the cards' driver in it. */
@@ -746,6 +748,8 @@ export interface NodePoolInputs {
   capacity?: "on-demand" | "spot";
   /** A capacity reservation. It needs `zone`. */
   reservation?: Input<string>;
+  /** A placement group of yours, such as the reservation's. Default: with `rdma` and no `reservation`, a new one. */
+  placementGroup?: Input<string>;
   /** The nodes' zone. Default: for cards, the first that offers the type. */
   zone?: string;
   /** Your own image, with the cards' driver in it. */

@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { podSecrets } from "../../plan/stack/secrets.ts";
 import type { Plan } from "../../plan/stack/types.ts";
 import type { Tree } from "../../spec/merge.ts";
-import { createStorageClass } from "../eks/storage.ts";
+import { createStorageClass, createVolumeWait } from "../eks/storage.ts";
 import { reveal } from "../live/values.ts";
 import { deploy } from "./deploy.ts";
 
@@ -51,7 +51,10 @@ export async function renderObjects(plan: Plan): Promise<KubernetesObject[]> {
     call: () => ({}),
   };
   await pulumi.runtime.setMocks(mocks, "tandem", plan.stack, false);
-  if (plan.settings.cluster.eks) createStorageClass("tandem");
+  if (plan.settings.cluster.eks) {
+    createStorageClass("tandem");
+    createVolumeWait("tandem", plan);
+  }
   const named = [...podSecrets(plan.settings).map(([, secret]) => secret), plan.settings.registry.credentials];
   deploy(plan, Object.fromEntries(named.flatMap((name) => (typeof name === "string" ? [[name, ""]] : []))), {});
   await pulumi.runtime.disconnect();

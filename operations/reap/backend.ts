@@ -10,8 +10,11 @@ import { UserError } from "../../spec/user-error.ts";
 export interface Resource {
   urn: string;
   type: string;
+  id?: string;
   protect?: boolean;
+  modified?: string;
   inputs?: Record<string, unknown>;
+  outputs?: Record<string, unknown>;
 }
 
 /** Another update holds the stack. */
@@ -24,6 +27,10 @@ export interface Backend {
   history(stack: string): Promise<UpdateSummary[]>;
   resources(stack: string): Promise<Resource[]>;
   destroy(stack: string): Promise<void>;
+  /** The backend's own tags of a stack, which outlast a destroy. */
+  tags(stack: string): Promise<Record<string, string>>;
+  /** No value removes the tag. */
+  setTag(stack: string, key: string, value?: string): Promise<void>;
 }
 
 interface Command {
@@ -57,6 +64,9 @@ export async function openBackend(workDir: string): Promise<Backend> {
       const { stdout } = await command.run(["stack", "export", `--stack=${name}`], workDir, {}).catch(fail);
       return (JSON.parse(stdout) as { deployment?: { resources?: Resource[] } }).deployment?.resources ?? [];
     },
+    tags: (name) => workspace.listTags(name).catch(fail),
+    setTag: (name, key, value) =>
+      (value === undefined ? workspace.removeTag(name, key) : workspace.setTag(name, key, value)).catch(fail),
     async destroy(name) {
       const diagnostics: string[] = [];
       const stack = await Stack.select(name, workspace);

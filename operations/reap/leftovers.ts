@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
+import { z } from "zod";
 import { stackTag } from "../../plan/eks/cluster.ts";
 import { UserError } from "../../spec/user-error.ts";
 import type { Resource } from "./backend.ts";
@@ -18,14 +19,24 @@ export const awsCli: Aws = (...args) =>
 /** AWS lists these for about an hour after they have ended. */
 export const lingers = (arn: string): boolean => /:(instance|natgateway|fleet|spot-instances-request)\//.test(arn);
 
-/** The ARNs of what still has the stack's tag, in the regions that its state had providers for. */
-export async function leftovers(aws: Aws, resources: Resource[]): Promise<string[]> {
+/** Where a stack's things are in AWS, and the value of their tag. */
+export const placesSchema = z.array(z.object({ region: z.string(), profile: z.string().optional(), tag: z.string() }));
+export type Places = z.output<typeof placesSchema>;
+
+export const placesOf = (resources: Resource[]): Places =>
+  resources
+    .filter(({ type }) => type === "pulumi:providers:aws")
+    .flatMap(({ inputs = {} }) => {
+      const { region = "", profile, defaultTags = "{}" } = inputs as Record<string, string | undefined>;
+      const tag = (JSON.parse(defaultTags) as { tags?: Record<string, string> }).tags?.[stackTag];
+      return tag ? [{ region, profile, tag }] : [];
+    });
+
+/** The ARNs of what still has the stack's tag. */
+export async function leftovers(aws: Aws, places: Places): Promise<string[]> {
   const found: string[] = [];
-  for (const { inputs = {} } of resources.filter(({ type }) => type === "pulumi:providers:aws")) {
-    const { region, profile, defaultTags = "{}" } = inputs as Record<string, string | undefined>;
-    const value = (JSON.parse(defaultTags) as { tags?: Record<string, string> }).tags?.[stackTag];
-    if (!value) continue;
-    const filters = JSON.stringify([{ Key: stackTag, Values: [value] }]);
+  for (const { region, profile, tag } of places) {
+    const filters = JSON.stringify([{ Key: stackTag, Values: [tag] }]);
     const flags = [`--region=${region}`, ...(profile ? [`--profile=${profile}`] : []), "--output=json"];
     const answer = await aws("resourcegroupstaggingapi", "get-resources", `--tag-filters=${filters}`, ...flags);
     const { ResourceTagMappingList } = JSON.parse(answer) as { ResourceTagMappingList: { ResourceARN: string }[] };

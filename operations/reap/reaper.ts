@@ -1,5 +1,5 @@
 import { type Backend, Locked, type Resource } from "./backend.ts";
-import { type Aws, leftovers, lingers } from "./leftovers.ts";
+import { type Aws, leftovers, lingers, type Places, placesOf, placesSchema } from "./leftovers.ts";
 import { judge } from "./verdict.ts";
 
 export interface Reaper {
@@ -20,7 +20,7 @@ const slow = /DependencyViolation|ResourceInUse|\.InUse|timeout while waiting|ti
 const indented = (text: string) => text.replace(/^/gm, "  ");
 
 /** An `up` between two attempts spares the stack. */
-async function destroy(reaper: Reaper, stack: string): Promise<"destroyed" | "spared" | "failed"> {
+async function destroy(reaper: Reaper, stack: string): Promise<"destroyed" | "spared" | "locked" | "failed"> {
   const { backend, say, project } = reaper;
   for (let attempt = 1; ; attempt++) {
     try {
@@ -31,7 +31,7 @@ async function destroy(reaper: Reaper, stack: string): Promise<"destroyed" | "sp
       const { message } = error as Error;
       if (error instanceof Locked) {
         say(`${stack}: locked, and not touched. If no update is running, run: pulumi cancel --stack ${stack}`);
-        return "failed";
+        return "locked";
       }
       if (attempt === attempts || !slow.test(message)) {
         say(`${stack}: not destroyed\n${indented(message)}`);
@@ -48,18 +48,42 @@ async function destroy(reaper: Reaper, stack: string): Promise<"destroyed" | "sp
   }
 }
 
-async function nothingLeft({ aws, say }: Reaper, stack: string, resources: Resource[]): Promise<boolean> {
-  const found = await leftovers(aws, resources);
+/** Names what has the stack's tag and is not in its state. True if none of that can bill. */
+async function nothingLeft({ aws, say }: Reaper, stack: string, places: Places, known: Resource[]): Promise<boolean> {
+  const isKnown = (arn: string) => known.some(({ id, outputs }) => outputs?.arn === arn || arn.endsWith(`/${id}`));
+  const found = (await leftovers(aws, places)).filter((arn) => !isKnown(arn));
   for (const arn of found) say(`${stack}: left in AWS: ${arn}${lingers(arn) ? " (it may have just ended)" : ""}`);
   return found.every(lingers);
 }
 
+// A destroyed stack's state no longer says where it was, so this tag of the stack does, until nothing is left there.
+const placesTag = "tandem:leftovers";
+
+async function checkDestroyed(reaper: Reaper, stack: string): Promise<boolean> {
+  const noted = (await reaper.backend.tags(stack))[placesTag];
+  if (!noted) return true;
+  const clean = await nothingLeft(reaper, stack, placesSchema.parse(JSON.parse(noted)), []);
+  if (clean && reaper.yes) await reaper.backend.setTag(stack, placesTag);
+  return clean;
+}
+
 async function reapStack(reaper: Reaper, stack: string): Promise<boolean> {
-  const verdict = await judge(reaper.backend, reaper.project, stack, reaper.now());
-  reaper.say(`${stack}: ${verdict.expired ? "" : "kept, "}${verdict.why}`);
-  if (!verdict.expired || !reaper.yes) return true;
+  const { backend, say } = reaper;
+  const verdict = await judge(backend, reaper.project, stack, reaper.now());
+  say(`${stack}: ${verdict.expired ? "" : "kept, "}${verdict.why}`);
+  if (!verdict.expired) return verdict.state === "destroyed" ? checkDestroyed(reaper, stack) : !verdict.state;
+  if (!reaper.yes) return true;
+  const places = placesOf(verdict.resources);
+  if (places.length > 0) {
+    await backend
+      .setTag(stack, placesTag, JSON.stringify(places))
+      .catch(({ message }: Error) => say(`${stack}: leftovers will be named only once\n${indented(message)}`));
+  }
   const outcome = await destroy(reaper, stack);
-  return outcome === "spared" || (outcome === "destroyed" && nothingLeft(reaper, stack, verdict.resources));
+  if (outcome === "spared") return true;
+  if (outcome === "locked") return false;
+  const standing = outcome === "failed" && places.length > 0 ? await backend.resources(stack) : [];
+  return (await nothingLeft(reaper, stack, places, standing)) && outcome === "destroyed";
 }
 
 /** Judges each stack just before it acts on it. Returns the stacks that need a person. */

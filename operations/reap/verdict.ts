@@ -4,17 +4,43 @@ import { pulumiFilesOf, readPulumiFile } from "../../spec/layer.ts";
 import { duration, flag, seconds } from "../../spec/values.ts";
 import type { Backend, Resource } from "./backend.ts";
 
-export type Expiry = { expired: false; why: string } | { expired: true; why: string; resources: Resource[] };
+export type Expiry =
+  /** `unfinished` needs a person. */
+  | { expired: false; why: string; state?: "destroyed" | "unfinished" }
+  | { expired: true; why: string; resources: Resource[] };
 
 const keep = (why: string): Expiry => ({ expired: false, why });
+const destroyed: Expiry = { expired: false, why: "already destroyed", state: "destroyed" };
 const minute = (time: number) => `${new Date(time).toISOString().slice(0, 16).replace("T", " ")} UTC`;
 
 /** A value that cannot be read may have meant yes. */
 const mayProtect = (value: unknown) => value !== undefined && flag.safeParse(value).data !== false;
 
-function protectedInFile(stack: string): boolean {
-  const files = pulumiFilesOf(stack.replace(/.*\//, ""));
-  return files.some((file) => existsSync(file) && mayProtect(readPulumiFile(file).values?.protect));
+const inFiles = (stack: string, key: "protect" | "ttl"): unknown[] =>
+  pulumiFilesOf(stack.replace(/.*\//, ""))
+    .filter((file) => existsSync(file))
+    .map((file) => readPulumiFile(file).values?.[key]);
+
+function whyUntouchable(resources: Resource[], project: string): string | undefined {
+  // A backend in Pulumi's old layout lists the stacks of every project.
+  if (resources.some(({ urn }) => urn.split("::")[1] !== project)) return "of another project";
+  return resources.some(({ protect }) => protect) ? "protected" : undefined;
+}
+
+/** Pulumi writes an `up` into the history when it ends, so one that was killed leaves only its state and its lock. */
+async function judgeUnrecorded(backend: Backend, project: string, stack: string, now: number): Promise<Expiry> {
+  const resources = await backend.resources(stack);
+  if (resources.length === 0) return { ...destroyed, why: "no up in its history" };
+  const why = inFiles(stack, "protect").some(mayProtect) ? "protected" : whyUntouchable(resources, project);
+  if (why) return keep(why);
+  const { data: ttl } = duration.safeParse(inFiles(stack, "ttl")[0]);
+  const end = Math.max(...resources.map(({ modified = "" }) => Date.parse(modified))) + (ttl ? seconds(ttl) * 1000 : NaN);
+  if (end <= now) return { expired: true, why: `expired ${minute(end)}`, resources };
+  return {
+    expired: false,
+    state: "unfinished",
+    why: `but its first up has not ended. If that was killed, run: pulumi cancel --stack ${stack}, and then up or destroy`,
+  };
 }
 
 /**
@@ -25,10 +51,10 @@ export async function judge(backend: Backend, project: string, stack: string, no
   const history = await backend.history(stack);
   const since = history.slice(0, history.findIndex(({ kind }) => kind === "update") + 1);
   const up = since.at(-1);
-  if (!up) return keep("no up in its history");
+  if (!up) return judgeUnrecorded(backend, project, stack, now);
   const protects = ({ config = {} }: UpdateSummary) =>
     "tandem:protect" in config && mayProtect(config["tandem:protect"]?.value ?? "secret");
-  if (since.some(protects) || protectedInFile(stack)) return keep("protected");
+  if (since.some(protects) || inFiles(stack, "protect").some(mayProtect)) return keep("protected");
   const written = up.config?.["tandem:ttl"];
   if (!written) return keep("no ttl");
   const { data: ttl } = duration.safeParse(written.value);
@@ -38,9 +64,7 @@ export async function judge(backend: Backend, project: string, stack: string, no
   if (!(end <= now)) return keep(`live until ${minute(end)}`);
 
   const resources = await backend.resources(stack);
-  if (resources.length === 0) return keep("already destroyed");
-  // A backend in Pulumi's old layout lists the stacks of every project.
-  if (resources.some(({ urn }) => urn.split("::")[1] !== project)) return keep("of another project");
-  if (resources.some(({ protect }) => protect)) return keep("protected");
-  return { expired: true, why: `expired ${minute(end)}`, resources };
+  if (resources.length === 0) return destroyed;
+  const why = whyUntouchable(resources, project);
+  return why ? keep(why) : { expired: true, why: `expired ${minute(end)}`, resources };
 }

@@ -8,6 +8,12 @@ export const supportLabels = { "tandem/support": "true" };
 /** The tag that ties whatever bills to its stack. */
 export const stackTag = "tandem:stack";
 
+/** The user's tags, and the stack's. */
+export const ownTags = ({ tags }: EksSettings, project: string, stack: string): Record<string, string> => ({
+  ...tags,
+  [stackTag]: `${project}/${stack}`,
+});
+
 /** The range of the VPC that the stack creates; nothing where the VPC is the user's. */
 export const createdVpc = ({ subnets, vpcCidr = "10.0.0.0/16" }: EksSettings): string | undefined =>
   subnets ? undefined : vpcCidr;

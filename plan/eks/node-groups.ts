@@ -28,6 +28,9 @@ export interface NodeGroupPlan {
   ami?: string;
   diskGiB: number;
   efaCards: number;
+  /** The name of the user's own placement group, or true to create one. */
+  placementGroup?: string | true;
+  installsMdadm?: boolean;
   /** The Gaudi software to install at boot. */
   gaudiSoftware?: string;
   labels: Record<string, string>;
@@ -57,7 +60,7 @@ const plain = (path: string, instanceType: string, nodes: number): NodeGroupPlan
 
 function poolGroup(pool: PoolPlan, instanceType: string): NodeGroupPlan {
   const base = plain(`pools.${pool.name}`, instanceType, pool.nodeCount);
-  const { capacity, reservation, zone, os, ami, diskSize, rdma, taints, gaudiSoftware } = pool.settings;
+  const { capacity, reservation, placementGroup, zone, os, ami, diskSize, rdma, taints, gaudiSoftware } = pool.settings;
   const { resource } = pool.accelerator;
   const { instance } = base;
   const system = os ?? instance?.os ?? base.os;
@@ -74,11 +77,21 @@ function poolGroup(pool: PoolPlan, instanceType: string): NodeGroupPlan {
     // Engines' images are tens of gigabytes, and models are more.
     diskGiB: diskSize ? Math.ceil(gibibytes(diskSize)) : resource ? 500 : base.diskGiB,
     efaCards: rdma ? (instance?.efaCards ?? 1) : 0,
+    // Reserved capacity is where AWS put it, which a new group may not be.
+    placementGroup: placementGroup ?? (rdma && !reservation ? true : undefined),
+    installsMdadm: system === "ubuntu" && instance?.localNvme,
     gaudiSoftware: installs ? (withoutBuild(gaudiSoftware) ?? installs) : undefined,
     labels: pool.placement.nodeSelector ?? {},
     taints: [...(resource ? [`${resource}=true`] : []), ...taints].map(parseTaint),
   };
 }
+
+/** A group as Tandem 0.1.0 launched it. Any change to that recycles its nodes. */
+export const asFirstLaunched = (group: NodeGroupPlan): NodeGroupPlan => ({
+  ...group,
+  placementGroup: group.placementGroup ?? (group.efaCards > 0 || undefined),
+  installsMdadm: false,
+});
 
 /** The support nodes, then a group for each pool that names an instance type. */
 export function nodeGroupsOf({ settings, pools }: EksStack): NodeGroupPlan[] {
@@ -86,4 +99,17 @@ export function nodeGroupsOf({ settings, pools }: EksStack): NodeGroupPlan[] {
     plain("cluster.eks.supportNodes", settings.cluster.eks.supportNodes.instanceType, supportNodeCount(settings)),
     ...pools.flatMap((pool) => (pool.settings.instanceType ? [poolGroup(pool, pool.settings.instanceType)] : [])),
   ];
+}
+
+/** The vCPUs that these groups take of each quota that a new account lacks. */
+export function quotaNeeds(groups: NodeGroupPlan[]) {
+  const counted = groups.flatMap(({ instance, market, nodes, path }) => {
+    const quota = instance?.quotas?.[market];
+    return quota && nodes > 0 ? [{ quota, path, vcpus: nodes * instance.vcpus }] : [];
+  });
+  return [...new Map(counted.map((each) => [each.quota, each])).values()].map(({ quota, path }) => ({
+    quota,
+    path,
+    vcpus: counted.filter((each) => each.quota === quota).reduce((sum, each) => sum + each.vcpus, 0),
+  }));
 }

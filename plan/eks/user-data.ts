@@ -41,6 +41,12 @@ mkdir -p ${nvmeFolder}
 echo 'LABEL=tandem-cache ${nvmeFolder} ext4 noatime,nofail 0 0' | tee -a /etc/fstab
 mount /dev/md0 ${nvmeFolder}`;
 
+// Canonical builds its EKS image on Ubuntu Minimal.
+const installMdadm = `if ! command -v mdadm >/dev/null; then
+  apt-get update
+  DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300 install --yes --no-install-recommends mdadm
+fi`;
+
 const installGaudi = (software: string) => `export HOME=/root DEBIAN_FRONTEND=noninteractive
 apt-get update
 apt-get -o DPkg::Lock::Timeout=300 install --yes "linux-headers-$(uname -r)"
@@ -51,6 +57,7 @@ function ubuntuScript(group: NodeGroupPlan, cluster: ClusterAddress): string {
   return [
     "#!/bin/bash",
     "set -euo pipefail",
+    ...(group.installsMdadm ? [installMdadm] : []),
     ...(group.instance?.localNvme ? [mountNvme] : []),
     ...(group.gaudiSoftware ? [installGaudi(group.gaudiSoftware)] : []),
     // Last, so that a node whose driver failed never joins.

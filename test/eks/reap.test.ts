@@ -1,6 +1,6 @@
 // `tandem reap` on a real file backend. The stacks run a small program that takes Tandem's config.
 import assert from "node:assert/strict";
-import { existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { before, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -114,4 +114,25 @@ test("reap --yes destroys the expired stacks, past one that is locked and one th
   assert.match(output, /may still bill: a-locked, b-broken\.$/m);
   const kept = ["a-locked", "b-broken", "guarded", "lasting", "organization/other/foreign", "protected", "renewed"];
   assert.deepEqual(await standing(), kept);
+});
+
+test("a stack whose first up was killed is reported, and expires by its file once it is unlocked", async () => {
+  const cwd = createProject("killed");
+  const reapHere = () => attempt(["node", join(checkout, "cli/tandem.js"), "reap", "--yes"], { cwd });
+  await succeed(["pulumi", "stack", "init", "pr"], { cwd });
+  const [hold, file] = [join(root, "hold-first"), join(cwd, "Pulumi.pr.yaml")];
+  const { child, done } = start(upCommand("pr", ["ttl=1s"]), { cwd, env: { HOLD: hold }, detached: true });
+  await eventually("the first up", () => existsSync(hold));
+  process.kill(-child.pid!, "SIGKILL");
+  rmSync(hold);
+  await done;
+
+  // As on a scheduled runner.
+  renameSync(file, hold);
+  const { code, output } = await reapHere();
+  assert.equal(code, 1, output);
+  assert.match(output, /^pr: kept, but its first up has not ended.*pulumi cancel --stack pr/m);
+  renameSync(hold, file);
+  await succeed(["pulumi", "cancel", "--yes", "--stack=pr"], { cwd });
+  assert.match((await reapHere()).output, /^pr: destroyed$/m);
 });

@@ -24,7 +24,7 @@ const withPool = (pool: Tree, eks: Tree = {}) => onEks(eks, { pool });
 const quiet = { allow: ["vcpu-quota", "downtime"] };
 const dl1 = (pool: Tree = {}, eks: Tree = {}) =>
   onEks(eks, { pool: { instanceType: "dl1.24xlarge", ...pool }, stack: quiet });
-const ami = "ami-0123456789abcdef0";
+const ami = "ami-0aaaaaaaaaaaaaaaa";
 const qaic = (graph: Tree, pool: Tree = {}) =>
   onEks(
     {},

@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { parse } from "yaml";
 import { type EksStack, isEks } from "../../plan/eks/cluster.ts";
 import { cniCommand, joinScript } from "../../plan/eks/join.ts";
-import { type NodeGroupPlan, nodeGroupsOf } from "../../plan/eks/node-groups.ts";
+import { asFirstLaunched, type NodeGroupPlan, nodeGroupsOf } from "../../plan/eks/node-groups.ts";
 import { userData } from "../../plan/eks/user-data.ts";
 import type { PoolPlan } from "../../plan/pools/types.ts";
 import type { Plan } from "../../plan/stack/types.ts";
@@ -40,7 +40,7 @@ const partsOf = (input = ""): Record<string, string> =>
   JSON.parse(execFileSync("python3", ["-c", splitter], { input, encoding: "utf8" }));
 
 /** Runs a script with an empty PATH. Each command is only recorded, but for the few whose output the script reads. */
-function run(script = "", failing = ""): { status: number | null; commands: string[][]; config: string } {
+function run(script = "", failing = "", system = "ID=ubuntu"): { status: number | null; commands: string[][]; config: string } {
   const config = writeFiles({ config: "" });
   const harness = `
     record() { printf '%s\\37' "$@" >&3; echo >&3; [[ $1 != "$FAILING" ]]; }
@@ -49,14 +49,15 @@ function run(script = "", failing = ""): { status: number | null; commands: stri
     lsblk() { printf '/dev/nvme%s\\n' '0n1 Amazon Elastic Block Store' {1,2}'n1 Amazon EC2 NVMe Instance Storage'; }
     awk() { /usr/bin/awk "$@"; }
     tee() { record tee "$@" "$(/bin/cat)"; }
+    grep() { /bin/grep "$1" "$2" <<<"$SYSTEM"; }
     cat() { /bin/cat; }
     mktemp() { echo "$CONFIG"; }
     uname() { echo 6.8.0; }
     PATH=/nowhere
     eval "$SCRIPT"`;
   const { status, output } = spawnSync("/bin/bash", ["--norc", "-c", harness], {
-    env: { SCRIPT: script, FAILING: failing, CONFIG: config },
-    stdio: ["ignore", "ignore", "inherit", "pipe"],
+    env: { SCRIPT: script, FAILING: failing, CONFIG: config, SYSTEM: system },
+    stdio: ["ignore", "ignore", "ignore", "pipe"],
     encoding: "utf8",
   });
   const commands = (output[3] ?? "")
@@ -117,17 +118,18 @@ test("a DL1 node mounts its own disks as the cache, installs the driver, and onl
   assert.deepEqual([failed.status, failed.commands.at(-1)?.[0]], [1, "bash"]);
 });
 
-test("a DL1 node with the user's image installs nothing", options, () => {
+test("a DL1 node with the user's image installs no driver", options, () => {
   const { commands } = run(partsOf(dataOf({ instanceType: "dl1.24xlarge", ami }))["text/x-shellscript"]);
   assert.deepEqual(
     commands.map(([name]) => name),
-    ["mdadm", "mkfs.ext4", "mkdir", "tee", "mount", "/etc/eks/bootstrap.sh"],
+    ["apt-get", "apt-get", "mdadm", "mkfs.ext4", "mkdir", "tee", "mount", "/etc/eks/bootstrap.sh"],
   );
+  assert.equal(commands[1]?.at(-1), "mdadm");
 });
 
 test("the join script hands the activation to nodeadm in a file that it removes, and in no argument", () => {
   const ssm = { activationId: "id-1", activationCode: "a$(b)`c`'\"\nEND" };
-  const pool = planOf({ accelerator: "gaudi3", hybrid: true, taints: ["team=a"] }).pools[0] as PoolPlan;
+  const pool = planOf({ accelerator: "b60", hybrid: true, taints: ["team=a"] }).pools[0] as PoolPlan;
   const { status, commands, config } = run(
     joinScript(pool, { name: "c-1", region: "us-west-2", version: "1.36", ...ssm }),
   );
@@ -142,6 +144,28 @@ test("the join script hands the activation to nodeadm in a file that it removes,
     ["curl --fail", "chmod +x", "/usr/local/bin/nodeadm install", "/usr/local/bin/nodeadm init", "rm -f"],
   );
   assert.equal(commands[3]?.at(-1), `file://${commands[4]?.at(-1)}`);
+});
+
+test("only RHEL takes containerd from Docker, and only a Gaudi server gets Habana's runtime", () => {
+  const invitation = { name: "c-1", region: "us-west-2", version: "1.36", activationId: "a", activationCode: "b" };
+  const joined = (pool: Tree, system?: string) =>
+    run(joinScript(planOf({ accelerator: "gaudi3", hybrid: true, ...pool }).pools[0] as PoolPlan, invitation), "", system);
+  const systems = ['ID="rhel"\nID_LIKE="fedora"', 'ID="amzn"\nID_LIKE="rhel"', "ID=ubuntu"];
+  assert.deepEqual(
+    systems.map((system) => joined({}, system).commands[2]?.at(-1)),
+    ["docker", "distro", "distro"],
+  );
+  assert.match(parse(joined({}).config).spec.containerd.config, /^default_runtime_name = "habana"$/m);
+  assert.match(parse(joined({ runtimeClass: "habana" }).config).spec.containerd.config, /^default_runtime_name = "runc"$/m);
+});
+
+test("a reservation gets no placement group of Tandem's, but for one that 0.1.0 launched", () => {
+  const groupOf = (pool: Tree) =>
+    nodeGroupsOf(planOf({ instanceType: "dl1.24xlarge", rdma: {}, zone: "us-west-2b", ...pool }))[1] as NodeGroupPlan;
+  const reservation = "cr-0123456789abcdef0";
+  const groups = [{}, { reservation }, { reservation, placementGroup: "mine" }].map(groupOf);
+  assert.deepEqual(groups.map((each) => each.placementGroup), [true, undefined, "mine"]);
+  assert.deepEqual(groups.map((each) => asFirstLaunched(each).placementGroup), [true, true, "mine"]);
 });
 
 test("the CNI command gives Helm the pods' ranges, and keeps Cilium on hybrid nodes", () => {

@@ -26,6 +26,7 @@ async function reaped({
   failures = [] as string[],
   left = [] as string[],
   meanwhile = () => {},
+  tags = {} as Record<string, string>,
 }) {
   const said: string[] = [];
   const calls: string[] = [];
@@ -35,6 +36,8 @@ async function reaped({
       stacks: async () => ["pr"],
       history: async () => history,
       resources: async () => resources,
+      tags: async () => tags,
+      setTag: async (_, key, value) => void (value ? (tags[key] = value) : delete tags[key]),
       async destroy() {
         destroys++;
         if (failures.length > 0) throw new Error(failures.shift());
@@ -50,7 +53,7 @@ async function reaped({
     project: "tandem",
     yes: true,
   });
-  return { troubled, last: said.at(-1), destroys, calls };
+  return { troubled, said, last: said.at(-1), destroys, calls };
 }
 const busy = "DependencyViolation: The subnet has dependencies and cannot be deleted.";
 
@@ -98,6 +101,32 @@ test("a leftover needs a person, unless it is of a kind that AWS lists after it 
   assert.deepEqual([troubled, last], [[], `pr: left in AWS: ${arn}:instance/i-1 (it may have just ended)`]);
   assert.match(calls.at(-1) ?? "", /"Values":\["tandem\/pr"\].* --region=us-west-2 --profile=lab/);
   assert.deepEqual((await reaped({ left: [`${arn}:volume/vol-1`] })).troubled, ["pr"]);
+});
+
+test("a leftover is named on every run until it is gone, and then AWS is asked no more", async () => {
+  const [tags, left] = [{}, ["arn:aws:ec2:us-west-2:111122223333:volume/vol-1"]];
+  for (const resources of [[provider], [], []]) {
+    const { troubled, last, calls } = await reaped({ tags, left, resources });
+    assert.deepEqual([troubled, last], [["pr"], `pr: left in AWS: ${left[0]}`]);
+    assert.match(calls[0] ?? "", /tandem\/pr.* --region=us-west-2 --profile=lab/);
+  }
+  assert.deepEqual((await reaped({ tags, resources: [] })).troubled, []);
+  assert.deepEqual((await reaped({ tags, resources: [] })).calls, []);
+});
+
+test("a destroy that fails names what Pulumi does not know, which may be what holds it", async () => {
+  const left = ["subnet/subnet-1", "network-interface/eni-1"].map((id) => `arn:aws:ec2:us-west-2:111122223333:${id}`);
+  const subnet = { ...provider, type: "aws:ec2/subnet:Subnet", id: "subnet-1" };
+  const { said } = await reaped({ resources: [provider, subnet], failures: Array(4).fill(busy), left });
+  assert.deepEqual(said.filter((line) => line.includes("left in AWS")), [`pr: left in AWS: ${left[1]}`]);
+});
+
+test("a stack with resources and no history needs a person, unless it is protected", async () => {
+  const { troubled, last, destroys } = await reaped({ history: [] });
+  assert.deepEqual([troubled, destroys], [["pr"], 0]);
+  assert.match(last ?? "", /pulumi cancel --stack pr/);
+  for (const resources of [[], [{ ...provider, protect: true }]])
+    assert.deepEqual((await reaped({ history: [], resources })).troubled, []);
 });
 
 test("a missing program is told by name", async () => {

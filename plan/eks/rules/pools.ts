@@ -1,3 +1,4 @@
+import { placeholderAmi } from "../../../catalog/eks.ts";
 import { findInstanceType, instanceTypes } from "../../../catalog/instance-types.ts";
 import { nodeGroupSettings } from "../../../spec/eks/schema.ts";
 import { error, warning } from "../../../spec/finding.ts";
@@ -5,7 +6,7 @@ import { suggestion } from "../../../spec/nearest.ts";
 import type { PoolSettings } from "../../../spec/pools/schema.ts";
 import { firm, poolRule } from "../../rule.ts";
 import { atLeast, minorOf } from "../../versions.ts";
-import { nodeGroupsOf } from "../node-groups.ts";
+import { nodeGroupsOf, quotaNeeds } from "../node-groups.ts";
 import { eksRule, nodeGroupRule } from "./eks-rule.ts";
 
 const nodeGroupKeys = Object.keys(nodeGroupSettings) as (keyof PoolSettings)[];
@@ -52,6 +53,8 @@ export const eksPoolRules = [
         yield error(`${path}.capacity`, "Spot nodes cannot use a reservation. Remove capacity or reservation.");
       if (settings.reservation && !settings.zone)
         yield error(`${path}.zone`, "A reservation holds capacity in one zone. Set zone to that one.");
+      else if (settings.placementGroup && !settings.zone)
+        yield error(`${path}.zone`, "A cluster placement group is in one zone. Set zone to that one.");
     }),
   ),
   eksRule("nodeless-pool", "Nothing would give a pool of a new cluster its nodes.", function* (_, { pools }) {
@@ -107,6 +110,12 @@ export const eksPoolRules = [
         `No stock EKS image has the driver for ${pool?.accelerator.title}, so these nodes would bill and offer no cards. Before up, build an image with it (docs/aws.md) and set ami, or set nodes: 0.`,
       );
     }
+    if (group.ami === placeholderAmi) {
+      yield warning(
+        `${path}.ami`,
+        `${placeholderAmi} is a placeholder, which pulumi preview will refuse. Build an image (docs/aws.md), and set its id.`,
+      );
+    }
     const [wanted, last] = [pool?.settings.gaudiSoftware, instance?.gaudiSoftware];
     if (wanted && last && !atLeast(last, minorOf(wanted))) {
       yield error(
@@ -116,12 +125,7 @@ export const eksPoolRules = [
     }
   }),
   eksRule("vcpu-quota", "The vCPU quota that the nodes need, which a new account lacks.", function* ({ region }, plan) {
-    const counted = nodeGroupsOf(plan).flatMap(({ instance, market, nodes, path }) => {
-      const quota = instance?.quotas?.[market];
-      return quota && nodes > 0 ? [{ quota, path, vcpus: nodes * instance.vcpus }] : [];
-    });
-    for (const { quota, path } of new Map(counted.map((each) => [each.quota, each])).values()) {
-      const vcpus = counted.filter((each) => each.quota === quota).reduce((sum, each) => sum + each.vcpus, 0);
+    for (const { quota, path, vcpus } of quotaNeeds(nodeGroupsOf(plan))) {
       yield warning(
         `${path}.nodes`,
         `This stack needs ${vcpus} vCPUs of the quota "${quota.title}", which is often 0. Check it with: aws service-quotas get-service-quota --region ${region} --service-code ec2 --quota-code ${quota.code}`,

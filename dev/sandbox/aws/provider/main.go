@@ -35,7 +35,7 @@ import (
 )
 
 var (
-	modules  = []string{"index", "ec2", "ec2transitgateway", "eks", "iam", "ssm"} // the SDK modules served
+	modules  = []string{"index", "ec2", "ec2transitgateway", "eks", "iam", "kms", "s3", "servicequotas", "ssm"} // the SDK modules served
 	declared = map[string]map[string]string{}                                     // "eks.Cluster" -> property -> TypeScript type
 	opening  = regexp.MustCompile(`^ *(?:export )?(?:declare )?(namespace|class|interface) (\w+)`)
 	property = regexp.MustCompile(`^(?: +|export declare const )(?:readonly )?(\w+)\??: (.*)`)
