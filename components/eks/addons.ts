@@ -47,7 +47,7 @@ export const createNodeAddons = (scope: AwsScope, cluster: aws.Cluster): pulumi.
 ];
 
 export const createVolumeRole = (scope: AwsScope): Role =>
-  createRole(scope, "volumes", "pods.eks", ["AmazonEBSCSIDriverPolicyV2"], {
+  createRole(scope, "volumes", "pods.eks", {
     Action: ["sts:AssumeRole", "sts:TagSession"],
   });
 

@@ -8,7 +8,7 @@ import { awsRefusal, firstAnswer, type AwsScope } from "./scope.ts";
 export function createControlPlane(scope: AwsScope, network: Network): aws.Cluster {
   const { eks, plan } = scope;
   const { hybrid, allowedCidrs } = eks;
-  const role = createRole(scope, "cluster", "eks", ["AmazonEKSClusterPolicy"]);
+  const role = createRole(scope, "cluster", "eks");
   const isPublic = eks.endpoint === "public";
   // Hybrid nodes need exactly one of the two endpoints. With only the public one, the cloud's nodes use it too.
   const isPrivate = !isPublic || !hybrid;

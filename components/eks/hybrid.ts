@@ -48,15 +48,9 @@ function createLink({ name, options }: AwsScope, network: Network, hybrid: Hybri
 function createIdentity(scope: AwsScope, cluster: aws.Cluster, account: string) {
   const { name, eks, tags, options } = scope;
   const inSsm = `arn:aws:ssm:${eks.region}:${account}`;
-  const role = createRole(
-    scope,
-    "hybrid",
-    "ssm",
-    ["AmazonSSMManagedInstanceCore", "AmazonEC2ContainerRegistryPullOnly"],
-    {
-      Condition: { StringEquals: { "aws:SourceAccount": account }, ArnEquals: { "aws:SourceArn": `${inSsm}:*` } },
-    },
-  );
+  const role = createRole(scope, "hybrid", "ssm", {
+    Condition: { StringEquals: { "aws:SourceAccount": account }, ArnEquals: { "aws:SourceArn": `${inSsm}:*` } },
+  });
   const rights = policy(
     // The example lacks the second, without which nodeadm 1.0.16 and later do not join.
     { Action: ["eks:DescribeCluster", "eks:ListAccessEntries"], Resource: cluster.arn },

@@ -11,12 +11,10 @@ import { createRole, type Role } from "./roles.ts";
 import type { AwsScope } from "./scope.ts";
 import { groupZones } from "./zones.ts";
 
-const nodePolicies = ["AmazonEKSWorkerNodePolicy", "AmazonEC2ContainerRegistryPullOnly", "AmazonEKS_CNI_Policy"];
-
 /** `NoSchedule` as the EKS API spells it: `NO_SCHEDULE`. */
 const shouted = (effect: string) => effect.replace(/\B[A-Z]/g, "_$&").toUpperCase();
 
-export const createNodeRole = (scope: AwsScope): Role => createRole(scope, "node", "ec2", nodePolicies);
+export const createNodeRole = (scope: AwsScope): Role => createRole(scope, "node", "ec2");
 
 /** What every node group of a cluster is made with. */
 export interface NodeHome {
@@ -34,7 +32,9 @@ export async function failedGroups({ options }: AwsScope, cluster: aws.Cluster):
     const { clusterName } = await valuesOf<{ clusterName?: string }>({ clusterName: cluster.id });
     if (!clusterName || isUnknown(clusterName)) return [];
     const { names } = await aws.getNodeGroups({ clusterName }, options);
-    const all = await Promise.all(names.map((nodeGroupName) => aws.getNodeGroup({ clusterName, nodeGroupName }, options)));
+    const all = await Promise.all(
+      names.map((nodeGroupName) => aws.getNodeGroup({ clusterName, nodeGroupName }, options)),
+    );
     return all.filter(({ status }) => status === "CREATE_FAILED").map(({ labels }) => labels);
   } catch {
     return [];

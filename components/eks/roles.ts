@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { managedPolicies, managedPolicyArn } from "../../plan/eks/policies.ts";
 import * as aws from "./aws.ts";
 import type { AwsScope } from "./scope.ts";
 
@@ -19,9 +20,8 @@ export interface Role {
 /** A role that one AWS service may assume, with policies that AWS manages. */
 export function createRole(
   scope: AwsScope,
-  purpose: string,
+  purpose: keyof typeof managedPolicies,
   service: string,
-  managed: string[],
   trust: object = {},
 ): Role {
   const label = `${scope.name}-${purpose}`;
@@ -31,11 +31,11 @@ export function createRole(
     ...trust,
   });
   const { name, arn } = new aws.Role(label, { assumeRolePolicy }, scope.options);
-  const grants = managed.map(
+  const grants = managedPolicies[purpose].map(
     (each) =>
       new aws.RolePolicyAttachment(
         `${label}-${each}`,
-        { role: name, policyArn: `arn:aws:iam::aws:policy/${each}` },
+        { role: name, policyArn: managedPolicyArn(each) },
         scope.options,
       ),
   );

@@ -20,7 +20,11 @@ export const createStorageClass = (name: string, options?: pulumi.CustomResource
   );
 
 /** What depends on this is deleted before it, and its own deletion lasts until their volumes are gone. */
-export function createVolumeWait(name: string, plan: Plan, options: pulumi.CustomResourceOptions = {}): pulumi.Resource {
+export function createVolumeWait(
+  name: string,
+  plan: Plan,
+  options: pulumi.CustomResourceOptions = {},
+): pulumi.Resource {
   const scope = { name: `${name}-volume-wait`, namespace: "kube-system", options };
   const { namespace, ...clusterWide } = metadata(scope, volumeWaitName);
   const rules = [{ apiGroups: [""], resources: ["persistentvolumes", "persistentvolumeclaims"], verbs: ["list"] }];

@@ -9,7 +9,7 @@ const name = "tandem";
 /** Finds or creates the plan's cluster. */
 export async function clusterFor(plan: Plan, secrets: pulumi.Input<Record<string, string>>): Promise<Destination> {
   // Only an EKS stack waits for @pulumi/aws to load.
-  if (plan.settings.cluster.eks) return (await import("../eks/index.ts")).createEksCluster(name, { plan });
+  if (plan.settings.cluster.eks) return (await import("../eks/cluster.ts")).createEksCluster(name, { plan });
   return existingCluster(name, plan, secrets);
 }
 

@@ -1,7 +1,8 @@
 // Tools that only some tests need. Each function sets its tool up the first time, and returns the program's path.
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { condaPrefix } from "./tools/conda.ts";
 import { debianPackages } from "./tools/debian.ts";
+import { pythonEnvironment } from "./tools/python.ts";
 
 // Debian's build is newer, but has no Kubernetes discovery.
 export const prometheus = async () => join(await condaPrefix("prometheus", ["prometheus=2.34"]), "bin/prometheus");
@@ -22,4 +23,17 @@ export async function luacheck(): Promise<string[]> {
     `LD_LIBRARY_PATH=${lib}`,
   ];
   return ["env", ...paths, `${root}/usr/bin/lua5.1`, `${root}/usr/bin/luacheck`];
+}
+
+export const shellcheck = async () => join(dirname(await actionlint()), "shellcheck");
+
+/** A Python that imports cloud-init. */
+export async function cloudInit(): Promise<string> {
+  const packages = join(await debianPackages("cloud-init", ["cloud-init"]), "usr/lib/python3/dist-packages");
+  const python = await pythonEnvironment("cloud-init-python", {
+    requirements: ["configobj", "jinja2", "jsonpatch", "jsonschema", "pyyaml", "requests"].join("\n"),
+    startUp: `import sys; sys.path.append(${JSON.stringify(packages)})`,
+    warmUp: "import cloudinit.user_data",
+  });
+  return join(python, "bin/python3");
 }

@@ -44,7 +44,7 @@ export function server(name: string, image: string, importPath: string, module =
 }
 
 /** The node's programs in one `bin`, their libraries in `lib`, and the C library for images in `glibc`. */
-async function systemTools(): Promise<string> {
+export async function systemTools(): Promise<string> {
   const packages = ["containerd", "iptables", "libxtables12", "iproute2", "ipset", "conntrack", "busybox"];
   const root = await debianPackages("debian-packages", packages, { withLibraries: true });
   const programs = {

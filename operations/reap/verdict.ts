@@ -34,7 +34,8 @@ async function judgeUnrecorded(backend: Backend, project: string, stack: string,
   const why = inFiles(stack, "protect").some(mayProtect) ? "protected" : whyUntouchable(resources, project);
   if (why) return keep(why);
   const { data: ttl } = duration.safeParse(inFiles(stack, "ttl")[0]);
-  const end = Math.max(...resources.map(({ modified = "" }) => Date.parse(modified))) + (ttl ? seconds(ttl) * 1000 : NaN);
+  const end =
+    Math.max(...resources.map(({ modified = "" }) => Date.parse(modified))) + (ttl ? seconds(ttl) * 1000 : NaN);
   if (end <= now) return { expired: true, why: `expired ${minute(end)}`, resources };
   return {
     expired: false,

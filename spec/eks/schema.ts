@@ -80,9 +80,13 @@ export const nodeGroupSettings = {
   capacity: v.choice(["on-demand", "spot"]).optional().describe("How the nodes are bought. Default: `on-demand`."),
   reservation: awsId("cr", "a capacity reservation").optional().describe("A capacity reservation. It needs `zone`."),
   placementGroup: v
-    .late(v.matching(/^[!-~]([ -~]{0,253}[!-~])?$/, "Write the name of a placement group, in up to 255 ASCII characters."))
+    .late(
+      v.matching(/^[!-~]([ -~]{0,253}[!-~])?$/, "Write the name of a placement group, in up to 255 ASCII characters."),
+    )
     .optional()
-    .describe("A placement group of yours, such as the reservation's. Default: with `rdma` and no `reservation`, a new one."),
+    .describe(
+      "A placement group of yours, such as the reservation's. Default: with `rdma` and no `reservation`, a new one.",
+    ),
   zone: v
     .matching(/^[a-z]{2}-[a-z]+-\d[a-z]$/, "Write an availability zone, as in us-west-2b.")
     .optional()

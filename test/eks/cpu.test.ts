@@ -4,7 +4,9 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { startAws } from "../../dev/sandbox/aws/index.ts";
-import { attempt, succeed } from "../support/live-stack.ts";
+import { readPolicy } from "../../plan/eks/policies.ts";
+import { attempt, eventually, start, succeed } from "../support/live-stack.ts";
+import { assertAllowed, faultsOf } from "./calls.ts";
 import { aws, EksStack } from "./eks-stack.ts";
 
 const account = await startAws();
@@ -19,6 +21,7 @@ test("a first preview lists the Kubernetes objects too, and creates nothing", as
   for (const kind of ["Vpc", "Cluster", "NodeGroup", "StorageClass", "Namespace", "StatefulSet", "Deployment", "Job"])
     assert.ok(kinds.includes(kind), kind);
   assert.deepEqual(await account.inventory(), []);
+  assertAllowed(await account.calls(), readPolicy());
   const rendered = (await stack.tandem("render")).stdout.match(/(?<=^kind: )\w+/gm) ?? [];
   assert.deepEqual(rendered.sort(), kinds.filter((_, index) => changes[index]?.includes(" kubernetes:")).sort());
 });
@@ -49,7 +52,9 @@ test("every Kubernetes object is deleted before all that is in AWS", () => stack
 
 test("a preview has no changes, even after AWS drops an offering and updates its add-ons", async () => {
   await account.offer({ offerings: { "m7i.xlarge": ["us-west-2d"] }, addonVersion: "v2.0.0-eksbuild.1" });
+  const { length } = await account.calls();
   assert.deepEqual(await stack.changes(), []);
+  assertAllowed((await account.calls()).slice(length), readPolicy());
 });
 
 test("another node count changes the node group alone", async () => {
@@ -69,7 +74,33 @@ test("a change that would need another cluster is refused", async () => {
   );
 });
 
-test("reap destroys the expired stack, and names the one thing that Pulumi never knew", async () => {
+test("AWS's model of its API finds what moto lets pass", async () => {
+  await aws(
+    "ec2",
+    "describe-instance-type-offerings",
+    "--location-type=planet",
+    "--filters=Name=instance-type,Values=a",
+  );
+  assert.deepEqual(faultsOf(await account.calls()), [
+    "ec2:DescribeInstanceTypeOfferings: .LocationType may not be planet",
+  ]);
+});
+
+// Its claim is gone, and the sandbox has no driver to delete it.
+const releasedVolume = {
+  apiVersion: "v1",
+  kind: "PersistentVolume",
+  metadata: { name: "released" },
+  spec: {
+    capacity: { storage: "1Gi" },
+    accessModes: ["ReadWriteOnce"],
+    persistentVolumeReclaimPolicy: "Delete",
+    csi: { driver: "ebs.csi.aws.com", volumeHandle: "vol-released" },
+    claimRef: { namespace: stack.namespace, name: "data", uid: "gone" },
+  },
+};
+
+test("reap destroys the expired stack once its volumes are gone, and keeps naming what Pulumi never knew", async () => {
   const tag = "ResourceType=volume,Tags=[{Key=tandem:stack,Value=tandem/eks-cpu}]";
   const stray = await aws(
     "ec2",
@@ -79,9 +110,27 @@ test("reap destroys the expired stack, and names the one thing that Pulumi never
     "--tag-specifications",
     tag,
   );
-  const { code, stdout, output } = await attempt(["node", "cli/tandem.js", "reap", "--yes"], { cwd: stack.folder });
+  await succeed(["kubectl", "create", "--filename=-"], { input: JSON.stringify(releasedVolume) });
+  const standing = await account.inventory();
+  const reap = () => start(["node", "cli/tandem.js", "reap", "--yes"], { cwd: stack.folder }).done;
+  const reaping = reap();
+  const logs = ["kubectl", "logs", "--namespace=kube-system", "--selector=app.kubernetes.io/component=volume-wait"];
+  try {
+    await eventually("the wait for the volume", async () =>
+      /(Waiting for vol-released\n){5}/.test((await attempt(logs)).stdout),
+    );
+    assert.deepEqual(await account.inventory(), standing);
+    await succeed(["kubectl", "get", "storageclass", "gp3"]);
+  } finally {
+    await succeed(["kubectl", "delete", "persistentvolume", "released"]);
+  }
+  const { code, stdout, output } = await reaping;
   assert.equal(code, 1, output);
   assert.match(stdout, /^eks-cpu: destroyed$/m);
   assert.deepEqual(stdout.match(/(?<=left in AWS: .*\/)\S+$/gm), [stray.VolumeId]);
   await stack.assertGone(account, [`volume ${stray.VolumeId}`]);
+
+  assert.match((await reap()).output, new RegExp(`left in AWS: .*${stray.VolumeId}[^]*may still bill`));
+  await aws("ec2", "delete-volume", `--volume-id=${stray.VolumeId}`);
+  assert.equal((await reap()).code, 0);
 });

@@ -1,7 +1,9 @@
 // A stack that creates its cluster in the sandbox's AWS, and what must hold of every such stack.
 import assert from "node:assert/strict";
 import type { Aws } from "../../dev/sandbox/aws/index.ts";
+import { deployPolicy } from "../../plan/eks/policies.ts";
 import { attempt, LiveStack, succeed } from "../support/live-stack.ts";
+import { assertAllowed } from "./calls.ts";
 
 export interface Resource {
   urn: string;
@@ -116,10 +118,12 @@ export class EksStack extends LiveStack {
     assert.ok((await response.json()).usage.completion_tokens > 0);
   }
 
+  /** Also that the deploy policy would have allowed its whole life. */
   async assertGone(account: Aws, others: string[] = []): Promise<void> {
     assert.deepEqual(await account.inventory(), others);
     const kept = await succeed(["kubectl", "get", "namespaces,storageclasses", "--output=name"]);
     assert.doesNotMatch(kept, new RegExp(`${this.namespace}|gp3`));
+    assertAllowed(await account.calls(), deployPolicy());
   }
 }
 

@@ -5,6 +5,8 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { startAws } from "../../dev/sandbox/aws/index.ts";
 import { checkout } from "../../dev/sandbox/tools/cache.ts";
+import { readPolicy } from "../../plan/eks/policies.ts";
+import { assertAllowed } from "./calls.ts";
 import { EksStack } from "./eks-stack.ts";
 import { savedStack, savedState } from "./saved-stack.ts";
 
@@ -41,13 +43,12 @@ test("another kubeconfig replaces nothing, and another engine setting only its g
   );
 });
 
-test("a new pool is refused where AWS offers its type in no zone", async () => {
-  await account.offer({ offerings: { "dl2q.24xlarge": [] } });
+test("a new pool is refused where AWS offers its type in no zone, and warned of a low quota", async () => {
+  await account.offer({ offerings: { "dl2q.24xlarge": [] }, vcpuQuota: 64 });
   const stack = await EksStack.from("aws-dl2q", { pools: { dl2q: { ami: null } } });
-  assert.match(
-    await stack.refusal(),
-    /\[instance-offering\]\s+.*no zone of us-west-2.*known in us-west-2 and eu-central-1/,
-  );
+  const refusal = await stack.refusal();
+  assert.match(refusal, /pools\.dl2q\.nodes \[vcpu-quota\]\s+.* is 64 vCPUs, and these nodes need 96/);
+  assert.match(refusal, /\[instance-offering\]\s+.*no zone of us-west-2.*known in us-west-2 and eu-central-1/);
 });
 
 test("the example previews a cluster, a pool and a graph as components of their own", async () => {
@@ -60,4 +61,5 @@ test("the example previews a cluster, a pool and a graph as components of their 
   const groups = changes.filter((each) => /:NodeGroup /.test(each)).map((each) => each.split(" ")[2]);
   assert.deepEqual(groups.sort(), ["dl1-pool-dl1", "lab-support"]);
   assert.ok(changes.includes("create kubernetes:batch/v1:Job chat-release"), changes.join("\n"));
+  assertAllowed(await account.calls(), readPolicy());
 });

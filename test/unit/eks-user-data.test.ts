@@ -40,7 +40,11 @@ const partsOf = (input = ""): Record<string, string> =>
   JSON.parse(execFileSync("python3", ["-c", splitter], { input, encoding: "utf8" }));
 
 /** Runs a script with an empty PATH. Each command is only recorded, but for the few whose output the script reads. */
-function run(script = "", failing = "", system = "ID=ubuntu"): { status: number | null; commands: string[][]; config: string } {
+function run(
+  script = "",
+  failing = "",
+  system = "ID=ubuntu",
+): { status: number | null; commands: string[][]; config: string } {
   const config = writeFiles({ config: "" });
   const harness = `
     record() { printf '%s\\37' "$@" >&3; echo >&3; [[ $1 != "$FAILING" ]]; }
@@ -149,14 +153,21 @@ test("the join script hands the activation to nodeadm in a file that it removes,
 test("only RHEL takes containerd from Docker, and only a Gaudi server gets Habana's runtime", () => {
   const invitation = { name: "c-1", region: "us-west-2", version: "1.36", activationId: "a", activationCode: "b" };
   const joined = (pool: Tree, system?: string) =>
-    run(joinScript(planOf({ accelerator: "gaudi3", hybrid: true, ...pool }).pools[0] as PoolPlan, invitation), "", system);
+    run(
+      joinScript(planOf({ accelerator: "gaudi3", hybrid: true, ...pool }).pools[0] as PoolPlan, invitation),
+      "",
+      system,
+    );
   const systems = ['ID="rhel"\nID_LIKE="fedora"', 'ID="amzn"\nID_LIKE="rhel"', "ID=ubuntu"];
   assert.deepEqual(
     systems.map((system) => joined({}, system).commands[2]?.at(-1)),
     ["docker", "distro", "distro"],
   );
   assert.match(parse(joined({}).config).spec.containerd.config, /^default_runtime_name = "habana"$/m);
-  assert.match(parse(joined({ runtimeClass: "habana" }).config).spec.containerd.config, /^default_runtime_name = "runc"$/m);
+  assert.match(
+    parse(joined({ runtimeClass: "habana" }).config).spec.containerd.config,
+    /^default_runtime_name = "runc"$/m,
+  );
 });
 
 test("a reservation gets no placement group of Tandem's, but for one that 0.1.0 launched", () => {
@@ -164,8 +175,14 @@ test("a reservation gets no placement group of Tandem's, but for one that 0.1.0 
     nodeGroupsOf(planOf({ instanceType: "dl1.24xlarge", rdma: {}, zone: "us-west-2b", ...pool }))[1] as NodeGroupPlan;
   const reservation = "cr-0123456789abcdef0";
   const groups = [{}, { reservation }, { reservation, placementGroup: "mine" }].map(groupOf);
-  assert.deepEqual(groups.map((each) => each.placementGroup), [true, undefined, "mine"]);
-  assert.deepEqual(groups.map((each) => asFirstLaunched(each).placementGroup), [true, true, "mine"]);
+  assert.deepEqual(
+    groups.map((each) => each.placementGroup),
+    [true, undefined, "mine"],
+  );
+  assert.deepEqual(
+    groups.map((each) => asFirstLaunched(each).placementGroup),
+    [true, true, "mine"],
+  );
 });
 
 test("the CNI command gives Helm the pods' ranges, and keeps Cilium on hybrid nodes", () => {

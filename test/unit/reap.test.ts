@@ -118,7 +118,10 @@ test("a destroy that fails names what Pulumi does not know, which may be what ho
   const left = ["subnet/subnet-1", "network-interface/eni-1"].map((id) => `arn:aws:ec2:us-west-2:111122223333:${id}`);
   const subnet = { ...provider, type: "aws:ec2/subnet:Subnet", id: "subnet-1" };
   const { said } = await reaped({ resources: [provider, subnet], failures: Array(4).fill(busy), left });
-  assert.deepEqual(said.filter((line) => line.includes("left in AWS")), [`pr: left in AWS: ${left[1]}`]);
+  assert.deepEqual(
+    said.filter((line) => line.includes("left in AWS")),
+    [`pr: left in AWS: ${left[1]}`],
+  );
 });
 
 test("a stack with resources and no history needs a person, unless it is protected", async () => {

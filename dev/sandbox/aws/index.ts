@@ -16,12 +16,26 @@ export interface Catalog {
   offerings: Record<string, string[]>;
   ubuntuImage: string;
   addonVersion: string;
+  vcpuQuota: number;
+  /** Of every node group. */
+  groupStatus: string;
+}
+
+export interface Call {
+  /** As IAM names it. */
+  action: string;
+  parameters?: Record<string, unknown>;
+  /** What AWS's model of the API finds wrong in it. */
+  faults: string[];
+  byCli: boolean;
 }
 
 export interface Aws {
   /** One line for each thing that the account has gained. */
   inventory(): Promise<string[]>;
   offer(changes: Partial<Catalog>): Promise<unknown>;
+  /** Every request so far, in order. */
+  calls(): Promise<Call[]>;
   stop(): void;
 }
 
@@ -80,6 +94,7 @@ export async function startAws(): Promise<Aws> {
   return {
     inventory: () => ask("inventory") as Promise<string[]>,
     offer: (changes) => ask("catalog", changes),
+    calls: () => ask("calls") as Promise<Call[]>,
     stop: () => void moto.kill(),
   };
 }

@@ -108,6 +108,7 @@ test("eks-hybrid", async () => {
   await assertSettled(stack);
   const { graphs, hybrid } = await stack.outputs();
   assert.equal(graphs.chat.verified, false);
+  assert.match(String((await outputsOf(stack, "RolePolicy", "hybrid"))?.policy), /"eks:ListAccessEntries"/);
   assert.partialDeepStrictEqual(
     (await stack.resources()).find(({ type }) => type === "aws:eks/cluster:Cluster")?.outputs,
     {

@@ -16,6 +16,8 @@ catalog = {
     "offerings": {"dl1.24xlarge": [REGION + "b", REGION + "c"], "dl2q.24xlarge": [REGION + "c"]},
     "ubuntuImage": "ami-0000000000000aaaa",
     "addonVersion": "v1.0.0-eksbuild.1",
+    "vcpuQuota": 192,
+    "groupStatus": "ACTIVE",
 }
 
 

@@ -38,7 +38,8 @@ def delete_security_group(_, cluster):
 
 def label_node(group, present):
     changes = [f"{key}={value}" if present else f"{key}-" for key, value in group.labels.items()]
-    subprocess.run(["kubectl", "label", "nodes", "--all", "--overwrite", *changes], check=True, capture_output=True)
+    nodes = "--all" if present else "--selector=" + ",".join(f"{key}={value}" for key, value in group.labels.items())
+    subprocess.run(["kubectl", "label", "nodes", nodes, "--overwrite", *changes], check=True, capture_output=True)
 
 
 @after(EKSResponse, "create_nodegroup", "update_nodegroup_config")
@@ -46,6 +47,11 @@ def follow_size(self, _):
     group = self.eks_backend.describe_nodegroup(self._get_param("name"), self._get_param("nodegroupName"))
     group.update_config = self._get_param("updateConfig") or group.update_config
     label_node(group, group.scaling_config["desiredSize"] > 0)
+
+
+@after(models.EKSBackend, "describe_nodegroup")
+def report_status(_, group):
+    group.status = catalog["groupStatus"]
 
 
 @after(models.EKSBackend, "delete_nodegroup")

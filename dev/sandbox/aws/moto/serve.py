@@ -1,8 +1,10 @@
-"""Serves moto on a free loopback port, which it prints. Two more routes, under /sandbox, are for tests."""
+"""Serves moto on a free loopback port, which it prints. The routes under /sandbox are for tests."""
+import io
 import json
 
 import ec2_gaps
 import eks_gaps
+import judge
 from moto.ec2.models import ec2_backends
 from moto.eks.models import eks_backends
 from moto.iam.models import iam_backends
@@ -44,6 +46,10 @@ def answer(request):
     if request.path == "/sandbox/catalog":
         ec2_gaps.catalog.update(request.get_json(force=True))
         return 200, ec2_gaps.catalog
+    if request.path == "/sandbox/calls":
+        return 200, judge.calls
+    if request.headers.get("X-Amz-Target", "").endswith("ServiceQuota"):
+        return 200, {"Quota": {**request.get_json(force=True), "Value": ec2_gaps.catalog["vcpuQuota"]}}
     return eks_gaps.answer(request)
 
 
@@ -51,6 +57,9 @@ moto = DomainDispatcherApplication(create_backend_app)
 
 
 def application(environ, start_response):
+    sent = Request(environ).get_data()
+    environ["wsgi.input"] = io.BytesIO(sent)
+    judge.record(Request(environ), sent)
     status, body = answer(Request(environ)) or (None, None)
     responder = Response(json.dumps(body), status, mimetype="application/json") if status else moto
     return responder(environ, start_response)

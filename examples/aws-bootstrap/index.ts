@@ -1,0 +1,11 @@
+import { Config } from "@pulumi/pulumi";
+import { Bootstrap } from "pulumi-tandem/eks";
+
+const config = new Config();
+
+export const { backends, secretsProviders, roles } = new Bootstrap("github", {
+  repository: config.require("repository"),
+  project: config.require("project"),
+  stacks: config.getObject<string[]>("stacks"),
+  oidcProviderArn: config.get("oidcProviderArn"),
+});
