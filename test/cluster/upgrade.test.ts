@@ -59,8 +59,11 @@ test("an upgrade keeps the addresses, the keys and every worker and etcd pod, an
   assert.deepEqual(await identity(), earlier);
 });
 
-test("a preview then shows no changes", async () => {
-  assert.match(await stack.pulumi("preview", "--expect-no-changes"), /\d+ unchanged/);
+test("a preview then shows no changes, also where KUBECONFIG is another list of files", async () => {
+  const env = { KUBECONFIG: `${join(stack.folder, "absent")}:${process.env.KUBECONFIG}` };
+  const preview = await succeed(stack.command("preview", "--expect-no-changes"), { cwd: stack.folder, env });
+  assert.match(preview, /\d+ unchanged/);
+  assert.doesNotMatch(preview, /unreachable/);
 });
 
 test("a stranger's pod with the labels of the graph's proxy is in no Service, and cannot reach the frontend", async () => {
