@@ -49,7 +49,9 @@ def answer(request):
     if request.path == "/sandbox/calls":
         return 200, judge.calls
     if request.headers.get("X-Amz-Target", "").endswith("ServiceQuota"):
-        return 200, {"Quota": {**request.get_json(force=True), "Value": ec2_gaps.catalog["vcpuQuota"]}}
+        asked = request.get_json(force=True)
+        arn = f"arn:aws:servicequotas:::ec2/{asked['QuotaCode']}"
+        return 200, {"Quota": {**asked, "QuotaArn": arn, "Value": ec2_gaps.catalog["vcpuQuota"]}}
     return eks_gaps.answer(request)
 
 

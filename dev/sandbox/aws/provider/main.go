@@ -197,7 +197,7 @@ func main() {
 		for _, file := range must(filepath.Glob(filepath.Join(sdk, strings.TrimPrefix(module, "index"), "*.d.ts"))) {
 			name := strings.TrimSuffix(filepath.Base(file), ".d.ts")
 			class := strings.ToUpper(name[:1]) + name[1:]
-			snake := strings.TrimPrefix(tfbridge.PulumiToTerraformName(name, nil, nil), "get_")
+			snake := strings.TrimPrefix(tfbridge.PulumiToTerraformName(strings.Replace(name, "openId", "openid", 1), nil, nil), "get_")
 			token, sdkType := pkg+":"+module+"/"+name+":", strings.TrimPrefix(module+"."+class, "index.")
 			readTypes(file, "", module)
 			for _, key := range []string{pkg + "_" + service + "_" + snake, pkg + "_" + snake} {
