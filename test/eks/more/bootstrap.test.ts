@@ -16,7 +16,14 @@ const stack = await EksStack.from("staging", { extends: undefined });
 const program = readFileSync(join(checkout, "examples/aws-bootstrap/index.ts"), "utf8");
 rmSync(join(stack.folder, "index.ts"));
 writeFileSync(join(stack.folder, "index.ts"), program.replace(/"pulumi-tandem(.*)"/g, '"./components$1/index.ts"'));
-const config = ["aws:region=us-west-2", "aws:s3UsePathStyle=true", "project=tandem", "repository=acme@1/llm@2"];
+// With an account's id, the provider would ask for a bucket's tags at a host of that name.
+const config = [
+  "aws:skipRequestingAccountId=true",
+  "aws:region=us-west-2",
+  "aws:s3UsePathStyle=true",
+  "project=tandem",
+  "repository=acme@1/llm@2",
+];
 await stack.pulumi("config", "set-all", ...config.map((each) => `--plaintext=${each}`));
 await stack.up();
 const { backends, roles, secretsProviders } = await stack.outputs();

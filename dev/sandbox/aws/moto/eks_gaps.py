@@ -67,6 +67,9 @@ def answer(request):
         return 200, {"addons": [{"addonName": request.args["addonName"], "addonVersions": [version]}]}
     if "/pod-identity-associations/" in path:
         return 200, {"association": associations[path.rpartition("/")[2]]}
+    listed = re.fullmatch(r"/clusters/([^/]+)/node-groups", path)
+    if listed and listed[1] not in backend(models.eks_backends).clusters:
+        return 404, {"__type": "ResourceNotFoundException"}
     found = re.fullmatch(r"/clusters/([^/]+)/(updates|addons|access-entries|update-config)/?([^/]*)/?(.*)", path)
     if not found:
         return None
