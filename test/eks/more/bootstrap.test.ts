@@ -16,9 +16,9 @@ const stack = await EksStack.from("staging", { extends: undefined });
 const program = readFileSync(join(checkout, "examples/aws-bootstrap/index.ts"), "utf8");
 rmSync(join(stack.folder, "index.ts"));
 writeFileSync(join(stack.folder, "index.ts"), program.replace(/"pulumi-tandem(.*)"/g, '"./components$1/index.ts"'));
-// With an account's id, the provider would ask for a bucket's tags at a host of that name.
+// The provider asks for a bucket's tags at a host named after the account, so moto must be its proxy too.
 const config = [
-  "aws:skipRequestingAccountId=true",
+  `aws:httpProxy=${process.env.AWS_ENDPOINT_URL}`,
   "aws:region=us-west-2",
   "aws:s3UsePathStyle=true",
   "project=tandem",

@@ -52,6 +52,8 @@ def answer(request):
         asked = request.get_json(force=True)
         arn = f"arn:aws:servicequotas:::ec2/{asked['QuotaCode']}"
         return 200, {"Quota": {**asked, "QuotaArn": arn, "Value": ec2_gaps.catalog["vcpuQuota"]}}
+    if request.path.startswith("/v20180820/tags/"):
+        return 200, "<ListTagsForResourceResult><Tags/></ListTagsForResourceResult>"
     return eks_gaps.answer(request)
 
 
@@ -63,7 +65,8 @@ def application(environ, start_response):
     environ["wsgi.input"] = io.BytesIO(sent)
     judge.record(Request(environ), sent)
     status, body = answer(Request(environ)) or (None, None)
-    responder = Response(json.dumps(body), status, mimetype="application/json") if status else moto
+    text = body if isinstance(body, str) else json.dumps(body)
+    responder = Response(text, status, mimetype="application/json") if status else moto
     return responder(environ, start_response)
 
 
