@@ -71,8 +71,8 @@ export class LiveStack {
   set(settings) {
     const document = parseDocument(readFileSync(this.file, "utf8"));
     for (const [key, value] of Object.entries(settings)) {
-      if (value === undefined) document.deleteIn(["config", `tandem:${key}`]);
-      else document.setIn(["config", `tandem:${key}`], JSON.parse(JSON.stringify(value)));
+      if (value !== undefined) document.setIn(["config", `tandem:${key}`], JSON.parse(JSON.stringify(value)));
+      else if (document.has("config")) document.deleteIn(["config", `tandem:${key}`]);
     }
     writeFileSync(this.file, String(document));
   }
