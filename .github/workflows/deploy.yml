@@ -7,9 +7,6 @@ on:
     branches: [main]
   workflow_dispatch:
 
-# One at a time, and never cut short.
-concurrency: deploy
-
 permissions: {}
 
 env:
@@ -47,6 +44,8 @@ jobs:
         stack: ${{ fromJSON(needs.find.outputs.environments).stages[0] }}
     runs-on: ${{ vars.RUNNER || 'ubuntu-latest' }}
     environment: ${{ matrix.stack }}
+    # One at a time for each stack, so that one that waits for approval holds up no other.
+    concurrency: deploy-${{ matrix.stack }}
     permissions:
       contents: read
       id-token: write
@@ -60,7 +59,7 @@ jobs:
           region: ${{ vars.AWS_REGION }}
           seconds: "21600"
           kubeconfig: ${{ secrets.KUBECONFIG }}
-      - run: pulumi up --stack "$STACK" --yes --non-interactive
+      - run: pulumi up --stack "$STACK" --yes --non-interactive --skip-plugin-pre-install
         env:
           STACK: ${{ matrix.stack }}
           PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
@@ -78,6 +77,7 @@ jobs:
         stack: ${{ fromJSON(needs.find.outputs.environments).stages[1] }}
     runs-on: ${{ vars.RUNNER || 'ubuntu-latest' }}
     environment: ${{ matrix.stack }}
+    concurrency: deploy-${{ matrix.stack }}
     permissions:
       contents: read
       id-token: write
@@ -94,6 +94,7 @@ jobs:
         stack: ${{ fromJSON(needs.find.outputs.environments).stages[2] }}
     runs-on: ${{ vars.RUNNER || 'ubuntu-latest' }}
     environment: ${{ matrix.stack }}
+    concurrency: deploy-${{ matrix.stack }}
     permissions:
       contents: read
       id-token: write

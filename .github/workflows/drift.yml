@@ -57,7 +57,7 @@ jobs:
       # Not --expect-no-changes: a provider differs wherever this job's credentials, or their path, are not the last up's.
       - name: List what an up would change
         run: |
-          pulumi preview --stack "$STACK" --json --non-interactive | node --eval '
+          pulumi preview --stack "$STACK" --json --non-interactive --skip-plugin-pre-install | node --eval '
             const { steps = [], diagnostics = [] } = JSON.parse(fs.readFileSync(0, "utf8"));
             for (const { message } of diagnostics) console.log(message);
             const changes = steps.filter(({ op, urn }) => !/^(same|read)$/.test(op) && !urn.includes("pulumi:providers:"));

@@ -83,7 +83,8 @@ jobs:
           for stack in $stacks; do
             log=$RUNNER_TEMP/$stack.log
             result=passed
-            pulumi preview --stack "$stack" --non-interactive --color never --suppress-outputs 2>&1 | tee "$log" ||
+            pulumi preview --stack "$stack" --non-interactive --color never --suppress-outputs \
+              --skip-plugin-pre-install 2>&1 | tee "$log" ||
               { result=failed status=1; }
             {
               printf '<details><summary>pulumi preview of %s %s</summary>\n\n' "$stack" "$result"

@@ -21,7 +21,8 @@ jobs:
   reap:
     if: vars.PULUMI_BACKEND_URL != ''
     runs-on: ${{ vars.RUNNER || 'ubuntu-latest' }}
-    environment: test
+    # Not `test`, whose reviewer, if it has one, would have to approve every run.
+    environment: reap
     permissions:
       contents: read
       id-token: write

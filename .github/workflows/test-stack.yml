@@ -49,7 +49,7 @@ jobs:
           provider=$(sed -n 's/^secretsprovider: //p' Pulumi.pr.yaml)
           pulumi stack select "$STACK" --create --secrets-provider "${provider:-passphrase}" --non-interactive
           if [[ $WANTED == true ]]; then
-            pulumi up --yes --skip-preview --non-interactive
+            pulumi up --yes --skip-preview --non-interactive --skip-plugin-pre-install
           else
             pulumi destroy --yes --skip-preview --remove --non-interactive
           fi
