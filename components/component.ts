@@ -2,6 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { shownSettings } from "../plan/diff/settings.ts";
 import type { Plan } from "../plan/stack/types.ts";
 import { claim } from "./claims.ts";
+import { hasEngine } from "./engine.ts";
 import { checkPodsLast, refuseChangedPod } from "./graphs/sealed-pods.ts";
 import type { Planned } from "./inputs/plan.ts";
 import { LiveCluster } from "./live/live-cluster.ts";
@@ -59,7 +60,7 @@ export abstract class Component extends pulumi.ComponentResource {
     const enlist: pulumi.ResourceTransformation = (registration) => {
       const { resource, props, opts } = registration;
       if (!(resource instanceof pulumi.ComponentResource)) members.push(resource);
-      if (!outer && !pulumi.runtime.hasEngine()) void refuseChangedPod(registration);
+      if (!outer && !hasEngine()) void refuseChangedPod(registration);
       // Inherited, it would keep an old generation from going.
       return protect ? { props, opts: { ...opts, protect: opts.protect ?? false } } : undefined;
     };
@@ -69,7 +70,7 @@ export abstract class Component extends pulumi.ComponentResource {
       await refuseChangedPod(resource);
       return repair(family.live, resource);
     };
-    const transforms = [...(options?.transforms ?? []), ...(outer || !pulumi.runtime.hasEngine() ? [] : [transform])];
+    const transforms = [...(options?.transforms ?? []), ...(outer || !hasEngine() ? [] : [transform])];
     // As its inputs, so that `preview --diff` names the setting behind a change.
     const shown = args.plan ? {} : shownSettings(args);
     const inputs = Object.keys(shown).length > 0 ? { shown } : {};
@@ -98,7 +99,7 @@ export abstract class Component extends pulumi.ComponentResource {
     const { name, dependsOn } = this.#given;
     const begin = (planned: Planned) => {
       const { plan, needs = [] } = planned;
-      if (!this.outer && plan.owner && pulumi.runtime.hasEngine() && !claim(this, `${plan.namespace} ${plan.owner}`))
+      if (!this.outer && plan.owner && hasEngine() && !claim(this, `${plan.namespace} ${plan.owner}`))
         refuse(
           refusalText(
             "name-clash",
@@ -141,7 +142,7 @@ export abstract class Component extends pulumi.ComponentResource {
 
   /** For a component with a generation, in a program that may have transforms of its own. */
   protected watchTransforms(): void {
-    if (!this.outer && pulumi.runtime.hasEngine()) checkPodsLast();
+    if (!this.outer && hasEngine()) checkPodsLast();
   }
 
   /** A value that resolves once every member exists, so that what takes it depends on them. */

@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
+import { hasEngine } from "./engine.ts";
 import { isUnknown, valuesOf } from "./live/values.ts";
 import { refuse } from "./refuse.ts";
 
@@ -53,4 +54,4 @@ export async function firstValue(
 
 /** The same, where there is an engine to keep it. Under Pulumi's mocks every run is a first. */
 export const keptValue = (name: string, value: string, parent: pulumi.Resource): string | Promise<string> =>
-  pulumi.runtime.hasEngine() ? firstValue(name, value, parent) : value;
+  hasEngine() ? firstValue(name, value, parent) : value;

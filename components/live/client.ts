@@ -4,6 +4,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { apiOf } from "../../operations/kubernetes/api.ts";
 import { isInsideCluster, type KubeconfigSource, loadKubeconfig } from "../../operations/kubernetes/kubeconfig.ts";
 import type { Api } from "../../release/api.ts";
+import { hasEngine } from "../engine.ts";
 import { refusalText, refuse } from "../refuse.ts";
 
 type ProviderSettings = KubeconfigSource & { renderYamlToDirectory?: string };
@@ -35,7 +36,7 @@ export type Connection =
   | { lacking: "answer"; cause: string };
 
 export async function connect(provider: pulumi.ProviderResource | undefined): Promise<Connection> {
-  if (!pulumi.runtime.hasEngine()) return { lacking: "credentials" };
+  if (!hasEngine()) return { lacking: "credentials" };
   const settings = await settingsOf(provider);
   if (settings.renderYamlToDirectory || pulumi.containsUnknowns(settings)) return { lacking: "cluster" };
   const config = await readKubeconfig(settings);

@@ -6,6 +6,7 @@ import { type Api, ApiError } from "../../release/api.ts";
 import type { Observation } from "../../release/cluster.ts";
 import { kubernetesCluster } from "../../release/kubernetes.ts";
 import { type Finding, formatFinding, refusal } from "../../spec/finding.ts";
+import { hasEngine } from "../engine.ts";
 import { firstValue } from "../first-value.ts";
 import { refuse, withoutLevel } from "../refuse.ts";
 import { connect } from "./client.ts";
@@ -35,7 +36,7 @@ export class LiveCluster {
     this.plan = plan;
     this.api = inspect ? this.connect(owner) : Promise.resolve(undefined);
     const run = randomUUID();
-    const firstRun = !pulumi.runtime.hasEngine() ? run : firstValue(`${name}-${plan.namespace}-first-up`, run, owner);
+    const firstRun = !hasEngine() ? run : firstValue(`${name}-${plan.namespace}-first-up`, run, owner);
     const program = this.get(reference("v1", "ConfigMap", plan.names.release, plan.namespace));
     this.wasDeployed = Promise.all([firstRun, program]).then(([first, found]) => first !== run || found !== undefined);
   }

@@ -4,6 +4,7 @@ import { digest } from "../../plan/names.ts";
 import { label } from "../../release/contract.ts";
 import { type Finding, refusal } from "../../spec/finding.ts";
 import { suggestion } from "../../spec/nearest.ts";
+import { hasEngine } from "../engine.ts";
 import { isPulumi, managerPrefix } from "./edits.ts";
 import { type LiveCluster, unseen } from "./live-cluster.ts";
 import { type KubernetesObject, pathOf, reference, titleOf } from "./objects.ts";
@@ -93,7 +94,7 @@ export async function handOver(
 ): Promise<void> {
   const [api, found] = await Promise.all([live.api, live.get(object)]);
   // Where only the provider can see the cluster, the object may be the stack's.
-  if (!api && pulumi.runtime.hasEngine() && !pulumi.runtime.isDryRun()) read();
+  if (!api && hasEngine() && !pulumi.runtime.isDryRun()) read();
   if (!api || !found || found === unseen || !(isLabelled(found) || managersOf(found).some(isPulumi))) return;
   read().id.apply(async () => {
     if (pulumi.runtime.isDryRun() || !isLabelled(found) || isAnotherStacks(found)) return;

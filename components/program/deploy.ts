@@ -1,6 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Plan } from "../../plan/stack/types.ts";
 import { type Destination, existingCluster } from "../cluster.ts";
+import { hasEngine } from "../engine.ts";
 import { ServingStack } from "../stack/serving-stack.ts";
 import { reportChanges } from "./changes.ts";
 
@@ -30,7 +31,7 @@ export function deploy(
     ...(stack.endpoint && { endpoint: stack.endpoint, teamKeys: pulumi.secret(stack.teamKeys) }),
     ...outputs,
     // The releases may have no result in a preview, and the record is then not stored anyway.
-    ...(pulumi.runtime.hasEngine() && {
+    ...(hasEngine() && {
       applied: reportChanges(
         stack.deployedPlan().then((deployed) => ({ ...deployed, settings: plan.settings })),
         pulumi.runtime.isDryRun() ? undefined : stack.graphs,

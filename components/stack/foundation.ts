@@ -2,6 +2,7 @@ import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { Component, type ComponentArgs } from "../component.ts";
 import { createKubernetesDiscovery } from "../discovery/kubernetes.ts";
+import { hasEngine } from "../engine.ts";
 import { releaseFiles } from "../graphs/release-program.ts";
 import type { Planned, Secrets } from "../inputs/plan.ts";
 import { type LiveCluster, runningGraphs, unseen } from "../live/live-cluster.ts";
@@ -28,8 +29,7 @@ export class Foundation extends Component {
       this.createShared(scope, planned, live);
       // A stack makes the plugins' namespace itself, and so may a program of the user's.
       if (!(options?.parent instanceof Component)) {
-        const found =
-          pulumi.runtime.hasEngine() && (await live.get(reference("v1", "Namespace", args.plan.names.pluginNamespace)));
+        const found = hasEngine() && (await live.get(reference("v1", "Namespace", args.plan.names.pluginNamespace)));
         if (!found || found === unseen || isLabelled(found)) createPluginNamespace(scope, planned);
       }
       this.finish();

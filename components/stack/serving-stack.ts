@@ -10,6 +10,7 @@ import { validate } from "../../spec/validate.ts";
 import { claim } from "../claims.ts";
 import { Component } from "../component.ts";
 import { createEndpoint, type Endpoint } from "../endpoint/index.ts";
+import { hasEngine } from "../engine.ts";
 import { keptValue } from "../first-value.ts";
 import { type ApiKeys, lateApiKeys } from "../graphs/proxy.ts";
 import { hidingPods, ServingGraph } from "../graphs/serving-graph.ts";
@@ -75,7 +76,7 @@ export class ServingStack extends Component {
           { ...made, plan },
           { context: args.context, recordsLoans, formerNames: formerNamesIn(options) },
         );
-      if (!pulumi.runtime.hasEngine()) return create(made.plan, false);
+      if (!hasEngine()) return create(made.plan, false);
       return checkCluster(live)
         .then(() => Promise.all([planAsDeployed(live), mayRecordLoans(name, live, this)]))
         .then(([deployed, recordsLoans]) => create((live.plan = deployed), recordsLoans));
@@ -107,7 +108,7 @@ export class ServingStack extends Component {
       andThen(source, (planned) => {
         const { spec } = planned.plan;
         const namespace = kept === "usual" ? planned.plan.namespace : dnsLabel(planned.plan.namespace + kept);
-        if (pulumi.runtime.hasEngine() && !claim(this, namespace))
+        if (hasEngine() && !claim(this, namespace))
           refuse(
             refusalText(
               "name-clash",

@@ -144,6 +144,8 @@ test("a YAML program's components find each other, answer, and then have nothing
   assert.deepEqual(await stack.list("statefulsets"), []);
   assert.doesNotMatch(await stack.pulumi("stack", "export"), new RegExp(`${apiKeys.default}|PRIVATE KEY`));
   await stack.pulumi("preview", "--expect-no-changes", "--diff");
+  await stack.kubectl("delete", "service", chat.service);
+  assert.match(await stack.pulumi("preview"), /kubernetes:core\/v1:Service chat (update|create|replace)/);
   await stack.destroy();
 });
 
