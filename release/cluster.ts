@@ -69,6 +69,7 @@ export interface Progress {
   passed?: string;
   /** Pods that are younger have not passed it. */
   passedAt: number;
+  fetched?: boolean;
   answeredThroughProxy?: boolean;
   /** Once set, all that is left is to undo. */
   failure?: string;

@@ -42,15 +42,23 @@ export interface ReleaseSpec {
   drainSeconds: number;
   /** Whether the old generation may be stopped altogether, where the new one has no room beside it. */
   mayStop: boolean;
+  /** Whether to fetch the image and weights before the old generation gives up a card. */
+  fetchesAhead?: true;
   /** Absent where the graph takes no requests. */
   gate?: Gate;
   /** The proxy, as clients reach it. */
   url: string;
 }
 
-/** The longest that a release can take: three rounds of starts, its drains, and as much again to undo them. */
-export const releaseSeconds = ({ startupSeconds, drainSeconds, replicas, scaling }: ReleaseSpec): number =>
-  3 * startupSeconds +
+/** The longest that a release can take: three rounds of starts, a fetch, its drains, and as much again to undo them. */
+export const releaseSeconds = ({
+  startupSeconds,
+  drainSeconds,
+  replicas,
+  scaling,
+  fetchesAhead,
+}: ReleaseSpec): number =>
+  (fetchesAhead ? 4 : 3) * startupSeconds +
   (4 + Object.values({ ...replicas, ...scaling?.most }).reduce((sum, n) => sum + n, 0)) * (drainSeconds + 30);
 
 /** How long to bear with what usually mends itself: a plugin that is still starting, or a registry that stutters. */

@@ -1,5 +1,5 @@
 // Observes, decides, acts and repeats. It remembers nothing, so it can be killed at any line and run again.
-import { type Clock, type Cluster, type Pod, type Progress, Verdict } from "./cluster.ts";
+import { type Clock, type Cluster, type Pod, type Progress, Verdict, type Workload } from "./cluster.ts";
 import { decide } from "./decide.ts";
 import { explainBlocked, explainDeath, withLastLines } from "./diagnosis.ts";
 import { stalledTrouble } from "./health.ts";
@@ -17,6 +17,7 @@ export interface Controller {
   task: Task;
   cluster: Cluster;
   checks: Checks;
+  fetchAhead(workloads: Workload[], nodes: string[]): Promise<void>;
   clock: Clock;
   log(message: string): void;
 }
@@ -70,6 +71,10 @@ async function act(controller: Controller, action: Action, progress: Progress | 
         await cluster.scale(workload, size);
       }
       return undefined;
+    case "fetch":
+      log(`fetching the image and the weights to ${action.nodes.join(", ")}`);
+      await controller.fetchAhead(action.workloads, action.nodes);
+      return { fetched: true };
     case "gate":
       return runGate(controller, action.pods);
     case "route":

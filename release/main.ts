@@ -6,6 +6,7 @@ import { realClock as clock, Verdict } from "./cluster.ts";
 import { patienceOf, type ReleaseSpec } from "./contract.ts";
 import { type Checks, converge } from "./controller.ts";
 import { withLastLines } from "./diagnosis.ts";
+import { fetchAhead } from "./fetch-ahead.ts";
 import { askPatiently, type GateContext, runGate } from "./gate.ts";
 import { kubernetesCluster } from "./kubernetes.ts";
 
@@ -41,7 +42,14 @@ try {
   if (!job) throw new Verdict("Its Job has been deleted. Run pulumi up again.");
   const autoscaler = autoscalerOf(inClusterApi, spec, clock);
   await autoscaler.pause();
-  await converge({ task: { spec, stackGraphs, job }, cluster, checks, clock, log }).catch(async (error: Error) => {
+  await converge({
+    task: { spec, stackGraphs, job },
+    cluster,
+    checks,
+    fetchAhead: (workloads, nodes) => fetchAhead(inClusterApi, spec, workloads, nodes),
+    clock,
+    log,
+  }).catch(async (error: Error) => {
     const { generation } = await cluster.live().catch(() => ({ generation: undefined }));
     await autoscaler.resume(generation, false);
     throw error;

@@ -53,6 +53,12 @@ const yieldToEarlier: Remedy = (shortage) => {
   return { ...(step ?? { do: "note" }), note: { yielded: rooms } };
 };
 
+const fetchFirst: Remedy = ({ spec, next, old, rooms, progress }) => {
+  const nodes = [...new Set(old?.pods.flatMap(({ role, node }) => (role === "frontend" ? [] : (node ?? []))))];
+  const workloads = next.workloads.filter((each) => each.role !== "frontend" && competes(each, rooms));
+  return spec.fetchesAhead && !progress.fetched && nodes.length > 0 ? { do: "fetch", workloads, nodes } : undefined;
+};
+
 /** Takes one worker from the old generation's largest role, but leaves each role `keep`. */
 function shrinkOld({ old, rooms }: Shortage, keep: number, remark?: string): Step | undefined {
   const workloads = old?.workloads ?? [];
@@ -88,6 +94,7 @@ const remedies: Remedy[] = [
       ? { ...keepPlaced(shortage), note: { goal: "placed" } }
       : undefined,
   yieldToEarlier,
+  fetchFirst,
   (shortage) => shrinkOld(shortage, 1),
   ({ old, progress }) => (old && progress.goal !== "least" ? { do: "note", note: { goal: "least" } } : undefined),
   // A release that is under way holds cards for two generations, and will give some back.

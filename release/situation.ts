@@ -43,6 +43,7 @@ export type Fault =
 export type Action =
   | { do: "wait"; for: string }
   | { do: "scale"; sizes: [Workload, number][]; disfavour?: Pod[]; remark?: string }
+  | { do: "fetch"; workloads: Workload[]; nodes: string[] }
   | { do: "gate"; pods: Pod[] }
   | { do: "route"; replicas: Replicas }
   | { do: "ask proxy" }

@@ -27,6 +27,11 @@ export const runsToItsVerdict = {
   },
 };
 
+const toFetchAhead = [
+  { apiGroups: [""], resources: ["pods"], verbs: ["create", "deletecollection"] },
+  { apiGroups: ["apps"], resources: ["deployments", "statefulsets"], verbs: ["get"] },
+];
+
 /** The Job that makes the graph's generation the live one. It runs again on any change, failure or drift. */
 export function createReleaseJob(
   scope: Scope,
@@ -45,6 +50,7 @@ export function createReleaseJob(
     { apiGroups: ["apps"], resources: ["deployments", "statefulsets"], verbs: ["list", "delete"] },
     { apiGroups: ["apps"], resources: ["deployments/scale", "statefulsets/scale"], verbs: ["patch"] },
     { apiGroups: ["batch"], resources: ["jobs"], verbs: ["list", "delete"] },
+    ...(spec.fetchesAhead ? toFetchAhead : []),
   ]);
 
   const labels = componentLabels("release", name);

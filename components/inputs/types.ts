@@ -546,6 +546,8 @@ export interface CacheSettings {
   storageClass?: Input<string>;
   /** A folder on each node. It keeps Gaudi's compiled recipes too. */
   hostPath?: Input<string>;
+  /** Keep what vLLM and Triton compile there too. Setting it is a release. Default: false. */
+  compiled?: boolean;
 }
 
 export interface HttpProxySettings {

@@ -45,6 +45,7 @@ export async function activityOf(cluster: Pick<Cluster, "lastLines">, task: Task
   if (progress?.failure !== undefined) return "undoing its work, as it has failed";
   if (action.do === "gate") return "waiting for the gate's questions to be answered";
   if (action.do === "ask proxy") return "waiting for an answer through the proxy";
+  if (action.do === "fetch") return "fetching the image and the weights, while the old workers serve";
   if (action.do === "route") return "moving the traffic";
   if (action.do === "scale") return "scaling its workloads";
   if (action.do !== "wait" && action.do !== "diagnose") return "tidying up";

@@ -101,13 +101,20 @@ export function modelAccess(
   const readsModel = pool !== undefined || !graph.dynamo?.profile.workersServeMetadata;
   const claim = readsModel ? cache?.claim : undefined;
   const hostPath = pool && (cache ? cache.hostPath : pool.localCache);
-  const root = `${claim ? cacheFolder.shared : cacheFolder.local}/huggingface`;
+  const mount = claim ? cacheFolder.shared : cacheFolder.local;
+  const root = `${mount}/huggingface`;
   const env = {
     ...downloadEnv(stack),
     HF_HUB_CACHE: graph.revision ? `${root}/pinned/${digest(graph.revision)}` : `${root}/hub`,
   };
   // Non-root images have no home, or one under /root.
-  const tunables = { HOME: homeFolder, HF_HOME: `${homeFolder}/huggingface`, USER: "tandem" };
+  const home = { HOME: homeFolder, HF_HOME: `${homeFolder}/huggingface`, USER: "tandem" };
+  // vLLM keys its entries by the model, its settings and its own code, but not by the card.
+  const compiled = pool && cache?.compiled && `${mount}/compiled/${digest([image, pool.acceleratorName])}`;
+  const tunables = {
+    ...home,
+    ...(compiled && { VLLM_CACHE_ROOT: `${compiled}/vllm`, TRITON_CACHE_DIR: `${compiled}/triton` }),
+  };
   const folders: Folder[] = [
     scratch("home", homeFolder),
     hostPath
@@ -142,7 +149,7 @@ export function modelAccess(
       ...(downloads
         ? [
             step("download", [download, model, graph.revision ?? "main", wanted], {
-              env: envList({ ...tunables, ...env }),
+              env: envList({ ...home, ...env }),
             }),
           ]
         : []),

@@ -15,6 +15,9 @@ const cache = z
       .describe("Create the claim with this size, as ReadWriteMany. Without it, the claim must exist."),
     storageClass: v.storageClass,
     hostPath: v.absolutePath.optional().describe("A folder on each node. It keeps Gaudi's compiled recipes too."),
+    compiled: v.flag
+      .optional()
+      .describe("Keep what vLLM and Triton compile there too. Setting it is a release. Default: false."),
   })
   .refine(({ claim, hostPath }) => !claim !== !hostPath, "Set exactly one of claim and hostPath.")
   .refine(

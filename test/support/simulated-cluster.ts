@@ -163,7 +163,14 @@ export class SimulatedCluster {
       await clock.sleep(1);
       const task = { spec: job.spec, stackGraphs: this.stackGraphs, job };
       const cluster = this.viewOf(job, this.lifetimes.shift() ?? Infinity);
-      job.result = await converge({ task, cluster, checks: { gate, front: async () => {} }, clock, log() {} }).then(
+      job.result = await converge({
+        task,
+        cluster,
+        checks: { gate, front: async () => {} },
+        fetchAhead: () => clock.sleep(5),
+        clock,
+        log() {},
+      }).then(
         () => ({}),
         (error) => (error instanceof Killed ? undefined : { error }),
       );

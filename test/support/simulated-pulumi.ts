@@ -13,7 +13,7 @@ const workloadsOf = (graph, { generation, workers, cards = 1 }) =>
   }));
 
 const specOf = (graph, { generation, workers, mayStop = true }) => ({
-  ...{ graph, generation, replicas: { frontend: 1, ...workers }, mayStop },
+  ...{ graph, generation, replicas: { frontend: 1, ...workers }, mayStop, fetchesAhead: true },
   ...{ startupSeconds: 80, drainSeconds: 5, gate: { kind: "model" } },
 });
 

@@ -99,6 +99,16 @@ test("an encode role takes the pictures, and the role after it routes to it", ()
   }
 });
 
+test("what vLLM compiles is kept in the cache only on request, apart for each image and card", () => {
+  const rootOf = (cache, more = {}) => podOf({ ...more, stack: { cache } }).env.VLLM_CACHE_ROOT;
+  assert.equal(rootOf({ hostPath: "/srv/a" }), undefined);
+  assert.match(rootOf({ hostPath: "/srv/a", compiled: true }), /^\/cache\/compiled\/\w+\/vllm$/);
+  const variants = [{}, { graph: { image: "b:1.4.2" } }, { pool: { accelerator: "gaudi2" } }];
+  const roots = variants.map((more) => rootOf({ claim: "a", size: "1Ti", compiled: true }, more));
+  assert.equal(new Set(roots).size, variants.length);
+  for (const root of roots) assert.match(root, /^\/shared-cache\//);
+});
+
 test("Gaudi warms up unless told not to, and keeps recipes apart that would not match", () => {
   assertHas(podOf({}).env, { VLLM_SKIP_WARMUP: "false", VLLM_ENGINE_READY_TIMEOUT_S: "7200" });
   assertHas(podOf({ graph: { warmup: false } }).env, { VLLM_SKIP_WARMUP: "true" });

@@ -6,12 +6,12 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { before, test } from "node:test";
 import { parse, stringify } from "yaml";
-import { prometheus } from "../../dev/sandbox/checkers.ts";
-import { nodeAddress } from "../../dev/sandbox/cluster/addresses.ts";
-import { loadNatsExporter } from "../../dev/sandbox/images.ts";
-import { crash, killMain, peersOf, restarted } from "../support/container.ts";
-import { eventually, isReady, LiveStack, mockerGraph, restartsOf, start } from "../support/live-stack.ts";
-import { streamChat, underLoad, withoutLoss } from "../support/load.ts";
+import { prometheus } from "../../../dev/sandbox/checkers.ts";
+import { nodeAddress } from "../../../dev/sandbox/cluster/addresses.ts";
+import { loadNatsExporter } from "../../../dev/sandbox/images.ts";
+import { crash, killMain, peersOf, restarted } from "../../support/container.ts";
+import { eventually, isReady, LiveStack, mockerGraph, restartsOf, start } from "../../support/live-stack.ts";
+import { streamChat, underLoad, withoutLoss } from "../../support/load.ts";
 
 let stack;
 let chat;

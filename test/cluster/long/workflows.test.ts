@@ -9,12 +9,12 @@ import { dirname, join, relative } from "node:path";
 import { json } from "node:stream/consumers";
 import { after, test } from "node:test";
 import { parse, stringify } from "yaml";
-import { actionlint, gh } from "../../dev/sandbox/checkers.ts";
-import { sdkVersion } from "../../dev/sandbox/pulumi.ts";
-import { checkout } from "../../dev/sandbox/tools/cache.ts";
-import { runOnline } from "../../dev/sandbox/tools/process.ts";
-import { attempt, LiveStack, succeed } from "../support/live-stack.ts";
-import { runWorkflow, starts, workflow } from "../support/workflow.ts";
+import { actionlint, gh } from "../../../dev/sandbox/checkers.ts";
+import { sdkVersion } from "../../../dev/sandbox/pulumi.ts";
+import { checkout } from "../../../dev/sandbox/tools/cache.ts";
+import { runOnline } from "../../../dev/sandbox/tools/process.ts";
+import { attempt, LiveStack, succeed } from "../../support/live-stack.ts";
+import { runWorkflow, starts, workflow } from "../../support/workflow.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "tandem-team-"));
 const [repository, state, tools] = ["search-team", "state", "tools"].map((name) => join(folder, name));

@@ -3,12 +3,12 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { images } from "../../catalog/images.ts";
-import { advertiseCards } from "../../dev/sandbox/cards.ts";
-import { model } from "../../dev/sandbox/model.ts";
-import { currentSandbox } from "../../dev/sandbox/state.ts";
-import { attempt, LiveStack, succeed } from "../support/live-stack.ts";
-import { streamChat, withoutLoss } from "../support/load.ts";
+import { images } from "../../../catalog/images.ts";
+import { advertiseCards } from "../../../dev/sandbox/cards.ts";
+import { model } from "../../../dev/sandbox/model.ts";
+import { currentSandbox } from "../../../dev/sandbox/state.ts";
+import { attempt, LiveStack, succeed } from "../../support/live-stack.ts";
+import { streamChat, withoutLoss } from "../../support/load.ts";
 
 const rehearsal = (settings = {}) => ({
   chat: { engine: "mocker", model: model.id, image: images.mocker, startupTimeout: "2m", ...settings },

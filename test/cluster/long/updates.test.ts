@@ -1,11 +1,11 @@
 // Releases under load, on a node whose cards the real scheduler counts.
 import assert from "node:assert/strict";
 import { before, test } from "node:test";
-import { images } from "../../catalog/images.ts";
-import { advertiseCards } from "../../dev/sandbox/cards.ts";
-import { aliasImage, loadMocker } from "../../dev/sandbox/images.ts";
-import { eventually, isReady, LiveStack, mockerGraph, start } from "../support/live-stack.ts";
-import { streamChat, underLoad, withoutLoss } from "../support/load.ts";
+import { images } from "../../../catalog/images.ts";
+import { advertiseCards } from "../../../dev/sandbox/cards.ts";
+import { aliasImage, loadMocker } from "../../../dev/sandbox/images.ts";
+import { eventually, isReady, LiveStack, mockerGraph, start } from "../../support/live-stack.ts";
+import { streamChat, underLoad, withoutLoss } from "../../support/load.ts";
 
 // No other test uses this kind of card.
 const card = "gpu.intel.com/i915";
@@ -112,6 +112,10 @@ test("on a full pool, a release that crashes fails with its last lines and gives
     assert.match(output, /decode pod chat-decode-\S+ on node1 crashed[^]*unrecognized arguments: --no-such-flag/);
     await restored(generation, 4);
   });
+  const log = await stack.kubectl("logs", "--selector=app.kubernetes.io/component=release", "--tail=-1");
+  assert.match(log, new RegExp(`fetching the image and the weights to node1[^]*scaling \\S+${generation}`));
+  assert.match(await stack.kubectl("get", "events"), /Started\s+pod\/chat-fetch-/);
+  assert.deepEqual(await stack.list("pods", "app.kubernetes.io/component=fetch"), []);
 });
 
 test("on a full pool, a new image and topology loses no request, though Pulumi and the Job are killed half way", async (t) => {

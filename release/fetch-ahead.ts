@@ -1,0 +1,68 @@
+// Brings a generation's image and weights to the nodes whose cards it will take, while the old workers still serve.
+import { type Api, ApiError } from "./api.ts";
+import { realClock, type Workload } from "./cluster.ts";
+import { label, type ReleaseSpec } from "./contract.ts";
+import { type PodObject, toPod } from "./objects.ts";
+
+interface Container {
+  image: string;
+  securityContext?: object;
+  volumeMounts?: { name: string }[];
+}
+
+interface PodSpec {
+  containers: Container[];
+  initContainers?: (Container & { name: string })[];
+  volumes?: { name: string }[];
+  [other: string]: unknown;
+}
+
+const cacheSteps = ["own-cache", "download"];
+
+/** The worker's own download steps, with no card, and then its image with nothing to do. */
+function fetcherOf(worker: PodSpec): object {
+  const { securityContext, imagePullSecrets, nodeSelector, tolerations, containers, volumes = [] } = worker;
+  const steps = worker.initContainers?.filter(({ name }) => cacheSteps.includes(name)) ?? [];
+  const mounted = steps.flatMap(({ volumeMounts = [] }) => volumeMounts.map(({ name }) => name));
+  const [main] = containers;
+  return {
+    ...{ securityContext, imagePullSecrets, nodeSelector, tolerations },
+    initContainers: steps,
+    containers: [{ name: "main", image: main?.image, command: ["true"], securityContext: main?.securityContext }],
+    volumes: volumes.filter(({ name }) => mounted.includes(name)),
+    restartPolicy: "Never",
+    automountServiceAccountToken: false,
+    terminationGracePeriodSeconds: 1,
+  };
+}
+
+/** It only saves time, so what fails here is left for the workers' own start to report. */
+export async function fetchAhead(api: Api, spec: ReleaseSpec, workloads: Workload[], nodes: string[]): Promise<void> {
+  const { namespace, graph, generation, startupSeconds } = spec;
+  const labels = { [label.graph]: graph, [label.component]: "fetch" };
+  const path = `/api/v1/namespaces/${namespace}/pods`;
+  const selected = `${path}?labelSelector=${encodeURIComponent(`${label.graph}=${graph},${label.component}=fetch`)}`;
+  const workers = await Promise.all(
+    workloads.map(async ({ kind, name }) => {
+      const found = await api("GET", `/apis/apps/v1/namespaces/${namespace}/${kind}/${name}`);
+      return (JSON.parse(found) as { spec: { template: { spec: PodSpec } } }).spec.template.spec;
+    }),
+  );
+  // Roles mostly have the same image and model.
+  const fetchers = [...new Set(workers.map((each) => JSON.stringify(fetcherOf(each))))];
+  const pods = nodes.flatMap((nodeName) => fetchers.map((each) => ({ ...(JSON.parse(each) as object), nodeName })));
+  for (const [index, pod] of pods.entries()) {
+    const metadata = { name: `${graph}-fetch-${generation}-${index}`, labels };
+    await api("APPLY", `${path}/${metadata.name}?fieldManager=tandem-release`, {
+      ...{ apiVersion: "v1", kind: "Pod", metadata },
+      spec: { ...pod, activeDeadlineSeconds: startupSeconds },
+    }).catch((error: unknown) => {
+      // A quota or an admission policy may refuse it.
+      if (!(error instanceof ApiError)) throw error;
+    });
+  }
+  const isBusy = (pod: PodObject) => /Pending|Running/.test(pod.status.phase ?? "") && !toPod(pod).blocked;
+  for (const deadline = realClock.now() + startupSeconds; realClock.now() < deadline; await realClock.sleep(1))
+    if (!(JSON.parse(await api("GET", selected)) as { items: PodObject[] }).items.some(isBusy)) break;
+  await api("DELETE", selected);
+}
