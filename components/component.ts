@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import * as pulumi from "@pulumi/pulumi";
 import { shownSettings } from "../plan/diff/settings.ts";
 import type { Plan } from "../plan/stack/types.ts";
@@ -64,12 +65,13 @@ export abstract class Component extends pulumi.ComponentResource {
       // Inherited, it would keep an old generation from going.
       return protect ? { props, opts: { ...opts, protect: opts.protect ?? false } } : undefined;
     };
-    const transform: pulumi.ResourceTransform = async (resource) => {
+    // In a provider, the SDK knows the stack and the kind of run only within the call that makes the component.
+    const transform: pulumi.ResourceTransform = AsyncLocalStorage.bind(async (resource) => {
       if (!family.live || !resource.type.startsWith("kubernetes:") || !family.made.has(keyOf(resource)))
         return undefined;
       await refuseChangedPod(resource);
       return repair(family.live, resource);
-    };
+    });
     const transforms = [...(options?.transforms ?? []), ...(outer || !hasEngine() ? [] : [transform])];
     // As its inputs, so that `preview --diff` names the setting behind a change.
     const shown = args.plan ? {} : shownSettings(args);
