@@ -61,6 +61,7 @@ export const optionalFlags: Readonly<Record<string, string>> = {
 
 /** Flags whose value a setting hands on as it was typed, so that only the program's parser can judge it. */
 export const forwardedFlags = {
+  "--kv-cache-dtype": "kvCacheDtype",
   "--block-size": "blockSize",
   "--max-lora-rank": "loraRank",
   "--dyn-tool-call-parser": "toolCallParser",

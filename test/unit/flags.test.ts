@@ -57,6 +57,7 @@ test("a value that the parser refuses is refused, also where a setting hands it 
     [{ args: ["--help"] }, /ends the program/],
     [{ ...vllmServe, args: ["--enable-auto-tool-choice"] }, /needs --tool-call-parser/],
     [{ toolCallParser: "hermez" }, /Did you mean hermes\?/, "toolCallParser"],
+    [{ kvCacheDtype: "fp9" }, /Did you mean fp8\?/, "kvCacheDtype"],
     [{ lora: { a: "s3://b/c" }, loraRank: 48 }, /--max-lora-rank does not take/, "loraRank"],
   ];
   for (const [graph, message, path = "args"] of refused) assertFinds(graph, `error flag-value ~.${path}`, message);
