@@ -1,6 +1,5 @@
 import { basename, dirname } from "node:path/posix";
 import type { Plugin } from "../../catalog/plugins.ts";
-import { metadata } from "../../components/scope.ts";
 import { label } from "../../release/contract.ts";
 import type { PoolPlan } from "../pools/types.ts";
 import type { StackShape } from "../stack/types.ts";

@@ -1,5 +1,4 @@
 import { images } from "../../catalog/images.ts";
-import { metadata } from "../../components/scope.ts";
 import { etcdHasVolumes } from "../../spec/discovery/schema.ts";
 import { etcdPorts } from "../discovery/env.ts";
 import { memberHosts, mirrored } from "../names.ts";

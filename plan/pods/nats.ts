@@ -1,5 +1,4 @@
 import { images } from "../../catalog/images.ts";
-import { metadata } from "../../components/scope.ts";
 import { natsPorts, natsUser } from "../discovery/env.ts";
 import { memberHosts, mirrored } from "../names.ts";
 import type { StackShape } from "../stack/types.ts";

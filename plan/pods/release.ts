@@ -1,5 +1,4 @@
 import { images } from "../../catalog/images.ts";
-import { metadata } from "../../components/scope.ts";
 import type { ReleaseSpec } from "../../release/contract.ts";
 import type { GraphPlan } from "../graphs/types.ts";
 import { digest, keysSecretName, mirrored } from "../names.ts";
