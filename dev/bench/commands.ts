@@ -1,11 +1,13 @@
 // How long a user waits for plan, render and preview.
 import { cpSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { parseAllDocuments } from "yaml";
+import type { KubernetesObject } from "../../components/program/render.ts";
 import { currentSandbox } from "../sandbox/state.ts";
 import { run } from "../sandbox/tools/process.ts";
 import { atMost, noTarget, type Row, timePairs } from "./compare.ts";
 import { peakMiB } from "./memory.ts";
-import { createStack, mockerGraph, type Stack } from "./stack.ts";
+import { createStack, mockerGraph, type Stack, unasked } from "./stack.ts";
 
 // The provider starts only once a resource uses it, so the least that a program can hold is one.
 const emptyProgram = `import * as k8s from "@pulumi/kubernetes";
@@ -17,7 +19,8 @@ export async function* preview(): AsyncGenerator<Row> {
   rmSync(join(empty.folder, "index.ts"));
   writeFileSync(join(empty.folder, "index.ts"), emptyProgram);
   const gaudi = { extends: "stacks/gaudi-1p1d.yaml", pools: { gaudi: { nodes: ["node1"] } } };
-  for (const stack of [await createStack("dev"), await createStack("gaudi-1p1d", gaudi)]) {
+  const dev = await createStack("dev");
+  for (const stack of [dev, await createStack("gaudi-1p1d", gaudi)]) {
     yield {
       what: `\`pulumi preview\` of \`${stack.name}\``,
       against: "a program with the provider and one object",
@@ -27,9 +30,22 @@ export async function* preview(): AsyncGenerator<Row> {
         () => stack.pulumi("preview"),
         () => empty.pulumi("preview"),
       ),
-      target: atMost(1.3),
+      target: atMost(1.25),
     };
   }
+  await Promise.all([dev, empty].map((stack) => stack.pulumi("up", ...unasked)));
+  yield {
+    what: "`pulumi up` of `dev` with no change",
+    against: "a program with the provider and one object",
+    unit: "ms",
+    pairs: await timePairs(
+      7,
+      () => dev.pulumi("up", ...unasked),
+      () => empty.pulumi("up", ...unasked),
+    ),
+    target: atMost(1.5),
+  };
+  await Promise.all([dev, empty].map((stack) => stack.pulumi("destroy", ...unasked)));
 }
 
 /** The `tandem` command as the package has it: compiled, with no source beside it. */
@@ -42,8 +58,11 @@ async function packagedCommand(): Promise<string> {
 }
 
 export async function* plan(): AsyncGenerator<Row> {
-  const commands = { "the package": await packagedCommand(), "a checkout": "cli/tandem.js" };
-  for (const [source, tandem] of Object.entries(commands)) {
+  const commands = [
+    ["the package", await packagedCommand(), 150],
+    ["a checkout", "cli/tandem.js", 250],
+  ] as const;
+  for (const [source, tandem, most] of commands) {
     yield {
       what: `\`tandem plan stacks/gaudi-1p1d.yaml\` from ${source}`,
       against: "`node -e 0`",
@@ -53,41 +72,55 @@ export async function* plan(): AsyncGenerator<Row> {
         () => run(["node", tandem, "plan", "stacks/gaudi-1p1d.yaml"]),
         () => run(["node", "-e", "0"]),
       ),
-      target: { ...atMost(250), text: "at most 250 ms more", figure: ([measured, baseline]) => measured - baseline },
+      target: {
+        ...atMost(most),
+        text: `at most ${most} ms more`,
+        figure: ([measured, baseline]) => measured - baseline,
+      },
     };
   }
 }
 
-export async function* scale(): AsyncGenerator<Row> {
-  const stackOf = (count: number) =>
-    createStack(`graphs-${count}`, {
-      graphs: Object.fromEntries(Array.from({ length: count }, (_, index) => [`graph-${index}`, mockerGraph])),
-    });
-  const [many, few] = [await stackOf(100), await stackOf(10)];
-  const bare = ({ folder, name }: Stack) =>
-    run(["pulumi", "preview", "--stack", name], { cwd: folder, env: { PULUMI_SKIP_CHECKPOINTS: "true" } });
-  const commands: [name: string, pairs: number, command: (stack: Stack) => Promise<string>][] = [
-    ["tandem plan", 5, (stack) => stack.tandem("plan")],
-    ["tandem render", 3, (stack) => stack.tandem("render")],
-    ["PULUMI_SKIP_CHECKPOINTS=true pulumi preview", 3, bare],
-  ];
-  const row = async (name: string, count: number, command: (stack: Stack) => Promise<string>): Promise<Row> => ({
-    what: `\`${name}\` of 100 graphs`,
-    against: "10 graphs",
-    unit: "ms",
-    pairs: await timePairs(
-      count,
-      () => command(many),
-      () => command(few),
-      0,
-    ),
-    target: atMost(10),
+const stackOf = (count: number) =>
+  createStack(`graphs-${count}`, {
+    graphs: Object.fromEntries(Array.from({ length: count }, (_, index) => [`graph-${index}`, mockerGraph])),
   });
-  for (const [name, count, command] of commands) {
+
+/** Applies what `status` reads, with no pod: a small machine cannot run 100 graphs. */
+async function applyIdle(stack: Stack): Promise<void> {
+  const items = parseAllDocuments(await stack.tandem("render"))
+    .map((each) => each.toJS() as KubernetesObject & { spec?: object })
+    .filter(({ kind }) => /^(Namespace|Service|Deployment)$/.test(kind))
+    .map((each) => (each.kind === "Deployment" ? { ...each, spec: { ...each.spec, replicas: 0 } } : each));
+  await run(["kubectl", "apply", "--filename=-"], { input: JSON.stringify({ apiVersion: "v1", kind: "List", items }) });
+}
+
+export async function* scale(): AsyncGenerator<Row> {
+  const [many, few, one] = [await stackOf(100), await stackOf(10), await stackOf(1)];
+  const preview =
+    ({ folder, name }: Stack) =>
+    () =>
+      run(["pulumi", "preview", "--stack", name], { cwd: folder, env: { PULUMI_SKIP_CHECKPOINTS: "true" } });
+  const tandem = (stack: Stack, command: string) => () => stack.tandem(command);
+  const comparisons = [
+    ["tandem plan", "10 graphs", tandem(many, "plan"), tandem(few, "plan"), 10],
+    ["tandem render", "`tandem plan` of them", tandem(many, "render"), tandem(many, "plan"), 5],
+    ["PULUMI_SKIP_CHECKPOINTS=true pulumi preview", "10 graphs", preview(many), preview(few), 7],
+  ] as const;
+  for (const [name, against, measured, baseline, most] of comparisons) {
     // In runs of their own, as watching costs time. They warm the caches too.
-    const peaks: Row["pairs"] = [[await peakMiB(() => command(many)), await peakMiB(() => command(few))]];
-    yield await row(name, count, command);
-    yield { what: "its peak memory", against: "10 graphs", unit: "MiB", pairs: peaks, target: noTarget };
+    const peaks: Row["pairs"] = [[await peakMiB(measured), await peakMiB(baseline)]];
+    const pairs = await timePairs(3, measured, baseline, 0);
+    yield { what: `\`${name}\` of 100 graphs`, against, unit: "ms", pairs, target: atMost(most) };
+    yield { what: "its peak memory", against, unit: "MiB", pairs: peaks, target: noTarget };
   }
-  yield await row("pulumi preview", 1, (stack) => stack.pulumi("preview"));
+  for (const stack of [many, one]) await applyIdle(stack);
+  // It exits with 1, as no graph serves.
+  const status =
+    ({ folder, name }: Stack) =>
+    () =>
+      run(["sh", "-c", `node cli/tandem.js status Pulumi.${name}.yaml | grep --count graph-0`], { cwd: folder });
+  const pairs = await timePairs(5, status(many), status(one));
+  yield { what: "`tandem status` of 100 graphs", against: "one graph", unit: "ms", pairs, target: atMost(3) };
+  await run(["kubectl", "delete", "namespace", many.namespace, one.namespace]);
 }

@@ -53,7 +53,7 @@ export async function* up(): AsyncGenerator<Row> {
     ...row,
     what: "`pulumi up` of `dev` to the first answer",
     pairs: runs.map(([a, b]) => [a.answered, b.answered]),
-    target: atMost(1.5),
+    target: atMost(1.3),
   };
   yield {
     ...row,
