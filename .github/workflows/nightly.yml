@@ -40,6 +40,9 @@ jobs:
       # The sandbox needs root.
       - run: |
           sudo modprobe br_netfilter
-          sudo env "PATH=$PATH" TANDEM_ORACLE=whole "TANDEM_VLLM_GAUDI=$RUNNER_TEMP/vllm-gaudi" npm run "$SCRIPT"
+          sudo apt-get update && sudo apt-get install --yes debian-archive-keyring
+          sudo --preserve-env=TANDEM_DEBIAN_MIRROR env "PATH=$PATH" TANDEM_ORACLE=whole "TANDEM_VLLM_GAUDI=$RUNNER_TEMP/vllm-gaudi" npm run "$SCRIPT"
         env:
           SCRIPT: ${{ matrix.script }}
+          # For HAProxy, which Ubuntu lacks in this version.
+          TANDEM_DEBIAN_MIRROR: ${{ vars.DEBIAN_MIRROR }}

@@ -35,7 +35,7 @@ Later runs take about a minute.\n`);
 await main(async () => {
   warnOfFirstRun();
   await timed("Started a local Kubernetes cluster", () =>
-    start(name, { tethered: !keep, networkPolicy: false, keda: false, vllm: engine === "vllm" }),
+    start(name, { tethered: !keep, networkPolicy: false, keda: false, haproxy: false, vllm: engine === "vllm" }),
   );
   const project = createProject(stack, { config: demoConfig(engine), parent: stateDirectory(name) });
   const tour = [process.execPath, join(import.meta.dirname, "demo/tour.ts"), engine, keep ? "keep" : "destroy"];

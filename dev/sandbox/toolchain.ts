@@ -19,6 +19,8 @@ export interface Features {
   vllm?: boolean;
   /** Add KEDA's images. On by default. */
   keda?: boolean;
+  /** Add the endpoint's image. On by default. */
+  haproxy?: boolean;
 }
 
 export type Toolchain = Awaited<ReturnType<typeof setUpToolchain>>;
@@ -78,7 +80,7 @@ async function all<T extends Record<string, unknown>>(jobs: T): Promise<{ [K in 
 }
 
 /** Everything that a sandbox runs, as folders in the cache. All of it is set up at once, so downloads overlap builds. */
-export function setUpToolchain({ networkPolicy = true, vllm = false, keda = true }: Features = {}) {
+export function setUpToolchain({ networkPolicy = true, vllm = false, keda = true, haproxy = true }: Features = {}) {
   const mocker = mockerInstall();
   return all({
     pulumi: pulumiTools(),
@@ -91,7 +93,7 @@ export function setUpToolchain({ networkPolicy = true, vllm = false, keda = true
     system: systemTools(),
     kubernetes: condaPrefix("kubernetes", kubernetesPackages),
     web: condaPrefix("nginx-and-node", [`nginx=${versionOf(images.nginx)}`, `nodejs=${versionOf(images.node)}`]),
-    haproxy: haproxyRoot(),
+    haproxy: haproxy ? haproxyRoot() : undefined,
     keda: keda ? kedaPrograms() : undefined,
     mocker,
     vllm: vllm ? vllmInstall() : undefined,

@@ -115,15 +115,19 @@ export async function standInImages(tools: Toolchain): Promise<Image[]> {
       },
       files: { "/usr/sbin/nginx": `#!/bin/sh\nexec ${mounted(tools.web, "sbin/nginx")} -p / "$@"\n` },
     },
-    {
-      name: images.haproxy,
-      env,
-      stopSignal: "SIGUSR1",
-      links: alpine,
-      files: {
-        "/usr/local/sbin/haproxy": `#!/bin/sh\nexec ${haproxyCommand(mounted(tools.haproxy)).join(" ")} "$@"\n`,
-      },
-    },
+    ...(tools.haproxy
+      ? [
+          {
+            name: images.haproxy,
+            env,
+            stopSignal: "SIGUSR1",
+            links: alpine,
+            files: {
+              "/usr/local/sbin/haproxy": `#!/bin/sh\nexec ${haproxyCommand(mounted(tools.haproxy)).join(" ")} "$@"\n`,
+            },
+          },
+        ]
+      : []),
     ...kedaImages(tools),
     dynamoImage(images.mocker, tools, tools.mocker),
     ...(tools.vllm ? [engineImage(tools, tools.vllm)] : []),

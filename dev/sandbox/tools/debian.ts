@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { cachedTool } from "./cache.ts";
-import { requireProgram, run, runOnline } from "./process.ts";
+import { requireProgram, run, runOnline, SandboxError } from "./process.ts";
 
 const debianKeys = "/usr/share/keyrings/debian-archive-keyring.gpg";
 
@@ -9,6 +9,15 @@ interface Choices {
   withLibraries?: boolean;
   /** Debian's suites to take them from, instead of the machine's own sources. */
   suites?: string[];
+}
+
+async function debianMirror(): Promise<string> {
+  const known = await run(["apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)"]);
+  const mirror = process.env.TANDEM_DEBIAN_MIRROR || /^\S+:\/\/[^/]+\/debian\/$/m.exec(known)?.[0];
+  if (mirror) return mirror;
+  throw new SandboxError(
+    "apt knows no mirror of Debian. Install debian-archive-keyring, and set TANDEM_DEBIAN_MIRROR to one.",
+  );
 }
 
 /** Unpacks the distribution's packages once, without installing them, and returns the root that they lie under. */
@@ -24,9 +33,8 @@ export function debianPackages(
     mkdirSync(join(work, "lists/partial"), { recursive: true });
     const settings = [`Dir::State::Lists=${work}/lists`, `Dir::Cache=${work}`, "Acquire::Languages=none"];
     if (suites) {
-      const sources = suites.map(
-        (suite) => `deb [signed-by=${debianKeys}] http://deb.debian.org/debian ${suite} main\n`,
-      );
+      const mirror = await debianMirror();
+      const sources = suites.map((suite) => `deb [signed-by=${debianKeys}] ${mirror} ${suite} main\n`);
       writeFileSync(join(work, "sources.list"), sources.join(""));
       settings.push(
         `Dir::Etc::SourceList=${work}/sources.list`,
