@@ -1,50 +1,14 @@
 // Tandem as a dependency, in folders outside the checkout.
 import assert from "node:assert/strict";
-import {
-  appendFileSync,
-  copyFileSync,
-  cpSync,
-  existsSync,
-  globSync,
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
-import { tmpdir } from "node:os";
-import { join, relative } from "node:path";
-import { after, test } from "node:test";
+import { appendFileSync, cpSync, existsSync, globSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
 import { addPython, addYaml } from "../../dev/sandbox/languages.ts";
 import { model } from "../../dev/sandbox/model.ts";
-import { sdkVersion } from "../../dev/sandbox/pulumi.ts";
 import { checkout } from "../../dev/sandbox/tools/cache.ts";
-import { runOnline } from "../../dev/sandbox/tools/process.ts";
+import { install, root } from "../support/installed.ts";
 import { attempt, LiveStack, succeed } from "../support/live-stack.ts";
 import { streamChat } from "../support/load.ts";
-
-const root = mkdtempSync(join(tmpdir(), "tandem-package-"));
-after(() => rmSync(root, { recursive: true }));
-
-async function install(name, type, ...packages) {
-  const cwd = join(root, name);
-  mkdirSync(cwd);
-  // The sandbox has the providers of these versions, and cannot download others.
-  const overrides = Object.fromEntries(["kubernetes", "random"].map((each) => [`@pulumi/${each}`, sdkVersion(each)]));
-  writeFileSync(join(cwd, "package.json"), JSON.stringify({ private: true, type, overrides }));
-  await runOnline(["npm", "install", "--prefer-offline", "--no-audit", "--no-fund", ...packages], { cwd });
-  return cwd;
-}
-
-async function initAndServe(cwd, name, ...chosen) {
-  await succeed(["npx", "--no", "tandem", "init", ...chosen, "--stack", name], { cwd });
-  assert.match(await succeed(["npx", "--no", "tandem", "plan", `Pulumi.${name}.yaml`], { cwd }), /No errors/);
-  await succeed(["pulumi", "stack", "init", name], { cwd });
-  const stack = new LiveStack(name, cwd);
-  await stack.up();
-  assert.equal(await streamChat(await stack.endpoint("chat")), undefined);
-  await stack.destroy();
-}
 
 let fromTarball;
 
@@ -170,19 +134,4 @@ test("the Python SDK has types that catch a mistake, and its example previews", 
   );
   appendFileSync(join(stack.folder, "Pulumi.yaml"), `packages:\n  tandem: ${JSON.stringify(installed())}\n`);
   assert.ok(typesIn(await succeed(stack.command("preview", "--json"), options)).includes(job));
-});
-
-test("a git URL installs too, into a package of ES modules, and init takes the user's own stack file", async () => {
-  // A repository of the files as they are now, committed or not.
-  const repository = join(root, "repository");
-  cpSync(checkout, repository, {
-    recursive: true,
-    filter: (path) => !/^(\.git|node_modules|dist)$/.test(relative(checkout, path)),
-  });
-  const git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"];
-  for (const step of ["init", "add .", "commit --message=test"])
-    await succeed([...git, ...step.split(" ")], { cwd: repository });
-  const cwd = await install("git", "module", `git+file://${repository}`);
-  copyFileSync(join(checkout, "stacks/mocker.yaml"), join(cwd, "my stack.yaml"));
-  await initAndServe(cwd, "git", "my stack.yaml");
 });

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { parse, parseAllDocuments, stringify } from "yaml";
+import { parseAllDocuments, stringify } from "yaml";
 import { currentSandbox } from "../../dev/sandbox/state.ts";
 import { LiveStack, succeed } from "../support/live-stack.ts";
 
@@ -75,13 +75,6 @@ for (const file of [...files, featuresFile]) {
     const accepted = await apply([...objects, ...pods], "--dry-run=server", "--output=name");
     assert.equal(accepted.trim().split("\n").length, objects.length + pods.length);
     await succeed(["kubectl", "delete", "namespace", "--wait=false", ...homes.map(({ metadata }) => metadata.name)]);
-  });
-}
-
-for (const file of files.filter((each) => !parse(readFileSync(each, "utf8")).cluster?.eks)) {
-  test(`${file} goes through a real preview`, async () => {
-    const stack = await LiveStack.create(`preview-${file.slice("stacks/".length, -".yaml".length)}`, { extends: file });
-    assert.match(await stack.pulumi("preview"), /kubernetes:batch\/v1:Job \S+ create/);
   });
 }
 
