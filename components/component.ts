@@ -144,7 +144,8 @@ export abstract class Component extends pulumi.ComponentResource {
 
   /** For a component with a generation, in a program that may have transforms of its own. */
   protected watchTransforms(): void {
-    if (!this.outer && hasEngine()) checkPodsLast();
+    // The engine keeps transforms in the order in which they arrive. Once this has its URN, the program's have.
+    if (!this.outer && hasEngine()) this.urn.apply(checkPodsLast);
   }
 
   /** A value that resolves once every member exists, so that what takes it depends on them. */
