@@ -28,7 +28,9 @@ function fetcherOf(worker: PodSpec): object {
   return {
     ...{ securityContext, imagePullSecrets, nodeSelector, tolerations },
     initContainers: steps,
-    containers: [{ name: "main", image: main?.image, command: ["true"], securityContext: main?.securityContext }],
+    containers: [
+      { name: "main", image: main?.image, command: ["python3", "-c", ""], securityContext: main?.securityContext },
+    ],
     volumes: volumes.filter(({ name }) => mounted.includes(name)),
     restartPolicy: "Never",
     automountServiceAccountToken: false,
