@@ -24,35 +24,38 @@ const roleJson = (graph: GraphPlan, role: RolePlan, { memory } = role) => ({
 });
 
 /** The plan for programs. Fields are only ever added to it. */
-export const planJson = (plan: Plan, load?: Load, { ok, findings, graphs, pools, cost } = plan): object => ({
-  ok,
-  diagnostics: findings.map(({ level, rule, path, message, file, line }) => ({
-    level,
-    rule,
-    path,
-    message,
-    file,
-    line,
-  })),
-  graphs: Object.fromEntries(
-    graphs.map((graph) => {
-      const roles = Object.fromEntries(graph.roles.map((role) => [role.name, roleJson(graph, role)]));
-      const estimate = load && estimateJson(estimateOf(graph, cost, load));
-      return [graph.name, { generation: graph.generation, update: graph.update, roles, ...(load && { estimate }) }];
-    }),
-  ),
-  pools: Object.fromEntries(
-    pools.map((pool) => [
-      pool.name,
-      {
-        hostMemoryGiB: rounded(fullestNode(pool, graphs)?.gibibytes ?? 0, 3),
-        nodeMemoryGiB: nodeMemoryGiB(pool) ?? null,
-      },
-    ]),
-  ),
-  cost: { hourlyUsd: rounded(cost.hourlyUsd, 5) },
-  scaling: cardRangeOf(plan),
-});
+export function planJson(plan: Plan, load?: Load): object {
+  const { ok, findings, graphs, pools, cost } = plan;
+  return {
+    ok,
+    diagnostics: findings.map(({ level, rule, path, message, file, line }) => ({
+      level,
+      rule,
+      path,
+      message,
+      file,
+      line,
+    })),
+    graphs: Object.fromEntries(
+      graphs.map((graph) => {
+        const roles = Object.fromEntries(graph.roles.map((role) => [role.name, roleJson(graph, role)]));
+        const estimate = load && estimateJson(estimateOf(graph, cost, load));
+        return [graph.name, { generation: graph.generation, update: graph.update, roles, ...(load && { estimate }) }];
+      }),
+    ),
+    pools: Object.fromEntries(
+      pools.map((pool) => [
+        pool.name,
+        {
+          hostMemoryGiB: rounded(fullestNode(pool, graphs)?.gibibytes ?? 0, 3),
+          nodeMemoryGiB: nodeMemoryGiB(pool) ?? null,
+        },
+      ]),
+    ),
+    cost: { hourlyUsd: rounded(cost.hourlyUsd, 5) },
+    scaling: cardRangeOf(plan),
+  };
+}
 
 const usual: Load = { ...usualLengths, concurrency: 8 };
 

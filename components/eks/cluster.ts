@@ -206,8 +206,8 @@ export class Cluster extends pulumi.ComponentResource implements NodeSource {
     const groups = nodeGroupsOf(plan as AwsScope["plan"]).filter(({ pool }) => pool);
     await warnOfQuotas(scope, groups);
     const joining = plan.pools.find(({ settings }) => settings.hybrid);
+    await Promise.all(groups.map((group) => createNodeGroup(own, home, group)));
     return {
-      groups: await Promise.all(groups.map((group) => createNodeGroup(own, home, group))),
       joinScript: joining && hybrid?.scriptFor(joining),
     };
   }

@@ -4,7 +4,6 @@ import type { Plan } from "../../plan/stack/types.ts";
 import type { Tree } from "../../spec/merge.ts";
 
 export interface PoolNodes {
-  groups: pulumi.Resource[];
   joinScript?: pulumi.Output<string>;
 }
 

@@ -15,12 +15,18 @@ export function cardRangeOf({ graphs, pools, cost }: Plan): CardRange | undefine
   if (!graphs.some(isScaled)) return undefined;
   const priceOf = (name: string) =>
     cost.lines.find(({ pricePath }) => pricePath === `pools.${name}.hourlyUsdPerNode`)?.hourlyUsd ?? NaN;
-  const sum = (running: GraphShape[], priced: boolean) =>
-    pools.reduce((total, pool) => {
-      const cards = cardsIn(demandOn(pool, running));
-      return total + (cards && priced ? (cards * priceOf(pool.name)) / pool.cards : cards);
-    }, 0);
-  const ends = [graphs.filter(({ settings }) => !settings.scale?.idleAfter), graphs.map(atLargest)];
-  const [cards, dollars] = [false, true].map((priced) => ends.map((each) => sum(each, priced)) as [number, number]);
-  return { cards: cards ?? [0, 0], hourlyUsd: dollars?.some(Number.isNaN) ? undefined : dollars };
+  const useOf = (running: GraphShape[]) => {
+    let [cards, dollars] = [0, 0];
+    for (const pool of pools) {
+      const held = cardsIn(demandOn(pool, running));
+      cards += held;
+      // A pool that is not in use needs no price.
+      if (held > 0) dollars += (held * priceOf(pool.name)) / pool.cards;
+    }
+    return { cards, dollars };
+  };
+  const least = useOf(graphs.filter(({ settings }) => !settings.scale?.idleAfter));
+  const most = useOf(graphs.map(atLargest));
+  const isPriced = !Number.isNaN(least.dollars + most.dollars);
+  return { cards: [least.cards, most.cards], hourlyUsd: isPriced ? [least.dollars, most.dollars] : undefined };
 }
