@@ -49,7 +49,8 @@ const [, next, , small, , sleepy] = graphs;
 sleepy.up = false;
 const endpoint = await startEndpoint(settings, graphs);
 after(() => [endpoint, ...graphs].forEach((each) => each.stop()));
-afterEach(() => assert.doesNotMatch(endpoint.errors, /Lua|ALERT.*(?<!has no server available!)$/m));
+// HAProxy's messages start with their level. Its report of a slow machine does not, and always mentions Lua.
+afterEach(() => assert.doesNotMatch(endpoint.errors, /^\[\w+\].*Lua|ALERT.*(?<!has no server available!)$/m));
 
 const clientOf = (team, { url } = endpoint) =>
   new OpenAI({ baseURL: `${url}/v1`, apiKey: `key-${team}`, maxRetries: 0 });
