@@ -1,5 +1,5 @@
 // The only code in Tandem that calls the Hugging Face Hub.
-import { z } from "zod";
+import * as z from "zod";
 import { parseModelConfig, type Pin } from "../spec/models.ts";
 import { UserError } from "../spec/user-error.ts";
 

@@ -5,7 +5,8 @@ import { isTree } from "../spec/merge.ts";
 export const sortedEntries = <Value>(map: Readonly<Record<string, Value>>): [string, Value][] =>
   Object.entries(map).sort(([a], [b]) => (a < b ? -1 : 1));
 
-const sortedKeys = (_: string, value: unknown) => (isTree(value) ? Object.fromEntries(sortedEntries(value)) : value);
+export const sortedKeys = (_: string, value: unknown) =>
+  isTree(value) ? Object.fromEntries(sortedEntries(value)) : value;
 
 /** Eight hex digits that follow a value's content, whatever the order of its keys. */
 export const digest = (value: unknown): string =>

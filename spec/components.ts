@@ -1,5 +1,5 @@
 // The arguments of each component. All but a few are settings of a stack, and keep their meaning.
-import { z } from "zod";
+import * as z from "zod";
 import { etcdSchema, natsSchema } from "./discovery/schema.ts";
 import { eksSchema } from "./eks/schema.ts";
 import { graphSchema } from "./graphs/schema.ts";

@@ -1,7 +1,7 @@
 // What a stack's own files say about its models: a `modelConfig`, or a file that `tandem pin` wrote.
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { type Finding, refusal } from "./finding.ts";
 import { isTree, type Tree } from "./merge.ts";
 import type { Settings } from "./stack/schema.ts";

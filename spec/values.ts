@@ -1,5 +1,5 @@
 // The kinds of value that settings are made of. Each takes the spellings that people type, and Pulumi's strings.
-import { z } from "zod";
+import * as z from "zod";
 import { workerImagePins } from "../catalog/dynamo.ts";
 import { isTree } from "./merge.ts";
 import { suggestion } from "./nearest.ts";

@@ -92,7 +92,8 @@ export function afterProxy(scope: Scope, proxy: k8s.apps.v1.Deployment | undefin
       const rolledAt = Date.parse(conditions?.find(({ type }) => type === "Progressing")?.lastUpdateTime ?? "");
       if (!pulumi.runtime.isDryRun() && version > 1 && Date.now() - rolledAt < recentMs)
         await sleep((routingDelaySeconds + 2) * 1000);
-      return proxy;
+      // What waits for this Output depends on the proxy already.
+      return [];
     });
   return { ...scope, options: after(scope, settled) };
 }

@@ -1,9 +1,10 @@
 import * as pulumi from "@pulumi/pulumi";
+import { sortedKeys } from "../../plan/names.ts";
 import { podSecrets } from "../../plan/stack/secrets.ts";
 import type { Plan } from "../../plan/stack/types.ts";
 import type { Tree } from "../../spec/merge.ts";
 import { createStorageClass, createVolumeWait } from "../eks/storage.ts";
-import { reveal } from "../live/values.ts";
+import { valuesOf } from "../live/values.ts";
 import { deploy } from "./deploy.ts";
 
 export interface KubernetesObject extends Tree {
@@ -29,34 +30,47 @@ const rank = ({ kind }: KubernetesObject) =>
 const key = (object: KubernetesObject) =>
   `${String(rank(object)).padStart(2)} ${object.kind} ${object.metadata.namespace} ${object.metadata.name}`;
 
-/** Secrets arrive wrapped. Their keys are worth showing; their values are not real here, and are left out. */
+/** A Secret's keys are worth showing. Its values are not real here, and are left out. */
 function toObject(inputs: Tree): KubernetesObject {
-  const revealed = JSON.stringify(reveal(inputs));
   const { apiVersion, kind, metadata, ...rest } = JSON.parse(
-    revealed.replaceAll('"x_kubernetes_preserve_unknown_fields"', '"x-kubernetes-preserve-unknown-fields"'),
+    JSON.stringify(inputs, sortedKeys).replaceAll(
+      '"x_kubernetes_preserve_unknown_fields"',
+      '"x-kubernetes-preserve-unknown-fields"',
+    ),
   ) as KubernetesObject;
   if (kind === "Secret")
     rest.stringData = Object.fromEntries(Object.keys(rest.stringData ?? {}).map((name) => [name, ""]));
   return { apiVersion, kind, metadata, ...rest };
 }
 
-/** Runs the real components under Pulumi's mocks, and returns the Kubernetes objects that they register. */
-export async function renderObjects(plan: Plan): Promise<KubernetesObject[]> {
-  const objects: KubernetesObject[] = [];
-  const mocks: pulumi.runtime.Mocks = {
-    newResource({ type, name, inputs }) {
-      if (type.startsWith("kubernetes:")) objects.push(toObject(inputs as Tree));
-      return { id: name, state: { ...inputs, result: "unset", status: {} } };
-    },
-    call: () => ({}),
-  };
-  await pulumi.runtime.setMocks(mocks, "tandem", plan.stack, false);
+function declare(plan: Plan): void {
   if (plan.settings.cluster.eks) {
     createStorageClass("tandem");
     createVolumeWait("tandem", plan);
   }
   const named = [...podSecrets(plan.settings).map(([, secret]) => secret), plan.settings.registry.credentials];
   deploy(plan, Object.fromEntries(named.flatMap((name) => (typeof name === "string" ? [[name, ""]] : []))), {});
+}
+
+/** Runs the real components under Pulumi's mocks, and returns the Kubernetes objects that they register. */
+export async function renderObjects(plan: Plan): Promise<KubernetesObject[]> {
+  const mocks: pulumi.runtime.Mocks = {
+    newResource: ({ name, inputs }) => ({ id: name, state: { ...inputs, result: "unset", status: {} } }),
+    call: () => ({}),
+  };
+  await pulumi.runtime.setMocks(mocks, "tandem", plan.stack, false);
+  const objects: Promise<KubernetesObject>[] = [];
+  // The mocks get only what other resources read. A whole object's way there and back would take half of the time.
+  const collect: pulumi.ResourceTransformation = ({ type, props, opts }) => {
+    if (!type.startsWith("kubernetes:")) return undefined;
+    objects.push(valuesOf<Tree>(props).then(toObject));
+    const blank = Object.fromEntries(Object.keys(props).map((key) => [key, undefined]));
+    return { props: { ...blank, metadata: { name: props.metadata.name } }, opts };
+  };
+  await pulumi.runtime.runInPulumiStack(async () => {
+    pulumi.runtime.registerStackTransformation(collect);
+    declare(plan);
+  });
   await pulumi.runtime.disconnect();
-  return objects.sort((a, b) => (key(a) < key(b) ? -1 : 1));
+  return (await Promise.all(objects)).sort((a, b) => (key(a) < key(b) ? -1 : 1));
 }

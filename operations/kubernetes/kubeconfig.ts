@@ -4,6 +4,7 @@ import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 import type { KubeConfig } from "@kubernetes/client-node";
 import { UserError } from "../../spec/user-error.ts";
+import { kubeConfigClass } from "./library.ts";
 
 /** The provider's settings of these names. */
 export interface KubeconfigSource {
@@ -16,8 +17,7 @@ export interface KubeconfigSource {
 const lenient = { onInvalidEntry: "filter" } as const;
 
 export async function loadKubeconfig({ kubeconfig, context, cluster }: KubeconfigSource): Promise<KubeConfig> {
-  // The package's entry point would also load its clients for exec, copy and watch.
-  const { KubeConfig } = await import("@kubernetes/client-node/dist/config.js");
+  const KubeConfig = await kubeConfigClass();
   const read = (load: (part: KubeConfig) => void) => {
     const part = new KubeConfig();
     try {

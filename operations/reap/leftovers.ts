@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import { z } from "zod";
+import * as z from "zod";
 import { stackTag } from "../../plan/eks/cluster.ts";
 import { UserError } from "../../spec/user-error.ts";
 import type { Resource } from "./backend.ts";

@@ -1,5 +1,5 @@
 // Requests and tokens by team, model and graph, from the endpoint's usage lines or from its counters in Prometheus.
-import { z } from "zod";
+import * as z from "zod";
 import { send } from "../../release/http.ts";
 import { UserError } from "../../spec/user-error.ts";
 

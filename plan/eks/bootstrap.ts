@@ -1,5 +1,5 @@
 // Which of GitHub's environments may do what to the state and its keys.
-import { z } from "zod";
+import * as z from "zod";
 import * as v from "../../spec/values.ts";
 import { allow, type Statement } from "./policies.ts";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { stackSchema } from "../../spec/stack/schema.ts";
 import { engineFor, engineNames } from "../engines/index.ts";
 

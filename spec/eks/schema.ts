@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { defaultEksVersion, nodeSystems } from "../../catalog/eks.ts";
 import * as v from "../values.ts";
 

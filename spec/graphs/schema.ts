@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { scaleSchema } from "../scaling/schema.ts";
 import * as v from "../values.ts";
 import { containerSettings, podSettings } from "./container.ts";

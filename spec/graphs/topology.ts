@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 export const roleNames = ["encode", "prefill", "decode", "worker"] as const;
 export type RoleName = (typeof roleNames)[number];

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { acceleratorNames } from "../../catalog/accelerators.ts";
 import { eksPoolSettings } from "../eks/schema.ts";
 import * as v from "../values.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { etcdSchema, natsSchema } from "../discovery/schema.ts";
 import { eksSchema } from "../eks/schema.ts";
 import { endpointSchema } from "../endpoint/schema.ts";
