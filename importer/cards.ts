@@ -1,5 +1,5 @@
 // The cards that a manifest asks for, and those that the stack will use.
-import { z } from "zod";
+import * as z from "zod";
 import { type AcceleratorName, accelerators } from "../catalog/accelerators.ts";
 import { families } from "../catalog/families.ts";
 import { engines } from "../plan/engines/index.ts";

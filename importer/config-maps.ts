@@ -1,7 +1,7 @@
 // Flags that come from a ConfigMap among the manifests: through a variable, or in the file that --config names.
 import { posix } from "node:path";
 import { parse } from "yaml";
-import { z } from "zod";
+import * as z from "zod";
 import { isUnder } from "../plan/graphs/rules/models.ts";
 import { isTree, type Tree } from "../spec/merge.ts";
 import { UserError } from "../spec/user-error.ts";

@@ -1,6 +1,6 @@
 // Kubernetes objects, from files that people wrote or that `kubectl get -o yaml` printed.
 import { LineCounter, parseAllDocuments } from "yaml";
-import { z } from "zod";
+import * as z from "zod";
 import { isTree } from "../spec/merge.ts";
 import { UserError } from "../spec/user-error.ts";
 import type { Note } from "./notes.ts";

@@ -1,5 +1,5 @@
 // Both versions of a DynamoGraphDeployment, as one list of services with ordinary Kubernetes pods.
-import { z } from "zod";
+import * as z from "zod";
 import { UserError } from "../spec/user-error.ts";
 import type { Manifest } from "./manifests.ts";
 import { leaveOut, type Note, type Notes } from "./notes.ts";

@@ -1,5 +1,5 @@
 // A worker whose main container only links Dynamo to an engine's own server, which runs beside it in the pod.
-import { z } from "zod";
+import * as z from "zod";
 import { engines } from "../plan/engines/index.ts";
 import { groupFlags } from "./flags.ts";
 import { leaveOut } from "./notes.ts";

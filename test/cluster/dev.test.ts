@@ -9,7 +9,7 @@ import { parse, stringify } from "yaml";
 import { images } from "../../catalog/images.ts";
 import { model } from "../../dev/sandbox/model.ts";
 import { devGraphs } from "../../dev/sandbox/project.ts";
-import { attempt, componentOf, eventually, LiveStack, succeed } from "../support/live-stack.ts";
+import { attempt, componentOf, eventually, LiveStack, start, succeed } from "../support/live-stack.ts";
 import { streamChat, withoutLoss } from "../support/load.ts";
 
 let stack;
@@ -80,6 +80,27 @@ test("status, chat and logs find the selected stack, and status needs no more th
 
   assert.match(await tandem(["chat", "Hello?"]), /\S/);
   assert.match(await tandem(["logs", "--role=decode", "--tail=2"]), /^(\[chat-decode-\S+\] .*\n){2}$/);
+});
+
+test("chat holds a conversation on a terminal, and logs --follow shows its requests as they come", async (t) => {
+  const follow = start(["node", "cli/tandem.js", "logs", "--role=frontend", "--follow", "--tail=1"], {
+    cwd: stack.folder,
+  });
+  t.after(() => follow.child.kill());
+  let followed = "";
+  follow.child.stdout.on("data", (text) => (followed += text));
+  await eventually("the log's last line", () => followed);
+  const earlier = followed.length;
+  // `script` gives the command a terminal, and ends its input with Ctrl-D.
+  const screen = await succeed(["script", "--quiet", "--return", "--command=node cli/tandem.js chat", "/dev/null"], {
+    cwd: stack.folder,
+    input: "Hello?\n\nAnd then?\n",
+  });
+  assert.match(screen, /Ask away/);
+  assert.equal(screen.match(/The words are random/g).length, 2);
+  await eventually("the requests in the log", () =>
+    /^\[chat-frontend-\S+\] .*chat.completions/m.test(followed.slice(earlier)),
+  );
 });
 
 test("a preview then shows no changes, also after a refresh", async () => {
