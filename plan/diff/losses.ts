@@ -4,8 +4,10 @@ import { createdVpc } from "../eks/cluster.ts";
 import { releaseEffects } from "../graphs/describe.ts";
 import { contextOf } from "../graphs/gate.ts";
 import type { GraphPlan } from "../graphs/types.ts";
+import { isParkedByHand } from "../scaling/sizes.ts";
 import type { Plan } from "../stack/types.ts";
 import { grouped } from "../words.ts";
+import { endpointLosses, lostAddress } from "./endpoint.ts";
 import type { GraphChange } from "./graphs.ts";
 import { nodeLosses } from "./nodes.ts";
 import { storageChanges } from "./storage.ts";
@@ -18,8 +20,9 @@ function* graphLosses(
 ): Iterable<string> {
   const graph = `Graph ${quote(name)}`;
   if (kind === "stopped") {
-    const parked = next?.graphs.some((each) => each.name === name);
-    yield `**Down:** ${graph} stops serving${parked ? `, as ${next?.graphs.find((each) => each.name === name)?.roles[0]?.replicas ? "its pool has no nodes" : "it is parked"}` : ", and its address and API keys are deleted"}.`;
+    const parked = next?.graphs.find((each) => each.name === name);
+    const why = parked && `, as ${isParkedByHand(parked) ? "it is parked" : "its pool has no nodes"}`;
+    yield `**Down:** ${graph} stops serving${why ?? ", and its address and API keys are deleted"}.`;
   }
   if (!before || !after) return;
   if (effect === "downtime") yield `**Down:** the release of ${quote(name)} ${releaseEffects.downtime}.`;
@@ -52,9 +55,8 @@ function* accessLosses(before: GraphPlan, next: Plan | undefined, quote: Quote):
   for (const key of settings.apiKeys.filter((each) => !after.settings.apiKeys.includes(each))) {
     yield `**Clients break:** the API key ${quote(key)} of ${quote(name)} is revoked.`;
   }
-  const [was, is] = [settings.expose, after.settings.expose];
-  if (was && (was.type !== is?.type || was.host !== is.host))
-    yield `**Clients break:** ${graph} loses its public address, ${quote(was.host ?? was.type)}.`;
+  const address = lostAddress(settings.expose, after.settings.expose);
+  if (address) yield `**Clients break:** ${graph} loses its public address, ${quote(address)}.`;
 }
 
 const networkOf = (eks: EksSettings) => `${createdVpc(eks)} ${eks.serviceCidr}`;
@@ -76,9 +78,10 @@ function* stackLosses(old: Plan, next: Plan | undefined, quote: Quote): Iterable
 }
 
 /** What a protected stack has a guard for. Pulumi refuses to drop one, also in the `up` that ends the protection. */
-const guardedParts = ({ namespace, settings: { cache }, graphs }: Plan, quote: Quote): string[] => [
+const guardedParts = ({ namespace, settings: { cache }, graphs, endpoint }: Plan, quote: Quote): string[] => [
   `namespace ${quote(namespace)}`,
   ...(cache?.claim && cache.size ? [`the model cache ${quote(cache.claim)}`] : []),
+  ...(endpoint ? ["the endpoint"] : []),
   ...graphs.flatMap(({ name, settings: { expose } }) => [
     `graph ${quote(name)}`,
     ...(expose?.type === "LoadBalancer" ? [`the load balancer of ${quote(name)}`] : []),
@@ -99,6 +102,7 @@ export function lossesOf(old: Plan | undefined, next: Plan | undefined, graphs: 
     ...stackLosses(old, next, quote),
     ...graphs.flatMap((change) => [...graphLosses(change, next, quote)]),
     ...old.graphs.flatMap((graph) => [...accessLosses(graph, next, quote)]),
+    ...(old.endpoint ? endpointLosses(old.endpoint, next?.endpoint, quote) : []),
     ...(next ? nodeLosses(old, next, quote) : []),
   ];
 }

@@ -21,3 +21,7 @@ export function atLargest<Graph extends GraphShape>(graph: Graph): Graph {
 }
 
 export const canSleep = (graph: GraphShape): boolean => graph.settings.scale?.idleAfter !== undefined && !graph.parked;
+
+/** By its topology. A graph is also parked while a pool has no nodes, and then may have none for its proxy either. */
+export const isParkedByHand = ({ parked, roles }: GraphShape): boolean =>
+  parked && roles.every(({ pool }) => pool.nodeCount > 0);

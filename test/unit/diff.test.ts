@@ -224,3 +224,28 @@ test("a diff and a preview say what share of a model's requests moves", () => {
   assert.match(summary(canary(0), canary(10)), /^10% of the requests for `chat` move: `chat` from 90% to 100%/m);
   assert.match(previewOf(canary(0), canary(10)), /10% of the requests for chat move: .*next from 10% to 0%/);
 });
+
+test("a diff and a preview name what the endpoint's clients lose", () => {
+  const teams = { search: { requestsPerMinute: 60, apiKeys: ["old", "new"] }, lab: {} };
+  const expose = { type: "Ingress", host: "llm.example.com", tlsSecret: "tls" };
+  const graphs = { small: { engine: "mocker", model: "Qwen/Qwen3-0.6B", servedName: "small" } };
+  const before = { endpoint: { teams, expose }, graphs };
+  const search = (settings) => ({ endpoint: { teams: { search: settings } } });
+  for (const [change, loss] of [
+    [{ endpoint: null }, "the endpoint is deleted"],
+    [{ endpoint: { expose: { host: "api.example.com" } } }, "the endpoint loses its public address, llm.example.com"],
+    [{ endpoint: { teams: { lab: null } } }, "team lab is removed"],
+    [search({ apiKeys: ["new"] }), "the API key old of team search is revoked"],
+    [search({ models: ["Qwen/Qwen3-0.6B"] }), "team search may no longer ask for small."],
+    [search({ requestsPerMinute: 30 }), "team search gets 429 beyond 30 requestsPerMinute"],
+    [search({ tokensPerDay: 1000 }), "team search gets 429 beyond 1,000 tokensPerDay"],
+    [{ graphs: { small: { weight: 0 } } }, "the endpoint no longer answers for the model small"],
+  ]) {
+    const after = overlay(before, change) as object;
+    for (const text of [summary(after, before).replaceAll("`", ""), previewOf(after, before)])
+      assert.ok(text.includes(loss) && !text.includes("Nothing will be down"), `${loss} is not in:\n${text}`);
+  }
+  const more = overlay(before, search({ requestsPerMinute: 120, apiKeys: ["old", "new", "next"] })) as object;
+  assert.match(summary(more, before), /Nothing will be down or lost/);
+  assert.match(summary({ graphs, protect: true }, { ...before, protect: true }), /refuses to give up the endpoint/);
+});
