@@ -1,4 +1,6 @@
 // Shares a stack's bill among those who used it.
+import { hourlyUsdOfPool } from "../../plan/cost/index.ts";
+import { sum } from "../../plan/fit/block.ts";
 import type { GraphPlan } from "../../plan/graphs/types.ts";
 import { podRoles } from "../../plan/pools/capacity.ts";
 import type { PoolPlan } from "../../plan/pools/types.ts";
@@ -18,7 +20,6 @@ export interface UsageReport {
   unsharedUsd?: number;
 }
 
-const sum = (values: number[]) => values.reduce((total, each) => total + each, 0);
 const tokensOf = ({ promptTokens, completionTokens }: Counts) => promptTokens + completionTokens;
 
 /** Cards; or workers, on a pool that has no cards. */
@@ -35,11 +36,7 @@ function hourlyUsdOf({ pools, graphs, cost }: Plan, name: string): number {
   if (!graph) return NaN;
   const shares = pools
     .filter((pool) => heldBy(graph, pool) > 0)
-    .map((pool) => {
-      const lines = cost.lines.filter(({ pricePath }) => pricePath?.startsWith(`pools.${pool.name}.`));
-      const price = sum(lines.map(({ hourlyUsd }) => hourlyUsd ?? NaN));
-      return (price * heldBy(graph, pool)) / sum(graphs.map((each) => heldBy(each, pool)));
-    });
+    .map((pool) => (hourlyUsdOfPool(cost, pool) * heldBy(graph, pool)) / sum(graphs.map((each) => heldBy(each, pool))));
   return sum(shares);
 }
 

@@ -71,3 +71,9 @@ export function estimateCost(stack: StackShape): Cost {
   const hourlyUsd = lines.reduce((sum, line) => sum + (line.hourlyUsd ?? 0), 0);
   return { lines, hourlyUsd, notes: billed ? [awsNote(billed)] : [] };
 }
+
+/** Its nodes, and AWS' fee for hybrid ones. NaN where a price is not known. */
+export const hourlyUsdOfPool = ({ lines }: Cost, { name }: PoolPlan): number =>
+  lines
+    .filter(({ pricePath }) => pricePath?.startsWith(`pools.${name}.`))
+    .reduce((sum, { hourlyUsd = NaN }) => sum + hourlyUsd, 0);

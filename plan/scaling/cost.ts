@@ -1,4 +1,5 @@
 // Nodes cost the same whatever runs on them. This is the part of that which the graphs' cards stand for.
+import { hourlyUsdOfPool } from "../cost/index.ts";
 import type { GraphShape } from "../graphs/types.ts";
 import { cardsIn, demandOn } from "../pools/capacity.ts";
 import type { Plan } from "../stack/types.ts";
@@ -13,15 +14,13 @@ export interface CardRange {
 /** The cards in use with every graph at its smallest, asleep where it can be, and at its largest. Nothing where none scales. */
 export function cardRangeOf({ graphs, pools, cost }: Plan): CardRange | undefined {
   if (!graphs.some(isScaled)) return undefined;
-  const priceOf = (name: string) =>
-    cost.lines.find(({ pricePath }) => pricePath === `pools.${name}.hourlyUsdPerNode`)?.hourlyUsd ?? NaN;
   const useOf = (running: GraphShape[]) => {
     let [cards, dollars] = [0, 0];
     for (const pool of pools) {
       const held = cardsIn(demandOn(pool, running));
       cards += held;
       // A pool that is not in use needs no price.
-      if (held > 0) dollars += (held * priceOf(pool.name)) / pool.cards;
+      if (held > 0) dollars += (held * hourlyUsdOfPool(cost, pool)) / pool.cards;
     }
     return { cards, dollars };
   };

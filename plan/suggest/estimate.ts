@@ -1,4 +1,5 @@
 // A planned graph's speed and cost, for a number of requests that arrive together, as in a benchmark.
+import { hourlyUsdOfPool } from "../cost/index.ts";
 import type { Cost } from "../cost/types.ts";
 import { withArgs } from "../engines/user-args.ts";
 import { vllmOf } from "../engines/vllm-release.ts";
@@ -95,13 +96,12 @@ function apart(prefill: Side, decode: Side, transfer: number, links: number, loa
 }
 
 /** The graph's share of what its pools cost, by cards. */
-function hourlyUsdOf({ roles }: GraphShape, { lines }: Cost): number {
-  const ofRole = ({ pool, replicas, cardsPerReplica }: RolePlan) => {
-    const prices = lines.filter(({ pricePath }) => pricePath?.startsWith(`pools.${pool.name}.`));
-    return (sum(prices.map(({ hourlyUsd = NaN }) => hourlyUsd)) * replicas * cardsPerReplica) / pool.cards;
-  };
-  return sum(roles.map(ofRole));
-}
+const hourlyUsdOf = ({ roles }: GraphShape, cost: Cost): number =>
+  sum(
+    roles.map(
+      ({ pool, replicas, cardsPerReplica }) => (hourlyUsdOfPool(cost, pool) * replicas * cardsPerReplica) / pool.cards,
+    ),
+  );
 
 function speedUnder(graph: GraphShape, load: Load): Estimate | Reason {
   const roles = graph.roles.filter(({ name }) => name !== "encode");
