@@ -4,6 +4,7 @@ import type { Remark } from "../operations/check/remark.ts";
 import { RunningStack, type TargetOptions } from "../operations/running-stack.ts";
 import { backingProblems } from "../operations/status/problems.ts";
 import { survey } from "../operations/status/survey.ts";
+import { isParkedByHand } from "../plan/scaling/sizes.ts";
 import { printable } from "../spec/finding.ts";
 import { stackCommand } from "./arguments.ts";
 
@@ -31,11 +32,7 @@ export const command = stackCommand("check")
     for (const graph of running) remark(graph.path, await checkPods(stack, graph));
     for (const graph of stack.graphs) {
       if (graph.parked)
-        report(
-          graph.name,
-          [],
-          graph.roles[0]?.replicas ? "skipped, as its pool has no nodes" : "skipped, as it is parked",
-        );
+        report(graph.name, [], `skipped, as ${isParkedByHand(graph) ? "it is parked" : "its pool has no nodes"}`);
       else
         report(
           graph.name,

@@ -2,6 +2,7 @@ import { releaseEffects, type Stage, stagesOf } from "../../plan/graphs/describe
 import type { GraphPlan } from "../../plan/graphs/types.ts";
 import { podRoles } from "../../plan/pools/capacity.ts";
 import { podMemoryGiB } from "../../plan/pools/host-memory.ts";
+import { isParkedByHand } from "../../plan/scaling/sizes.ts";
 import { gibibytes, grouped } from "../../plan/words.ts";
 import { printable } from "../../spec/finding.ts";
 import { bar, columns, type Paint, table, widthOf, wrap } from "./layout.ts";
@@ -79,7 +80,9 @@ export function graphLines(graph: GraphPlan, paint: Paint): string[] {
   const [title = "", ...more] = wrap(printable(`Graph ${graph.name}  ${graph.settings.model ?? ""}`), "  ", "");
   const heading = `Graph ${graph.name}`;
   const release = graph.parked
-    ? `${graph.roles[0]?.replicas ? "Its pool has no nodes" : "It is parked"}, so it is not deployed.`
+    ? isParkedByHand(graph)
+      ? "It is parked, so it has no worker."
+      : "Its pool has no nodes, so it is not deployed."
     : `Generation ${graph.generation}. A release ${releaseEffects[graph.update]}.`;
   return [
     paint("bold", heading) + title.slice(heading.length),

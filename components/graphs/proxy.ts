@@ -30,13 +30,13 @@ export const createApiKeys = (scope: Scope, names: string[]): ApiKeys =>
 export const lateApiKeys = (names: string[], graph: Promise<{ apiKeys: ApiKeys }>): ApiKeys =>
   Object.fromEntries(names.map((name) => [name, pulumi.secret(graph.then(({ apiKeys }) => apiKeys[name]))])) as ApiKeys;
 
-/** The nginx that checks keys and outlives generations. `live` is the Service behind it. */
+/** The nginx that checks keys and outlives generations. `live` is the Service behind it, unless the graph is parked. */
 export function createProxy(
   scope: Scope,
   plan: Plan,
   graph: GraphPlan,
   keys: ApiKeys,
-  live: k8s.core.v1.Service,
+  live: k8s.core.v1.Service | undefined,
 ): k8s.apps.v1.Deployment {
   const { name, settings } = graph;
   const admitted = pulumi.all(Object.values(keys)).apply(keyMap);
@@ -57,7 +57,7 @@ export function createProxy(
     admitted.apply((text) => createHash("sha256").update(text).digest("hex").slice(0, 8)),
   );
   // It also looks the Service up only at start, and one that was deleted returns with another address.
-  const upstream = live.spec.apply((spec) => spec?.clusterIP ?? "");
+  const upstream = live?.spec.apply((spec) => spec?.clusterIP ?? "") ?? "none";
   const annotations = { ...pod.metadata.annotations, "tandem/keys": keysDigest, "tandem/upstream": upstream };
   return new k8s.apps.v1.Deployment(
     `${scope.name}-proxy`,
@@ -73,7 +73,7 @@ export function createProxy(
         },
       },
     },
-    after(scope, secret, live),
+    after(scope, secret, live ?? []),
   );
 }
 

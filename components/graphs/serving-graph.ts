@@ -4,6 +4,7 @@ import { pasteCommand } from "../../plan/graphs/command.ts";
 import { takesRequests } from "../../plan/graphs/gate.ts";
 import { releaseSpecOf } from "../../plan/graphs/release-spec.ts";
 import type { GraphPlan } from "../../plan/graphs/types.ts";
+import { isParkedByHand } from "../../plan/scaling/sizes.ts";
 import { httpPort, label, liveServiceName } from "../../release/contract.ts";
 import type { GraphSettings } from "../../spec/graphs/schema.ts";
 import { Component, type ComponentArgs } from "../component.ts";
@@ -101,13 +102,14 @@ export class ServingGraph extends Component {
     // A parked graph keeps its address and keys, so that its clients need no change when it returns.
     const apiKeys = graph.gate ? createApiKeys(scope, graph.settings.apiKeys) : {};
     const live = graph.parked ? undefined : createLiveService(scope, graph);
-    const proxy = live && graph.gate && createProxy(scope, plan, graph, apiKeys, live);
+    const hasProxy = graph.gate && (live || isParkedByHand(graph));
+    const proxy = hasProxy ? createProxy(scope, plan, graph, apiKeys, live) : undefined;
     const front = afterProxy(scope, proxy);
     const service = graph.gate ? [createPublicService(front, frontOf(graph))] : [];
     const publicUrl = createExposure(front, plan, frontOf(graph));
     let job: k8s.batch.v1.Job | undefined;
+    const policies = live || proxy ? createPolicies(front, plan, graph) : [];
     if (live) {
-      const policies = createPolicies(front, plan, graph);
       createBudgets(scope, plan, graph);
       const generation = createGeneration(
         { ...scope, options: after(scope, live, ...policies, ...workersNeed) },

@@ -1,6 +1,7 @@
 // What the program can see of the cluster that it deploys to. Pulumi itself compares only with its own state.
 import { randomUUID } from "node:crypto";
 import * as pulumi from "@pulumi/pulumi";
+import { runningGraphs } from "../../plan/graphs/release-spec.ts";
 import type { Plan } from "../../plan/stack/types.ts";
 import { type Api, ApiError } from "../../release/api.ts";
 import type { Observation } from "../../release/cluster.ts";
@@ -119,6 +120,3 @@ export class LiveCluster {
     for (const action of this.afterwards.splice(0)) await action();
   }
 }
-
-export const runningGraphs = ({ graphs }: Plan): string[] =>
-  graphs.flatMap(({ name, parked }) => (parked ? [] : [name])).sort();

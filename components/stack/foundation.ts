@@ -1,11 +1,12 @@
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
+import { runningGraphs } from "../../plan/graphs/release-spec.ts";
 import { Component, type ComponentArgs } from "../component.ts";
 import { createKubernetesDiscovery } from "../discovery/kubernetes.ts";
 import { hasEngine } from "../engine.ts";
 import { releaseFiles } from "../graphs/release-program.ts";
 import type { Planned, Secrets } from "../inputs/plan.ts";
-import { type LiveCluster, runningGraphs, unseen } from "../live/live-cluster.ts";
+import { type LiveCluster, unseen } from "../live/live-cluster.ts";
 import { reference } from "../live/objects.ts";
 import { isLabelled, ownerMark } from "../live/ownership.ts";
 import { after, metadata, type Scope } from "../scope.ts";

@@ -1,6 +1,6 @@
 // What each graph of a stack is doing. A graph serves only where a release would find nothing to do.
 import { shareOf } from "../../plan/endpoint/index.ts";
-import { releaseSpecOf } from "../../plan/graphs/release-spec.ts";
+import { releaseSpecOf, runningGraphs } from "../../plan/graphs/release-spec.ts";
 import type { GraphPlan } from "../../plan/graphs/types.ts";
 import type { Plan } from "../../plan/stack/types.ts";
 import { isAsleep } from "../../release/decide.ts";
@@ -43,8 +43,7 @@ async function releaseOf({ seen, releases, cluster }: Survey, plan: Plan, graph:
     .at(-1);
   const spec = job && releases.get(job.name);
   if (!spec) return undefined;
-  const stackGraphs = plan.graphs.flatMap(({ name, parked }) => (parked ? [] : [name]));
-  const activity = await activityOf(cluster, { spec, stackGraphs, job }, seen);
+  const activity = await activityOf(cluster, { spec, stackGraphs: runningGraphs(plan), job }, seen);
   return { generation: spec.generation, activity, seconds: Math.max(0, Math.round(seen.now - job.created)) };
 }
 

@@ -1,7 +1,7 @@
 // What is wrong with a graph, each with its cause and its remedy.
 import { endpointName } from "../../plan/endpoint/contract.ts";
 import { shareOf } from "../../plan/endpoint/index.ts";
-import { releaseSpecOf } from "../../plan/graphs/release-spec.ts";
+import { releaseSpecOf, runningGraphs } from "../../plan/graphs/release-spec.ts";
 import type { GraphPlan } from "../../plan/graphs/types.ts";
 import type { Plan } from "../../plan/stack/types.ts";
 import type { Pod, Replicas } from "../../release/cluster.ts";
@@ -113,8 +113,7 @@ export async function graphProblems(survey: Survey, plan: Plan, graph: GraphPlan
     const differs = `Generation ${generation} is live, and these settings give ${graph.generation}. ${remedy}`;
     return [differs, ...failed, ...roles, ...front];
   }
-  const stackGraphs = plan.graphs.flatMap(({ name, parked }) => (parked ? [] : [name]));
-  const work = pendingWork({ spec: releaseSpecOf(plan, graph), stackGraphs }, seen);
+  const work = pendingWork({ spec: releaseSpecOf(plan, graph), stackGraphs: runningGraphs(plan) }, seen);
   if (work.do === "finish") return [...roles, ...front];
   const causes = roles.length > 0 ? roles : [`The graph is not as declared: ${describeDrift(work)}. ${runUp}`];
   return [...causes, ...failed, ...front];

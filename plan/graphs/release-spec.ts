@@ -24,3 +24,7 @@ export function releaseSpecOf(plan: Plan, graph: GraphPlan): ReleaseSpec {
     url: `http://${name}.${namespace}.svc:${httpPort}`,
   };
 }
+
+/** The graphs that have a release. The workloads of any other are left over. */
+export const runningGraphs = ({ graphs }: Plan): string[] =>
+  graphs.flatMap(({ name, parked }) => (parked ? [] : [name])).sort();

@@ -57,7 +57,7 @@ export interface GraphShape {
   multimodal: boolean;
   startupSeconds: number;
   drainSeconds: number;
-  /** Its topology has no worker, or one of its pools has no nodes, so it is not deployed. */
+  /** Its topology has no worker, or one of its pools has no nodes, so it has no generation that runs. */
   parked: boolean;
 }
 

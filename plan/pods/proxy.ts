@@ -38,7 +38,7 @@ export function proxyPod(plan: Plan, graph: GraphPlan): PodTemplate {
   const { name, servedName, routes, drainSeconds, settings } = graph;
   const tlsSecret = settings.expose?.type === "LoadBalancer" ? settings.expose.tlsSecret : undefined;
   const text = nginxConfig({
-    upstream: `${liveServiceName(name)}.${plan.namespace}.svc`,
+    upstream: graph.parked ? undefined : `${liveServiceName(name)}.${plan.namespace}.svc`,
     routes,
     models: servedName ? [servedName, ...Object.keys({ ...settings.lora, ...settings.swapModels }).sort()] : [],
     dynamo: Boolean(graph.dynamo && servedName),

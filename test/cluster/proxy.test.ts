@@ -169,3 +169,12 @@ test("so does a graph with no frontend", async () => {
   await scale("frontend", 0);
   await assertDown();
 });
+
+test("and so does a graph that is parked, to those who have its key", async () => {
+  await stack.up({ graphs: { chat: mockerGraph({ ...small, topology: "0A" }) } });
+  const proxies = () => stack.list("pods", "tandem/proxy-of=chat");
+  await eventually("the earlier proxy to go", async () => (await proxies()).length === 1);
+  await assertDown();
+  await assert.rejects(ask({ ...chat, apiKey: "wrong" }), { status: 401 });
+  assert.deepEqual(await stack.list("deployments", "app.kubernetes.io/instance=chat,tandem/role"), []);
+});

@@ -24,7 +24,8 @@ const triesAgainAfter = (dynamo: boolean) => (dynamo ? "error timeout http_503 n
 export const keyMap = (keys: string[]): string => keys.map((key) => `"~^(?i:Bearer) ${key}$" 1;\n`).join("");
 
 interface Proxy extends Routing {
-  upstream: string;
+  /** Absent for a parked graph, whose every request gets 503. */
+  upstream?: string;
   tls: boolean;
   drainSeconds: number;
 }
@@ -42,6 +43,9 @@ export function nginxConfig(proxy: Proxy): string {
     "ssl_certificate_cache max=2 valid=1m;",
     "ssl_protocols TLSv1.2 TLSv1.3;",
   ];
+  const servers = upstream
+    ? Array<string>(connectionTries).fill(`server ${upstream}:${httpPort} max_fails=0;`)
+    : ["server 127.0.0.1 down;"];
   return `daemon off;
 pid /tmp/nginx.pid;
 error_log stderr warn;
@@ -63,7 +67,7 @@ http {
   map $status$upstream_http_retry_after $retry_after { 503 ${retryAfterSeconds}; }
   # Listed once for each try. No connection is kept open, as it would stay with the old generation after a release.
   upstream live {
-    ${indented(4, Array<string>(connectionTries).fill(`server ${upstream}:${httpPort} max_fails=0;`))}
+    ${indented(4, servers)}
     keepalive 0;
   }
   server {

@@ -107,6 +107,7 @@ test("on a full pool, a release that crashes fails with its last lines and gives
     const output = await stack.failedUp({
       allow: ["unknown-flag"],
       pools: pools(4),
+      cache: { hostPath: "/var/lib/tandem-models" },
       ...graphs({ topology: "2P2D", startupTimeout: "2h", decode: { args: ["--no-such-flag"] } }),
     });
     assert.match(output, /decode pod chat-decode-\S+ on node1 crashed[^]*unrecognized arguments: --no-such-flag/);
@@ -114,7 +115,11 @@ test("on a full pool, a release that crashes fails with its last lines and gives
   });
   const log = await stack.kubectl("logs", "--selector=app.kubernetes.io/component=release", "--tail=-1");
   assert.match(log, new RegExp(`fetching the image and the weights to node1[^]*scaling \\S+${generation}`));
-  assert.match(await stack.kubectl("get", "events"), /Started\s+pod\/chat-fetch-/);
+  // A pod's container starts only once its steps have succeeded.
+  const events = await stack.kubectl("get", "events", "--field-selector=reason=Started", "--output=wide");
+  for (const container of ["download", "main"])
+    assert.match(events, new RegExp(`pod/chat-fetch-\\S+\\s+spec\\.\\w+\\{${container}\\}`));
+  stack.set({ cache: undefined });
   assert.deepEqual(await stack.list("pods", "app.kubernetes.io/component=fetch"), []);
 });
 

@@ -72,7 +72,7 @@ test("a release of a sleeping graph wakes it for its gate, and its schedule then
   await reaches("decode", 2);
 });
 
-test("parked, it keeps its address and keys, and is not verified", async () => {
+test("parked, it keeps its address and keys, is not verified, and returns", async () => {
   const earlier = await stack.outputs();
   await stack.up({ graphs: graphs({ topology: "0P0D" }) });
   const {
@@ -82,6 +82,10 @@ test("parked, it keeps its address and keys, and is not verified", async () => {
   assert.deepEqual([chat.url, chat.verified, apiKeys], [earlier.graphs.chat.url, false, earlier.apiKeys]);
   assert.deepEqual(await stack.list("scaledobjects"), []);
   assert.match(await streamChat(front), /^503/);
+  const own = await stack.endpoint("chat");
+  assert.match(await streamChat(own), /^503/);
+  await stack.up({ graphs: graphs({}) });
+  assert.deepEqual([await streamChat(front), await streamChat(own)], [undefined, undefined]);
 });
 
 test("KEDA outlasts the stack that installed it", async () => {
