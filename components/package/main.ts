@@ -1,7 +1,8 @@
 // The provider through which programs in other languages make the components.
 import { createRequire } from "node:module";
 import * as pulumi from "@pulumi/pulumi";
-import { type ComponentName, components } from "../../spec/components.ts";
+import { dirname } from "node:path";
+import { dirname } from "node:path";
 import { isTree, type Tree } from "../../spec/merge.ts";
 import { serveOneRun } from "../claims.ts";
 import { DevicePlugin, Etcd, Nats, NodePool, ServingGraph, ServingStack } from "../index.ts";
@@ -57,7 +58,9 @@ async function construct(
 }
 
 export function serve(args: string[]): Promise<void> {
-  const { version } = createRequire(import.meta.url)("pulumi-tandem/package.json") as { version: string };
+  const require = createRequire(import.meta.url);
+  const manifest = require.resolve("pulumi-tandem/package.json");
+  const { version } = require(manifest) as { version: string };
   serveOneRun();
   for (const module of ["index", "eks"])
     pulumi.runtime.registerResourceModule(packageName, module, {
@@ -65,7 +68,7 @@ export function serve(args: string[]): Promise<void> {
       construct: (_name, _type, urn) => made.get(urn) as pulumi.Resource,
     });
   return pulumi.provider.main(
-    { version, getSchema: async () => JSON.stringify(packageSchema(version)), construct },
+    { version, getSchema: async () => JSON.stringify(packageSchema(version, dirname(manifest))), construct },
     args,
   );
 }

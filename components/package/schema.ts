@@ -1,4 +1,5 @@
 // Pulumi's schema of the package, from which it generates an SDK in each language.
+import { basename } from "node:path";
 import { itemOf, type Node } from "../../plan/stack/json-schema.ts";
 import { helpFor, namedTypes, takesOutput } from "./named-types.ts";
 
@@ -9,7 +10,8 @@ export const tokenOf = (component: string): string =>
 
 const anything = { $ref: "pulumi.json#/Any" };
 
-export function packageSchema(version: string): object {
+/** `folder` is the package's own. */
+export function packageSchema(version: string, folder: string): object {
   const { types, nameOf, components } = namedTypes();
 
   // Only a component's own arguments take components: in a type they would make Python's modules import in a circle.
@@ -43,7 +45,8 @@ export function packageSchema(version: string): object {
 
   return {
     name: packageName,
-    version,
+    // An SDK asks for the tag of its schema's version. What Pulumi has cloned has none, and so gets that of its commit.
+    version: /^resource-.+-v\d/.test(basename(folder)) ? undefined : version,
     description: "Disaggregated LLM serving on Intel Gaudi and XPU cards",
     license: "Apache-2.0",
     types: Object.fromEntries(

@@ -16,6 +16,7 @@ import {
 import { planResolved } from "../../components/inputs/plan.ts";
 import { resolveInputs } from "../../components/inputs/resolve.ts";
 import { reveal } from "../../components/live/values.ts";
+import { packageSchema } from "../../components/package/schema.ts";
 import { stackSchema } from "../../spec/stack/schema.ts";
 import { processOf } from "../support/planned.ts";
 
@@ -232,4 +233,11 @@ test("what Pulumi searches for unknowns under a component does not hold the stac
   for (const each of found)
     for (const value of Object.values(each)) if (value && typeof value === "object") found.add(value);
   assert.ok(![...found].some((each) => each instanceof k8s.apps.v1.Deployment || Object.hasOwn(each, "cardsUsed")));
+});
+
+test("a package that Pulumi has cloned leaves its version to Pulumi, and a folder states its own", () => {
+  const versionIn = (folder) => packageSchema("0.1.0", folder).version;
+  for (const version of ["0.0.0-x97ba609643b7a278edcb5871ebb7b70a61c5ea95", "0.2.0"])
+    assert.equal(versionIn(`/home/me/.pulumi/plugins/resource-git.test_acme_tandem.git-v${version}`), undefined);
+  assert.equal(versionIn("/home/me/node_modules/pulumi-tandem"), "0.1.0");
 });
