@@ -41,6 +41,8 @@ export const managedPolicyArn = (name: string): string => `arn:aws:iam::aws:poli
 export const readPolicy = (): Policy =>
   policyOf(
     allow("ec2", "Describe* GetTransitGatewayRouteTableAssociations GetTransitGatewayRouteTablePropagations"),
+    // The provider asks this of every image that it looks up, as it does a pool's `ami`.
+    allow("ec2", "GetInstanceUefiData"),
     allow("eks", "Describe* List*"),
     allow("iam", "GetRole GetRolePolicy ListAttachedRolePolicies ListRolePolicies"),
     allow("servicequotas", "GetAWSDefaultServiceQuota GetServiceQuota"),

@@ -2,8 +2,8 @@ import * as z from "zod";
 import { defaultEksVersion, nodeSystems } from "../../catalog/eks.ts";
 import * as v from "../values.ts";
 
-/** The digits of an id that Pulumi does not know yet. */
-export const unknownId = "-00000000";
+/** The digits of an id that Pulumi does not know yet. AWS makes none of this length, and nobody would type it. */
+export const unknownId = "-7e5c0fa1d93b";
 
 const awsId = (prefix: string, what: string) =>
   v.late(
