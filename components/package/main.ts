@@ -1,8 +1,8 @@
 // The provider through which programs in other languages make the components.
 import { createRequire } from "node:module";
+import { dirname } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
-import { dirname } from "node:path";
-import { dirname } from "node:path";
+import { type ComponentName, components } from "../../spec/components.ts";
 import { isTree, type Tree } from "../../spec/merge.ts";
 import { serveOneRun } from "../claims.ts";
 import { DevicePlugin, Etcd, Nats, NodePool, ServingGraph, ServingStack } from "../index.ts";
