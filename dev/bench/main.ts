@@ -5,9 +5,10 @@ import { formatRow, tableHead } from "./compare.ts";
 import { day } from "./day.ts";
 import { endpoint } from "./endpoint.ts";
 import { up } from "./first-answer.ts";
+import { restart } from "./restart.ts";
 import { proxy, router } from "./serving.ts";
 
-const benchmarks = new Map(Object.entries({ preview, plan, up, scale, proxy, router, endpoint, day }));
+const benchmarks = new Map(Object.entries({ preview, plan, up, scale, proxy, router, endpoint, day, restart }));
 
 await main(async () => {
   const all = [...benchmarks.keys()];

@@ -70,6 +70,15 @@ function downloadEnv(stack: StackShape): Env {
   };
 }
 
+const compileCacheEnv = (folder: string): Env => ({
+  VLLM_CACHE_ROOT: `${folder}/vllm`,
+  TRITON_CACHE_DIR: `${folder}/triton`,
+  // For what is compiled outside the model, such as the sampler.
+  TORCHINDUCTOR_CACHE_DIR: `${folder}/inductor`,
+  // PyTorch keeps these in /tmp whatever it is told, and would build them again at each start for kernels that it has.
+  TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS: "0",
+});
+
 const mountedFolders = ({ settings }: GraphShape): Folder[] =>
   sortedEntries(settings.mounts).map(([path, { claim, hostPath, configMap }]) => ({
     path,
@@ -111,10 +120,7 @@ export function modelAccess(
   const home = { HOME: homeFolder, HF_HOME: `${homeFolder}/huggingface`, USER: "tandem" };
   // vLLM keys its entries by the model, its settings and its own code, but not by the card.
   const compiled = pool && cache?.compiled && `${mount}/compiled/${digest([image, pool.acceleratorName])}`;
-  const tunables = {
-    ...home,
-    ...(compiled && { VLLM_CACHE_ROOT: `${compiled}/vllm`, TRITON_CACHE_DIR: `${compiled}/triton` }),
-  };
+  const tunables = { ...home, ...(compiled && compileCacheEnv(compiled)) };
   const folders: Folder[] = [
     scratch("home", homeFolder),
     hostPath

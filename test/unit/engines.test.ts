@@ -107,6 +107,9 @@ test("what vLLM compiles is kept in the cache only on request, apart for each im
   const roots = variants.map((more) => rootOf({ claim: "a", size: "1Ti", compiled: true }, more));
   assert.equal(new Set(roots).size, variants.length);
   for (const root of roots) assert.match(root, /^\/shared-cache\//);
+  const { env } = podOf({ stack: { cache: { hostPath: "/srv/a", compiled: true } } });
+  assert.match(env.TORCHINDUCTOR_CACHE_DIR, /^\/cache\/compiled\//);
+  assert.equal(env.TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS, "0");
 });
 
 test("Gaudi warms up unless told not to, and keeps recipes apart that would not match", () => {
