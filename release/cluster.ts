@@ -37,6 +37,8 @@ export interface Pod {
   step?: string;
   /** Its engine's process runs. */
   running: boolean;
+  /** When that process started. */
+  started?: number;
   ready: boolean;
   terminating: boolean;
   /** The scheduler's reason, while it finds no node. */
@@ -104,6 +106,8 @@ export interface Observation {
   jobs: ReleaseJob[];
   /** The Jobs, deleted ones too, of which a pod still runs. */
   running: Pick<ReleaseJob, "id" | "graph">[];
+  /** When the pod of each etcd was created, by the etcd's name. */
+  etcdSince: Map<string, number>;
 }
 
 /** One graph's view of its namespace. */

@@ -15,6 +15,8 @@ export const label = {
   cards: "tandem/cards",
   /** On the workloads of a graph that is a component by itself, and shares its namespace with others. */
   owner: "tandem/owner",
+  /** On the members of etcd and NATS: the name of their cluster. */
+  memberOf: "tandem/member-of",
   /** On every object that Tandem makes, with the value `tandem`. */
   partOf: "app.kubernetes.io/part-of",
 } as const;
@@ -44,6 +46,8 @@ export interface ReleaseSpec {
   mayStop: boolean;
   /** Whether to fetch the image and weights before the old generation gives up a card. */
   fetchesAhead?: true;
+  /** The name of the graph's etcd, where that has no volume, and so forgets all with its pod. */
+  volatileEtcd?: string;
   /** Absent where the graph takes no requests. */
   gate?: Gate;
   /** The proxy, as clients reach it. */

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Observation, Progress, Replicas, Workload } from "./cluster.ts";
 import { liveServiceName, type ReleaseSpec } from "./contract.ts";
-import { checkHealth } from "./health.ts";
+import { awaitForgotten, checkHealth } from "./health.ts";
 import { askForPods, awaitTurn, findRoom } from "./placement.ts";
 import {
   type Action,
@@ -151,6 +151,7 @@ const rules: Rule[] = [
   awaitTurn,
   askForPods,
   checkHealth,
+  awaitForgotten,
   findRoom,
   passGate,
   moveTraffic,

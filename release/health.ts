@@ -6,6 +6,22 @@ import type { Fault, Rule } from "./situation.ts";
 // One early death may be a race with etcd. One after a long load would only cost as long again.
 const longRunSeconds = 120;
 
+// Dynamo may first wait out a connection to etcd's old address, which Linux gives up after 127 s.
+const leaseLossSeconds = 180;
+
+/** A process that is older than an empty etcd has lost its lease. It may answer for a while, and then it exits. */
+export const awaitForgotten: Rule = ({ spec, seen, next, progress }) => {
+  const since = seen.etcdSince.get(spec.volatileEtcd ?? "");
+  if (since === undefined || seen.now - since > leaseLossSeconds + spec.drainSeconds) return undefined;
+  const forgotten = next.pods.filter(({ started = Infinity }) => started < since);
+  if (forgotten.length === 0) return undefined;
+  const forgiven = {
+    ...progress.forgiven,
+    ...Object.fromEntries(forgotten.map(({ name, deaths }) => [name, deaths + 1])),
+  };
+  return { do: "wait", for: "the pods to restart that a new etcd does not know", note: { forgiven } };
+};
+
 export const stalledTrouble = ({ role }: Pod): string => `${role} is stalled`;
 
 export const checkHealth: Rule = ({ spec, next, progress, lasted }) => {

@@ -47,12 +47,13 @@ export function kubernetesCluster(api: Api, namespace: string, graph: string): C
 
   const cluster: Cluster = {
     async observe() {
-      const [workloads, pods, services, jobs, jobPods] = await Promise.all([
+      const [workloads, pods, services, jobs, jobPods, etcdPods] = await Promise.all([
         cluster.workloads(),
         cluster.pods(),
         list<ServiceObject>(`${core}/services`, labelled(ours, label.graph)),
         list<JobObject>(`${batch}/jobs`, labelled(ours, releases)),
         list<PodObject>(`${core}/pods`, labelled(releases, "batch.kubernetes.io/job-name")),
+        list<PodObject>(`${core}/pods`, labelled(`${label.component}=etcd`, label.memberOf)),
       ]);
       const live = services.filter(({ metadata }) => metadata.name === liveServiceName(graphOf(metadata)));
       return {
@@ -64,6 +65,12 @@ export function kubernetesCluster(api: Api, namespace: string, graph: string): C
         running: jobPods
           .filter(isActive)
           .map(({ metadata }) => ({ id: metadata.ownerReferences?.[0]?.uid ?? "", graph: graphOf(metadata) })),
+        etcdSince: new Map(
+          etcdPods.map(({ metadata }) => [
+            metadata.labels?.[label.memberOf] ?? "",
+            secondsOf(metadata.creationTimestamp),
+          ]),
+        ),
       };
     },
     async workloads(name) {

@@ -51,7 +51,7 @@ interface Ended {
 interface ContainerStatus {
   name: string;
   restartCount: number;
-  state: { running?: object; waiting?: { reason?: string; message?: string }; terminated?: Ended };
+  state: { running?: { startedAt?: string }; waiting?: { reason?: string; message?: string }; terminated?: Ended };
   lastState?: { terminated?: Ended };
 }
 
@@ -167,13 +167,15 @@ export function toPod({ metadata, spec, status }: PodObject): Pod {
   const waiting = containers
     .map(({ state }) => state.waiting)
     .find((each) => each?.reason && !usualWaits.includes(each.reason));
+  const engine = containers.find(({ name }) => name === "main")?.state.running;
   return {
     ...identityOf(metadata),
     ip: status.podIP,
     node: spec.nodeName,
     metricsPort: Number(metadata.annotations?.["prometheus.io/port"]) || undefined,
     step: status.initContainerStatuses?.find(({ state }) => state.running)?.name,
-    running: containers.some(({ name, state }) => name === "main" && state.running),
+    running: engine !== undefined,
+    started: engine && secondsOf(engine.startedAt),
     ready: conditionOf(status.conditions, "Ready", "True") !== undefined,
     terminating: metadata.deletionTimestamp !== undefined,
     unschedulable: conditionOf(status.conditions, "PodScheduled", "False")?.message,

@@ -1,7 +1,6 @@
 import * as k8s from "@pulumi/kubernetes";
 import { stringify } from "yaml";
 import { endpointLabel } from "../../plan/endpoint/contract.ts";
-import { memberLabel } from "../../plan/pods/labels.ts";
 import { canSleep } from "../../plan/scaling/sizes.ts";
 import type { Plan } from "../../plan/stack/types.ts";
 import { label } from "../../release/contract.ts";
@@ -20,7 +19,7 @@ interface Relabeling {
 }
 
 // A graph's pods, etcd and NATS, the plugins and the endpoint. They share no label that a stranger's pod would lack.
-const ownLabels = [label.generation, memberLabel, label.pool, endpointLabel];
+const ownLabels = [label.generation, label.memberOf, label.pool, endpointLabel];
 
 /** Keeps the stack's pods that have metrics, and gives their series the labels that the dashboard and alerts use. */
 const relabelingsFor = (stack: string): Relabeling[] => [

@@ -1,11 +1,12 @@
 import { images } from "../../catalog/images.ts";
+import { label } from "../../release/contract.ts";
 import { etcdHasVolumes } from "../../spec/discovery/schema.ts";
 import { etcdPorts } from "../discovery/env.ts";
 import { memberHosts, mirrored } from "../names.ts";
 import type { StackShape } from "../stack/types.ts";
 import { type Folder, mountsOf, reserve, restrictedPod, scrapeAnnotations, scratch } from "./base.ts";
 import { envList } from "./env.ts";
-import { componentLabels, memberLabel } from "./labels.ts";
+import { componentLabels } from "./labels.ts";
 import type { PodTemplate } from "./types.ts";
 
 export function etcdPod(plan: StackShape): PodTemplate {
@@ -22,7 +23,7 @@ export function etcdPod(plan: StackShape): PodTemplate {
     );
   const probe = (path: string) => ({ httpGet: { path, port: etcdPorts.metrics }, timeoutSeconds: 5 });
   return restrictedPod(plan, {
-    labels: { ...componentLabels("etcd"), [memberLabel]: name },
+    labels: { ...componentLabels("etcd"), [label.memberOf]: name },
     annotations: scrapeAnnotations(etcdPorts.metrics),
     folders: etcdHasVolumes(settings.etcd) ? [tls] : [tls, data],
     main: {

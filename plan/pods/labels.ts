@@ -6,9 +6,6 @@ export const componentLabels = (component: string, graph?: string): Record<strin
   ...(graph && { [label.graph]: graph }),
 });
 
-/** On the members of etcd and NATS: the name of their cluster. */
-export const memberLabel = "tandem/member-of";
-
 const alsoWith = (key: string, matchLabels: Record<string, string>) => ({
   matchLabels,
   matchExpressions: [{ key, operator: "Exists" }],

@@ -1,10 +1,11 @@
 import { images } from "../../catalog/images.ts";
+import { label } from "../../release/contract.ts";
 import { natsPorts, natsUser } from "../discovery/env.ts";
 import { memberHosts, mirrored } from "../names.ts";
 import type { StackShape } from "../stack/types.ts";
 import { inlineFiles, lockedDown, reserve, restrictedPod, scrapeAnnotations, scratch } from "./base.ts";
 import { envList, fromSecret } from "./env.ts";
-import { componentLabels, memberLabel } from "./labels.ts";
+import { componentLabels } from "./labels.ts";
 import { patchPod } from "./patch.ts";
 import type { EnvVar, PodTemplate } from "./types.ts";
 
@@ -44,7 +45,7 @@ export function natsPod(plan: StackShape): PodTemplate {
   });
   const { monitoring, registry } = plan.settings;
   const pod = restrictedPod(plan, {
-    labels: { ...componentLabels("nats"), [memberLabel]: plan.natsName },
+    labels: { ...componentLabels("nats"), [label.memberOf]: plan.natsName },
     annotations: { ...annotations, ...scrapeAnnotations(monitoring && natsPorts.metrics) },
     // Events are worth nothing after a restart, so JetStream gets no claim.
     folders: [folder, scratch("data", "/data")],

@@ -19,6 +19,8 @@ export class SimulatedCluster {
   /** By graph, for each live Service that exists. */
   routes = new Map();
   jobs = [];
+  /** By an etcd's name, when its pod was created. */
+  etcdSince = new Map();
   /** What the release program's ConfigMap says. */
   stackGraphs = [];
   /** By graph: seconds in which a role of its live generation had no ready pod. */
@@ -79,7 +81,8 @@ export class SimulatedCluster {
       else if (fault === "crash" && pod.cards > 0 && age > 1) {
         pod.deaths = Math.floor(age / 2);
         pod.death = { container: "main", exitCode: 1, reason: "Error", ranSeconds: 1, restarted: false };
-      } else Object.assign(pod, { running: age > 1, ready: age > startSeconds });
+      } else
+        Object.assign(pod, { running: age > 1, started: age > 1 ? pod.since : undefined, ready: age > startSeconds });
     }
     for (const [graph, { generation, replicas }] of this.routes) {
       const serves = Object.keys(replicas).every((role) =>
@@ -98,7 +101,7 @@ export class SimulatedCluster {
   }
 
   observe() {
-    const { now, workloads, pods, routes } = this;
+    const { now, workloads, pods, routes, etcdSince } = this;
     const jobs = this.jobs.map(({ id, name, graph, created, result }) => ({
       id,
       name,
@@ -106,7 +109,15 @@ export class SimulatedCluster {
       created,
       finished: !!result,
     }));
-    return structuredClone({ now, workloads, pods, routes, jobs, running: jobs.filter(({ finished }) => !finished) });
+    return structuredClone({
+      now,
+      workloads,
+      pods,
+      routes,
+      etcdSince,
+      jobs,
+      running: jobs.filter(({ finished }) => !finished),
+    });
   }
 
   /** One pod's view. It dies after its last write, and at once when its Job is deleted. */

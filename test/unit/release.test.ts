@@ -234,3 +234,29 @@ test("added workers that fail the gate are taken out again, and the earlier ones
     pods,
   );
 });
+
+test("after an etcd that starts empty, up is green only on pods that have restarted, and forgives them that", async () => {
+  const cluster = await serving(4, { chat: twoByTwo("old") });
+  cluster.etcdSince.set("etcd", cluster.now);
+  const loseLeases = async () => {
+    const end = cluster.now + 120;
+    await new Promise((wake) => cluster.sleepers.add({ at: end, wake }));
+    const death = { container: "main", exitCode: 0, reason: "Completed", ranSeconds: 3600, restarted: true };
+    for (const pod of cluster.pods)
+      Object.assign(pod, { deaths: 1, death, since: cluster.now, started: undefined, ready: false });
+  };
+  void loseLeases();
+  assert.deepEqual(await cluster.up({ chat: twoByTwo("old") }), []);
+  assert.deepEqual(
+    cluster.pods.map(({ deaths, ready }) => [deaths, ready]),
+    Array(5).fill([1, true]),
+  );
+});
+
+test("pods that outlive such an etcd for long face the gate as they are", async () => {
+  const cluster = await serving(4, { chat: twoByTwo("old") });
+  const pods = cluster.pods.map(({ name }) => name);
+  cluster.etcdSince.set("etcd", cluster.now);
+  assert.deepEqual(await cluster.up({ chat: twoByTwo("old") }), []);
+  assert.deepEqual([cluster.jobsRun, cluster.pods.map(({ name }) => name)], [2, pods]);
+});

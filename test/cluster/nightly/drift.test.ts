@@ -49,6 +49,9 @@ for (const kind of new Set(declared.map((each) => each.kind))) {
       await stack.kubectl("delete", "pods", "--selector=tandem/role", "--wait=false");
     await stack.up();
     await assertWhole();
+    // etcd has forgotten them all, and one that still answered would exit after the green up.
+    const survivors = async () => (await stack.lives("frontend,worker")).filter((each) => healthy.includes(each));
+    if (kind === "StatefulSet") assert.deepEqual(await survivors(), []);
     if (!vital.includes(kind)) assert.deepEqual(await stack.lives("etcd,nats,frontend,worker"), healthy);
   });
 }
