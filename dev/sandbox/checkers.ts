@@ -2,6 +2,7 @@
 import { dirname, join } from "node:path";
 import { condaPrefix } from "./tools/conda.ts";
 import { debianPackages } from "./tools/debian.ts";
+import { goModule, goProgram } from "./tools/go.ts";
 import { pythonEnvironment } from "./tools/python.ts";
 
 // Debian's build is newer, but has no Kubernetes discovery.
@@ -36,4 +37,10 @@ export async function cloudInit(): Promise<string> {
     warmUp: "import cloudinit.user_data",
   });
   return join(python, "bin/python3");
+}
+
+/** The nodeadm of EKS's Amazon Linux images. Hybrid nodes run another program of that name. */
+export async function nodeadm(): Promise<string> {
+  const source = { module: goModule("nodeadm"), package: "github.com/awslabs/amazon-eks-ami/nodeadm/cmd/nodeadm" };
+  return join(await goProgram({ name: "nodeadm", ...source }), "nodeadm");
 }

@@ -1,13 +1,13 @@
-// What a node runs at boot, as cloud-init, ShellCheck and containerd read it.
+// What a node runs at boot, as cloud-init, nodeadm, ShellCheck and containerd read it.
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
-import { cloudInit, shellcheck } from "../../../dev/sandbox/checkers.ts";
+import { cloudInit, nodeadm, shellcheck } from "../../../dev/sandbox/checkers.ts";
 import { systemTools } from "../../../dev/sandbox/toolchain.ts";
 import type { EksStack } from "../../../plan/eks/cluster.ts";
 import { joinScript } from "../../../plan/eks/join.ts";
 import { type NodeGroupPlan, nodeGroupsOf } from "../../../plan/eks/node-groups.ts";
-import { userData } from "../../../plan/eks/user-data.ts";
+import { nodeConfig, userData } from "../../../plan/eks/user-data.ts";
 import type { PoolPlan } from "../../../plan/pools/types.ts";
 import type { Tree } from "../../../spec/merge.ts";
 import { attempt, succeed } from "../../support/live-stack.ts";
@@ -24,6 +24,9 @@ const cluster = {
   certificateAuthority: "Q0E=",
   cidr: "172.20.0.0/16",
 };
+const ami = "ami-0aaaaaaaaaaaaaaaa";
+const userDataOf = (pool: Tree) =>
+  userData(nodeGroupsOf(planOf(pool) as EksStack)[1] as NodeGroupPlan, cluster) ?? assert.fail("no user data");
 const invitation = { name: "c", region: "us-west-2", version: "1.36", activationId: "a", activationCode: "b" };
 const joinOf = (pool: Tree) => joinScript(planOf({ hybrid: true, ...pool }).pools[0] as PoolPlan, invitation);
 const lint = async (input: string) => attempt([await shellcheck(), "-"], { input });
@@ -39,7 +42,6 @@ handlers.walk(user_data.UserDataProcessor(paths).process(sys.stdin.read()), lamb
 print(json.dumps([text for kind, text in parts if kind in runnable]))`;
 
 test("cloud-init runs one script on Ubuntu, which passes ShellCheck, and leaves a NodeConfig to nodeadm", async () => {
-  const ami = "ami-0aaaaaaaaaaaaaaaa";
   const pools: [Tree, number][] = [
     [{ instanceType: "dl1.24xlarge" }, 1],
     [{ instanceType: "dl1.24xlarge", ami }, 1],
@@ -47,11 +49,31 @@ test("cloud-init runs one script on Ubuntu, which passes ShellCheck, and leaves 
     [{ instanceType: "dl2q.24xlarge", ami }, 0],
   ];
   for (const [pool, count] of pools) {
-    const input = userData(nodeGroupsOf(planOf(pool) as EksStack)[1] as NodeGroupPlan, cluster);
+    const input = userDataOf(pool);
     const scripts = JSON.parse(await succeed([await cloudInit(), "-c", scriptsFound], { input })) as string[];
     assert.equal(scripts.length, count, input);
     for (const script of scripts) assert.partialDeepStrictEqual(await lint(script), { code: 0, output: "" });
   }
+});
+
+// Without a source, nodeadm would ask the instance's metadata service.
+const nodeadmCheck = async (data: string) =>
+  attempt([await nodeadm(), "config", "check", "--config-source", `file://${writeFiles({ data })}`]);
+
+test("nodeadm takes the user data of Amazon Linux nodes, and does refuse a spoilt one", async () => {
+  // Where EKS chooses the image, it adds a part that names the cluster.
+  const partOfEks = `--//\nContent-Type: application/node.eks.aws\n\n${nodeConfig({ cluster })}\n--//\n`;
+  const ownImage = userDataOf({ instanceType: "dl2q.24xlarge", ami });
+  for (const data of [
+    ownImage,
+    userDataOf({ instanceType: "dl1.24xlarge", os: "al2023", ami }),
+    userDataOf({ instanceType: "dl1.24xlarge", os: "al2023" }).replace("--//\n", partOfEks),
+  ]) {
+    const { code, output } = await nodeadmCheck(data);
+    assert.equal(code, 0, `${output}\n${data}`);
+  }
+  assert.match((await nodeadmCheck(ownImage.replace('"cidr"', '"range"'))).output, /CIDR is missing/);
+  assert.match((await nodeadmCheck(ownImage.replace("Q0E=", "CA!"))).output, /illegal base64/);
 });
 
 test("the join scripts pass ShellCheck, which does find a lost quote", async () => {
