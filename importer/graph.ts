@@ -42,7 +42,7 @@ export const engineIn = (graph: Tree): Engine => engines.find(({ name }) => name
 
 function atLeastOne({ service: { replicas, note } }: Source): number {
   if (replicas === 0)
-    note("It has no replicas, and a stack has at least one. To stop a graph, set its pool's nodes to 0.");
+    note("It has no replicas, and gets one. To park the whole graph, set topology to 0A, or 0P0D with prefill.");
   return replicas || 1;
 }
 

@@ -13,7 +13,7 @@ export const isFrontend = ({ program }: Source): boolean => program.module === "
 /** Why a service has no place in a stack. */
 export function needless({ service: { type }, program: { module = "", args } }: Source): string | undefined {
   if (type === "planner" || /^(global_)?planner/.test(module))
-    return "Dynamo's planner scales a graph through the operator. In a stack, topology sets the replicas";
+    return "Dynamo's planner scales a graph through the operator. To follow the load, set the graph's scale.max";
   if (type === "epp")
     return "Tandem routes through Dynamo's frontend, not an endpoint picker. For KV routing, set router: kv";
   if (module === "global_router") return "a graph's frontend routes to all of its workers";
