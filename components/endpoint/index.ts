@@ -1,6 +1,7 @@
 // One address for every model of a stack. A change rolls its pods, which takes seconds and finishes their answers.
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
+import { awaitsServers } from "../../plan/eks/cluster.ts";
 import { inCluster } from "../../plan/endpoint/config.ts";
 import {
   endpointKeysName,
@@ -141,6 +142,12 @@ export function createEndpoint(stack: Scope, plan: Plan, endpoint: EndpointPlan,
   const service = createPublicService(scope, front);
   const publicUrl = createExposure(scope, plan, front);
 
+  const url = `http://${endpointName}.${namespace}.svc:${endpointPorts.http}`;
+  const outputsAfter = ({ urn }: pulumi.Resource) =>
+    urn.apply(() => ({ url, publicUrl, service: endpointName, namespace }));
+  // The `up` that gives the servers their join script must not wait for pods on them.
+  if (awaitsServers(plan)) return { outputs: outputsAfter(service), teamKeys, late: [] };
+
   const pod = endpointPod(plan, endpoint, configName);
   // HAProxy reads its keys and looks its Services up only at start, and one that was deleted returns with another address.
   const addresses = pulumi.all(
@@ -166,12 +173,7 @@ export function createEndpoint(stack: Scope, plan: Plan, endpoint: EndpointPlan,
     },
     after(scope, secret, config, createGuards(scope, plan, endpoint), ...taking.map(({ job }) => job)),
   );
-  const url = `http://${endpointName}.${namespace}.svc:${endpointPorts.http}`;
   const settled = afterProxy({ ...scope, options: after(scope, service) }, deployment);
   const check = createCheck(settled, plan, url, taking, digest([configName, endpoint.teams]));
-  return {
-    outputs: check.urn.apply(() => ({ url, publicUrl, service: endpointName, namespace })),
-    teamKeys,
-    late: [deployment, check],
-  };
+  return { outputs: outputsAfter(check), teamKeys, late: [deployment, check] };
 }

@@ -1,6 +1,7 @@
 // The cluster's one autoscaler, after config/ of github.com/kedacore/keda, without its optional admission webhooks.
 import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
+import { onPremises } from "../../plan/eks/cluster.ts";
 import { kedaNames, kedaPods, kedaPorts } from "../../plan/pods/keda.ts";
 import { installsAutoscaler } from "../../plan/scaling/scaled-objects.ts";
 import { isScaled } from "../../plan/scaling/sizes.ts";
@@ -94,7 +95,9 @@ function install(cluster: Scope, planned: Planned): pulumi.Resource[] {
   const { plan } = planned;
   const { namespace } = plan.settings.autoscaler;
   // Other stacks scale on it, and their objects have finalizers that only it clears. So it outlasts this stack.
-  const outside = { name: `${cluster.name}-keda`, namespace, options: { ...cluster.options, retainOnDelete: true } };
+  // But hybrid servers leave before a destroy, and while an APIService has no pod, no namespace can be deleted.
+  const retainOnDelete = !onPremises(plan.settings);
+  const outside = { name: `${cluster.name}-keda`, namespace, options: { ...cluster.options, retainOnDelete } };
   const home = new k8s.core.v1.Namespace(
     outside.name,
     { metadata: { ...metadata(outside, namespace), namespace: undefined } },

@@ -34,6 +34,10 @@ export function onPremises({ pools, graphs }: Settings): boolean {
   );
 }
 
+/** Until a server has joined, a stack on premises has no node at all. */
+export const awaitsServers = ({ settings, support }: StackShape): boolean =>
+  support.nodeCount === 0 && onPremises(settings);
+
 /** Two, so that one can be replaced; and one for each etcd member, whose volume is tied to its zone. */
 export const supportNodeCount = (settings: Settings): number =>
   settings.cluster.eks?.supportNodes.nodes ?? Math.max(2, onPremises(settings) ? 0 : settings.etcd.members);

@@ -6,7 +6,7 @@ import { label } from "../../release/contract.ts";
 import { type Finding, refusal } from "../../spec/finding.ts";
 import { poolSchema, type PoolSettings } from "../../spec/pools/schema.ts";
 import type { Settings } from "../../spec/stack/schema.ts";
-import { onPremises, supportLabels, supportNodeCount } from "../eks/cluster.ts";
+import { awaitsServers, onPremises, supportLabels, supportNodeCount } from "../eks/cluster.ts";
 import { mirrored, poolLabelValue } from "../names.ts";
 import type { Toleration } from "../pods/types.ts";
 import type { StackShape } from "../stack/types.ts";
@@ -107,9 +107,9 @@ export function planPools(home: Home, findings: Finding[]): PoolPlan[] {
 }
 
 /** Any node of the cluster, for what needs no card and names no pool. */
-export function anyNode({ settings, namespace, support, pools }: StackShape): PoolPlan {
-  // Until a server has joined, a stack on premises has no node at all.
-  const awaited = support.nodeCount === 0 && onPremises(settings) && pools.find((pool) => pool.settings.hybrid);
+export function anyNode(stack: StackShape): PoolPlan {
+  const { settings, namespace, support, pools } = stack;
+  const awaited = awaitsServers(stack) && pools.find((pool) => pool.settings.hybrid);
   const any = planPool("", poolSchema.parse({ accelerator: "cpu" }), { settings, namespace }) as PoolPlan;
   return awaited || { ...any, placement: support.placement };
 }

@@ -1,6 +1,7 @@
 // What KEDA is told of each role of a graph.
 import { httpPort, liveServiceName } from "../../release/contract.ts";
 import { seconds } from "../../spec/values.ts";
+import { awaitsServers } from "../eks/cluster.ts";
 import { endpointMetricsName, endpointPorts, pollSeconds } from "../endpoint/contract.ts";
 import type { GraphPlan, RolePlan } from "../graphs/types.ts";
 import type { StackShape } from "../stack/types.ts";
@@ -113,5 +114,8 @@ export function scaledObjectsOf(
 }
 
 /** Whether the stack installs KEDA. */
-export const installsAutoscaler = ({ settings: { autoscaler, cluster, graphs } }: StackShape): boolean =>
-  autoscaler.install ?? (cluster.eks !== undefined && Object.values(graphs).some(({ scale }) => scale));
+export function installsAutoscaler(stack: StackShape): boolean {
+  const { autoscaler, cluster, graphs } = stack.settings;
+  const wanted = autoscaler.install ?? (cluster.eks !== undefined && Object.values(graphs).some(({ scale }) => scale));
+  return wanted && !awaitsServers(stack);
+}

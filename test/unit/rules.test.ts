@@ -310,6 +310,7 @@ const triggers: Record<string, Changes> = {
   "vcpu-quota": eks(),
   "hybrid-networks": eks({}, joined),
   "hybrid-link": eks({ hybrid: servers }, joined),
+  "hybrid-scale": { pool: { ...joined, nodes: 1 }, graph: { scale: { max: "2P2D" } }, stack: eks({ hybrid: servers }).stack },
   "hybrid-mixed": { pool: joined, graph: { pool: "cards", decode: { pool: "cloud" } }, stack: { ...eks({ hybrid: servers }).stack, pools: { cards: { nodes: 1 }, cloud: { instanceType: "dl1.24xlarge" } } } },
 };
 

@@ -1,5 +1,6 @@
 import { error, warning } from "../../../spec/finding.ts";
 import { firm } from "../../rule.ts";
+import { installsAutoscaler } from "../../scaling/scaled-objects.ts";
 import { onPremises } from "../cluster.ts";
 import { podPrefix, serverRoom } from "../join.ts";
 import { eksRule } from "./eks-rule.ts";
@@ -34,6 +35,17 @@ export const eksHybridRules = [
       );
     }
   }),
+  eksRule(
+    "hybrid-scale",
+    "KEDA runs on hybrid nodes, where the control plane must reach its pod.",
+    function* (_, plan) {
+      if (!onPremises(plan.settings) || !installsAutoscaler(plan)) return;
+      yield warning(
+        "cluster.eks.hybrid.podCidrs",
+        "The control plane must dial KEDA's pod on your servers. Otherwise no graph grows, and no namespace can be deleted. Have your network route each server's part of these ranges to it, by BGP or static routes.",
+      );
+    },
+  ),
   eksRule("hybrid-mixed", "A stack serves both from hybrid nodes and from the cloud.", function* (_, plan) {
     if (!onPremises(plan.settings)) return;
     for (const { pool, pathOf } of plan.graphs.flatMap(({ roles }) => roles)) {
