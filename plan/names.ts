@@ -68,3 +68,5 @@ export const memberHosts = (name: string, namespace: string, count: number): str
 /** An image that Tandem chose, as the stack's mirror holds it. */
 export const mirrored = (image: string, mirror: string | undefined): string =>
   mirror ? `${mirror}${image.slice(image.indexOf("/"))}` : image;
+
+export const isSystemNamespace = (name: string): boolean => /^(default$|kube-)/.test(name);

@@ -27,6 +27,7 @@ import { hostRules } from "./pools/rules/hosts.ts";
 import { poolRules } from "./pools/rules/pools.ts";
 import type { Rule } from "./rule.ts";
 import { scalingRules } from "./scaling/rules/scaling.ts";
+import { exposureRules } from "./stack/rules/exposure.ts";
 import { securityRules } from "./stack/rules/security.ts";
 import { stackRules } from "./stack/rules/stack.ts";
 import type { Plan } from "./stack/types.ts";
@@ -35,7 +36,7 @@ import type { Plan } from "./stack/types.ts";
 export const rules: Rule[] = [
   stackRules, hostMemoryRules, poolRules, capacityRules, parallelRules, engineRules, gateRules, taskRules, hostRules, imageRules,
   hardwareRules, transferRules, modelRules, precisionRules, modelSupportRules, fitRules, argRules, pluginRule, envRules,
-  podRules, securityRules, costRules, eksClusterRules, eksPoolRules, eksHybridRules,
+  podRules, securityRules, exposureRules, costRules, eksClusterRules, eksPoolRules, eksHybridRules,
   endpointRules, scalingRules,
   openShiftRule,
 ].flat();

@@ -526,7 +526,7 @@ export interface RegistrySettings {
   mirror?: Input<string>;
   /** The entry of `tandem:secrets` that holds a Docker `config.json`. An Output here is the secret itself. */
   credentials?: Input<string>;
-  /** Pull secrets that exist. */
+  /** Pull secrets that exist, in the stack's namespace and in those of any plugins or KEDA that it installs. */
   pullSecrets?: Input<Array<Input<string>>>;
 }
 

@@ -158,6 +158,7 @@ export class ServingStack extends Component {
     );
     this.guard(`${scope.name}-in-${plan.namespace}`, early);
     if (endpoint) this.guard(`${scope.name}-endpoint`, early);
+    if (plan.endpoint?.settings.expose?.type === "LoadBalancer") this.guard(`${scope.name}-endpoint.public`, early);
     guardLentPools(scope, plan, this.members, recordsLoans);
     this.finish();
     return { graphs, endpoint };

@@ -1,4 +1,5 @@
 // What a change takes down or deletes. Each check is a small function; names reach the text only through `quote`.
+import { namesOf } from "../graphs/served-apis.ts";
 import type { EksSettings } from "../../spec/eks/schema.ts";
 import { createdVpc } from "../eks/cluster.ts";
 import { releaseEffects } from "../graphs/describe.ts";
@@ -34,9 +35,7 @@ function* graphLosses(
   const [took, takes] = [contextOf(before), contextOf(after)];
   if (takes < took)
     yield `**Clients break:** ${graph} refuses requests of more than ${grouped(takes)} tokens${took < Infinity ? `, and took ${grouped(took)}` : ""}.`;
-  const served = ({ servedName, settings }: typeof before) =>
-    [servedName ?? [], Object.keys({ ...settings.lora, ...settings.swapModels })].flat();
-  for (const model of served(before).filter((each) => !served(after).includes(each))) {
+  for (const model of namesOf(before).filter((each) => !namesOf(after).includes(each))) {
     yield `**Clients break:** ${graph} no longer answers for the model ${quote(model)}.`;
   }
 }
@@ -82,6 +81,7 @@ const guardedParts = ({ namespace, settings: { cache }, graphs, endpoint }: Plan
   `namespace ${quote(namespace)}`,
   ...(cache?.claim && cache.size ? [`the model cache ${quote(cache.claim)}`] : []),
   ...(endpoint ? ["the endpoint"] : []),
+  ...(endpoint?.settings.expose?.type === "LoadBalancer" ? ["the endpoint's load balancer"] : []),
   ...graphs.flatMap(({ name, settings: { expose } }) => [
     `graph ${quote(name)}`,
     ...(expose?.type === "LoadBalancer" ? [`the load balancer of ${quote(name)}`] : []),

@@ -1,4 +1,5 @@
 import type { EndpointSettings, TeamSettings } from "../../spec/endpoint/schema.ts";
+import { namesOf } from "../graphs/served-apis.ts";
 import type { GraphPlan } from "../graphs/types.ts";
 import { sortedEntries } from "../names.ts";
 import type { EndpointPlan } from "./types.ts";
@@ -7,10 +8,6 @@ export const weightOf = ({ parked, settings: { weight = 100 } }: GraphPlan): num
 
 export const teamsOf = ({ teams }: EndpointSettings): Record<string, TeamSettings> =>
   Object.keys(teams).length > 0 ? teams : { default: { apiKeys: ["default"] } };
-
-/** The names that a graph answers to at the endpoint. */
-export const namesOf = ({ servedName, settings }: GraphPlan): string[] =>
-  servedName ? [...new Set([servedName, ...Object.keys(settings.lora).sort()])] : [];
 
 export function planEndpoint(settings: EndpointSettings | undefined, graphs: GraphPlan[]): EndpointPlan | undefined {
   if (!settings) return undefined;

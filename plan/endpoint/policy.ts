@@ -7,7 +7,8 @@ import type { GraphPlan } from "../graphs/types.ts";
 import { digest, sortedEntries } from "../names.ts";
 import { canSleep } from "../scaling/sizes.ts";
 import { bodyBytes, endpointFolders, pollSeconds } from "./contract.ts";
-import { namesOf, weightOf } from "./index.ts";
+import { namesOf } from "../graphs/served-apis.ts";
+import { weightOf } from "./index.ts";
 import { refusals } from "./refusals.ts";
 import type { EndpointPlan, ServedModel } from "./types.ts";
 

@@ -107,3 +107,7 @@ export function textApisOf(graph: GraphShape): TextApi[] {
   const apis = both.filter((api) => named?.toLowerCase().includes(api));
   return apis.length > 0 ? apis : both;
 }
+
+/** The models that clients may ask a graph for. */
+export const namesOf = ({ servedName, settings }: GraphShape): string[] =>
+  servedName ? [...new Set([servedName, ...Object.keys({ ...settings.lora, ...settings.swapModels }).sort()])] : [];

@@ -1,6 +1,7 @@
 import { images } from "../../catalog/images.ts";
 import { label, liveServiceName } from "../../release/contract.ts";
 import { largestRequestMiB, nginxConfig, proxyFolders, proxyPorts } from "../graphs/proxy/config.ts";
+import { namesOf } from "../graphs/served-apis.ts";
 import type { GraphPlan } from "../graphs/types.ts";
 import { keysSecretName, mirrored } from "../names.ts";
 import type { Plan } from "../stack/types.ts";
@@ -40,7 +41,7 @@ export function proxyPod(plan: Plan, graph: GraphPlan): PodTemplate {
   const text = nginxConfig({
     upstream: graph.parked ? undefined : `${liveServiceName(name)}.${plan.namespace}.svc`,
     routes,
-    models: servedName ? [servedName, ...Object.keys({ ...settings.lora, ...settings.swapModels }).sort()] : [],
+    models: namesOf(graph),
     dynamo: Boolean(graph.dynamo && servedName),
     requestMiB: requestMiB(graph),
     tls: tlsSecret !== undefined,

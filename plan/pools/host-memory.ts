@@ -85,9 +85,9 @@ export function fullestNode(pool: PoolPlan, graphs: GraphPlan[]): NodeLoad | und
       podRoles(graph).flatMap((role) =>
         graph.workloads
           .filter((each) => role.pool === pool && each.role === role.name)
-          .map(({ replicas, template: { spec } }) => ({
+          .map(({ template: { spec } }) => ({
             role,
-            replicas,
+            replicas: role.replicas,
             size: requestedGiB(spec) + requestedGiB(spec, "hugepages-2Mi"),
           })),
       ),

@@ -105,7 +105,12 @@ export const stackSchema = z.strictObject({
         .meta({ secret: true })
         .optional()
         .describe("The entry of `tandem:secrets` that holds a Docker `config.json`."),
-      pullSecrets: z.array(v.objectName).default([]).describe("Pull secrets that exist."),
+      pullSecrets: z
+        .array(v.objectName)
+        .default([])
+        .describe(
+          "Pull secrets that exist, in the stack's namespace and in those of any plugins or KEDA that it installs.",
+        ),
     })
     .prefault({})
     .describe("Where images come from."),

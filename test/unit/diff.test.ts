@@ -92,6 +92,11 @@ test("whatever goes down or is lost is named", () => {
       /Protected:\*\* Pulumi refuses to give up graph `chat`\./,
       { protect: true },
     ],
+    [
+      { protect: true, endpoint: {} },
+      /refuses to give up the endpoint's load balancer\./,
+      { protect: true, endpoint: { expose: { type: "LoadBalancer", tlsSecret: "tls" } } },
+    ],
     [{}, /no longer protected/, { protect: true }],
     [{ ttl: "8h" }, /destroyed `8h` after/],
     [{}, /EKS cluster is deleted/, aws],

@@ -71,7 +71,7 @@ const cases: Record<string, Case[]> = {
     ["error etcd.members", hybrid({}, { stack: three }), /EBS does not reach/],
     ["warning ~.supportNodes.nodes", onEks({ supportNodes: { nodes: 2 } }, { stack: three })],
   ],
-  "eks-expose": [["warning graphs.chat.expose.type", onEks({}, { graph: { expose: { type: "Ingress", host: "a.example.com", tlsSecret: "tls" } } })]],
+  "eks-expose": [["warning graphs.chat.expose.type", onEks({}, { graph: { expose: { type: "Ingress", host: "a.example.com", tlsSecret: "tls" } } })], ["warning endpoint.expose.type", onEks({}, { stack: { endpoint: { expose: { type: "Ingress", host: "a.example.com", tlsSecret: "tls" } } } })]],
   "needs-eks": [["error @.instanceType", { ...withPool({}), stack: {} }], ["error @.hybrid", { ...hybrid({}), stack: {} }]],
   "eks-pool": [
     ["error @.vcpusPerNode", withPool({ vcpusPerNode: 8 })],
@@ -95,6 +95,7 @@ const cases: Record<string, Case[]> = {
   ],
   "hybrid-networks": [["error ~.hybrid", withPool(servers)], ["error ~.hybrid.podCidrs", hybrid({}, { pool: { nodes: 3 } }), /hold 2 of 3/]],
   "hybrid-link": [["warning ~.hybrid.gateway", hybrid({ gateway: null })]],
+  "hybrid-scale": [["warning ~.hybrid.podCidrs", hybrid({}, { graph: { scale: { max: "2P2D" } } }), /BGP or static routes/]],
   "hybrid-mixed": [["error graphs.more.pool", hybrid({}, { graph: { pool: "cards" }, stack: { pools: { cloud: { instanceType: "m7i.large" } }, graphs: { more: { engine: "mocker", model: "Qwen/Qwen3-0.6B", pool: "cloud" } } } })]],
   "qaic-server": [["error graphs.chat.decode.maxModelLen", qaic({ decode: { maxModelLen: 2048 } })], ["error graphs.chat.servedName", qaic({ servedName: "chat" })]],
 };

@@ -13,6 +13,7 @@ const two = { replicas: 2 };
 const durable = { protect: true, etcd: { members: 3 } };
 const redundant = { revision: "abc", frontend: two, proxy: two };
 const borrowed = (borrow: object) => ({ nodes: null, borrow });
+const ingress = { type: "Ingress", host: "a.example.com", tlsSecret: "tls" };
 const withXpu = { pools: { arc: { ...xpuPool, nodes: ["arc"] } } };
 
 /** A finding's level and path, where `~` is the graph; the change that causes it alone; and part of its message. */
@@ -172,12 +173,33 @@ const cases: Record<string, Case[]> = {
   ],
   "openshift-scc": [["error pools.cards.installPlugins", { stack: { openShift: true } }, /installPlugins: false/]],
   "missing-secret": [["error huggingFace.token", { stack: { huggingFace: { token: "hub" } }, secrets: ["other"] }]],
-  "missing-object": [["warning cache.claim", { stack: { cache: { claim: "models" } } }, /existingNamespace/]],
+  "missing-object": [
+    ["warning cache.claim", { stack: { cache: { claim: "models" } } }, /existingNamespace/],
+    ["warning ~.expose.tlsSecret", { graph: { expose: { type: "LoadBalancer", tlsSecret: "tls" } } }],
+    ["warning endpoint.expose.tlsSecret", { stack: { endpoint: { expose: { type: "LoadBalancer", tlsSecret: "tls" } } } }],
+  ],
   expose: [
     ["error ~.expose.host", { graph: { expose: { type: "Ingress", tlsSecret: "tls" } } }],
-    ["error ~.expose.gateway", { graph: { expose: { type: "LoadBalancer", tlsSecret: "tls", gateway: { name: "a" } } } }],
+    ["error ~.expose.gateway", { graph: { expose: { type: "LoadBalancer", tlsSecret: "tls", gateway: { name: "a" } } }, stack: { existingNamespace: true } }],
   ],
-  "plain-http": [["error ~.expose.tlsSecret", { graph: { expose: { type: "LoadBalancer" } } }]],
+  "plain-http": [
+    ["error ~.expose.tlsSecret", { graph: { expose: { type: "LoadBalancer" } } }],
+    ["error endpoint.expose.tlsSecret", { stack: { endpoint: { expose: { type: "LoadBalancer" } } } }],
+  ],
+  "shared-host": [["error endpoint.expose.host", { graph: { expose: ingress }, stack: { endpoint: { expose: ingress } } }, /Graph chat/]],
+  "lone-endpoint": [["warning endpoint.replicas", { stack: { ...durable, endpoint: {} }, graph: redundant }]],
+  "autoscaler-namespace": [
+    ["error autoscaler.namespace", { stack: { autoscaler: { install: true, namespace: "kube-system" } } }],
+    ["error autoscaler.namespace", { stack: { autoscaler: { install: true }, namespace: "keda" } }],
+  ],
+  "schedule-capacity": [
+    ["error ~.scale.schedule.0.topology", { graph: { scale: { schedule: [{ from: "08:00", to: "09:00", topology: "9P9D" }] } } }, /18 cards/],
+    ["error ~.scale.schedule.0.topology", { pool: { nodes: ["a"], nodeMemoryGiB: 500 }, graph: { scale: { schedule: [{ from: "08:00", to: "09:00", topology: "3P3D" }] } } }, /642 GiB of host memory/],
+  ],
+  "scale-capacity": [
+    ["warning ~.scale.max", { graph: { scale: { max: "9P9D" } } }, /18 cards/],
+    ["warning ~.scale.max", { pool: { nodes: ["a"], nodeMemoryGiB: 500 }, graph: { scale: { max: "4P4D" } } }, /856 GiB of host memory/],
+  ],
 };
 
 for (const [id, list] of Object.entries(cases)) {
@@ -249,14 +271,10 @@ const qwen35 = { model: "Qwen/Qwen3.5-35B-A3B" };
 // prettier-ignore
 const triggers: Record<string, Changes> = {
   "endpoint-settings": { stack: { endpoint: { teams: { lab: { models: ["none"] } } } } },
-  "endpoint-plain-http": { stack: { endpoint: { expose: { type: "LoadBalancer" } } } },
   "limit-share": { stack: { endpoint: { replicas: 2, teams: { lab: { concurrentRequests: 1 } } } } },
   "shared-name": { stack: { endpoint: {} }, graph: { weight: 0 } },
   "unused-weight": { graph: { weight: 10 } },
   "scale-settings": { graph: { scale: { idleAfter: "1h" } } },
-  "schedule-capacity": { graph: { scale: { schedule: [{ from: "08:00", to: "09:00", topology: "9P9D" }] } } },
-  "scale-capacity": { graph: { scale: { max: "9P9D" } } },
-  "shared-host": { stack: { graphs: { one: exposed, two: exposed } } },
   "node-memory": { pool: { nodeMemoryGiB: 16 } },
   "host-buffer": { graph: { memory: "1Gi" } },
   "embedding-buffer": { graph: { topology: "1E1P1D", model: "llava-hf/llava-1.5-7b-hf" } },

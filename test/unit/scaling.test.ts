@@ -28,6 +28,18 @@ test("an endpoint, a weight and a scale change no pod of a graph", () => {
   assert.equal(graphs[0].generation, planWith({}).graphs[0].generation);
 });
 
+test("the endpoint knows the models that a graph can swap to", () => {
+  const graph = {
+    engine: "vllm-swap",
+    topology: null,
+    image: null,
+    servedName: "small",
+    swapModels: { large: "Qwen/Qwen3-8B" },
+  };
+  const { endpoint, ok } = planWith({ stack: { endpoint: { teams: { lab: { models: ["large"] } } } }, graph });
+  assert.deepEqual([ok, endpoint.models.map(({ name }) => name)], [true, ["large", "small"]]);
+});
+
 test("two schedules fit a pool unless they meet, in whatever zones they are written", () => {
   const meets = (second) =>
     errorsOf({

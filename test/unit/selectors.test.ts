@@ -94,7 +94,11 @@ test("two graphs cannot claim one host, by whichever way they are exposed", () =
   const graph = (expose) => ({ engine: "mocker", model: "Qwen/Qwen3-0.6B", expose });
   const ingress = { type: "Ingress", tlsSecret: "tls", host: "llm.example.com" };
   const findings = (first, second) =>
-    briefly(planWith({ stack: { pools: null, graphs: { chat: null, a: graph(first), b: graph(second) } } }));
+    briefly(
+      planWith({
+        stack: { existingNamespace: true, pools: null, graphs: { chat: null, a: graph(first), b: graph(second) } },
+      }),
+    );
   const route = { type: "Gateway", gateway: { name: "edge" }, host: ingress.host };
   for (const second of [ingress, route, { ...ingress, type: "LoadBalancer" }])
     assert.deepEqual(findings(ingress, second), ["error shared-host graphs.b.expose.host"]);

@@ -3,6 +3,7 @@ import { etcdHasVolumes } from "../../../spec/discovery/schema.ts";
 import { error, warning } from "../../../spec/finding.ts";
 import { firm } from "../../rule.ts";
 import { canonical, contains, prefixOf } from "../cidr.ts";
+import { exposuresOf } from "../../stack/exposures.ts";
 import { kubernetesVersion, onPremises, supportNodeCount } from "../cluster.ts";
 import { clash, rangesOf } from "../ranges.ts";
 import { eksRule } from "./eks-rule.ts";
@@ -105,16 +106,20 @@ export const eksClusterRules = [
       );
     }
   }),
-  eksRule("eks-expose", "A graph is exposed by something that a new cluster lacks.", function* (_, plan) {
-    for (const { settings, path } of plan.graphs) {
-      const { type, className } = settings.expose ?? {};
-      const servedByEks = type === "LoadBalancer" && !className && !onPremises(plan.settings);
-      if (type && !servedByEks) {
-        yield warning(
-          `${path}.expose.type`,
-          `The new cluster has no controller for this ${type}. Install one, and remove it only after destroy has deleted the graph.`,
-        );
+  eksRule(
+    "eks-expose",
+    "A graph or the endpoint is exposed by something that a new cluster lacks.",
+    function* (_, plan) {
+      for (const { expose, path } of exposuresOf(plan.settings)) {
+        const { type, className } = expose;
+        const servedByEks = type === "LoadBalancer" && !className && !onPremises(plan.settings);
+        if (!servedByEks) {
+          yield warning(
+            `${path}.type`,
+            `The new cluster has no controller for this ${type}. Install one, and remove it only after destroy has deleted what it serves.`,
+          );
+        }
       }
-    }
-  }),
+    },
+  ),
 ];

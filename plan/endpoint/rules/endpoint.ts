@@ -1,6 +1,5 @@
 import { error, warning } from "../../../spec/finding.ts";
 import { suggestion } from "../../../spec/nearest.ts";
-import { exposeProblems, isPlainHttp } from "../../graphs/expose.ts";
 import { firm, graphRule, stackRule } from "../../rule.ts";
 import { endpointName } from "../contract.ts";
 
@@ -13,9 +12,9 @@ export const endpointRules = [
         if (!endpoint) return;
         const names = endpoint.models.map(({ name }) => name);
         // A graph that could not be planned has a finding of its own.
-        const served = Object.values(settings.graphs).flatMap(({ servedName, model, lora }) => [
+        const served = Object.values(settings.graphs).flatMap(({ servedName, model, lora, swapModels }) => [
           servedName ?? model,
-          ...Object.keys(lora),
+          ...Object.keys({ ...lora, ...swapModels }),
         ]);
         for (const [team, { models = [] }] of Object.entries(endpoint.teams)) {
           for (const [index, name] of models.entries()) {
@@ -32,23 +31,15 @@ export const endpointRules = [
             `graphs.${name}`,
             `The endpoint needs the names that start with ${endpointName}. Rename the graph.`,
           );
-        const { expose } = endpoint.settings;
-        yield* exposeProblems(expose, "endpoint.expose");
-        const rival =
-          expose?.host &&
-          Object.keys(settings.graphs).find((name) => settings.graphs[name]?.expose?.host === expose.host);
-        if (rival)
-          yield error("endpoint.expose.host", `Graph ${rival} has this host too. Give each a host of its own.`);
       },
     ),
   ),
-  stackRule("endpoint-plain-http", "The endpoint is exposed without TLS.", function* ({ endpoint, settings }) {
-    if (isPlainHttp(endpoint?.settings.expose) && !settings.allow.includes("plain-http")) {
-      yield error(
-        "endpoint.expose.tlsSecret",
-        "API keys and prompts would cross the network in clear text. Set tlsSecret; if TLS ends in front of the cluster, set allow: [plain-http].",
+  stackRule("lone-endpoint", "A protected stack has only one pod for its endpoint.", function* ({ settings }) {
+    if (settings.protect && settings.endpoint?.replicas === 1)
+      yield warning(
+        "endpoint.replicas",
+        "Losing one pod cuts every team off from every model. Set endpoint.replicas: 2.",
       );
-    }
   }),
   stackRule(
     "limit-share",

@@ -1,9 +1,13 @@
 import { error, warning } from "../../../spec/finding.ts";
 import { formatTopology } from "../../../spec/graphs/topology.ts";
 import type { GraphPlan } from "../../graphs/types.ts";
+import { isSystemNamespace } from "../../names.ts";
 import { cardsIn, demandOn, fits } from "../../pools/capacity.ts";
-import { firm, graphRule, poolRule } from "../../rule.ts";
+import { fullestNode, nodeMemoryGiB } from "../../pools/host-memory.ts";
+import type { PoolPlan } from "../../pools/types.ts";
+import { firm, graphRule, poolRule, stackRule } from "../../rule.ts";
 import { plural } from "../../words.ts";
+import { installsAutoscaler } from "../scaled-objects.ts";
 import { covers, describeMinute, lengthOf, seasons, startsOf } from "../schedule.ts";
 import { atLargest, grownTo, isScaled, sizesIn } from "../sizes.ts";
 
@@ -27,6 +31,17 @@ function* scheduledSizes(graphs: GraphPlan[]): Iterable<{ minute: number; path: 
       yield { minute, path: `${graph.path}.scale.schedule.${index}.topology`, sized };
     }
   }
+}
+
+/** What these graphs need of a pool that it lacks: cards, or else host memory. */
+function shortageOf(pool: PoolPlan, graphs: GraphPlan[]): string | undefined {
+  const demand = demandOn(pool, graphs);
+  if (!fits(demand, pool))
+    return `the graphs need ${plural(cardsIn(demand), "card")}, which pool ${pool.name} with its ${pool.cards} cannot hold`;
+  const size = nodeMemoryGiB(pool);
+  const asked = size === undefined ? 0 : (fullestNode(pool, graphs)?.gibibytes ?? 0);
+  if (asked <= (size ?? 0)) return undefined;
+  return `the graphs ask ${Math.ceil(asked)} GiB of host memory of one node of pool ${pool.name}, which has ${size}`;
 }
 
 export const scalingRules = [
@@ -88,16 +103,13 @@ export const scalingRules = [
     "schedule-capacity",
     "At some hour of the week, the graphs' smallest sizes do not fit a pool together.",
     function* (pool, _, { graphs }) {
-      if (!fits(demandOn(pool, graphs), pool)) return;
+      if (shortageOf(pool, graphs)) return;
       for (const { minute, path, sized } of scheduledSizes(
         graphs.filter(({ roles }) => roles.some((role) => role.pool === pool)),
       )) {
-        const demand = demandOn(pool, sized);
-        if (!fits(demand, pool))
-          return yield error(
-            path,
-            `On ${describeMinute(minute)} the graphs need ${plural(cardsIn(demand), "card")}, which pool ${pool.name} with its ${pool.cards} cannot hold. Lower or move a period, or add nodes.`,
-          );
+        const shortage = shortageOf(pool, sized);
+        if (shortage)
+          return yield error(path, `On ${describeMinute(minute)} ${shortage}. Lower or move a period, or add nodes.`);
       }
     },
   ),
@@ -105,12 +117,23 @@ export const scalingRules = [
     const last = graphs.findLast(
       (graph) => isScaled(graph) && graph.settings.scale?.max && graph.roles.some((role) => role.pool === pool),
     );
-    const demand = last && demandOn(pool, graphs.map(atLargest));
-    if (demand && !fits(demand, pool) && fits(demandOn(pool, graphs), pool)) {
+    const shortage = last && !shortageOf(pool, graphs) && shortageOf(pool, graphs.map(atLargest));
+    if (shortage) {
       yield warning(
         `${last.path}.scale.max`,
-        `At their largest the graphs need ${plural(cardsIn(demand), "card")}, and pool ${pool.name} has ${pool.cards}. A graph that grows or wakes late waits for cards. Lower max, or add nodes.`,
+        `At their largest ${shortage}. A graph that grows or wakes late has to wait. Lower max, or add nodes.`,
       );
     }
   }),
+  firm(
+    stackRule("autoscaler-namespace", "KEDA would be installed in a namespace that is not its own.", function* (plan) {
+      const { namespace } = plan.settings.autoscaler;
+      const taken = isSystemNamespace(namespace) || [plan.namespace, plan.names.pluginNamespace].includes(namespace);
+      if (taken && installsAutoscaler(plan))
+        yield error(
+          "autoscaler.namespace",
+          `Tandem installs KEDA in a namespace that it makes for KEDA alone, and ${namespace} has another use. Name another; or if KEDA runs there already, set autoscaler.install: false.`,
+        );
+    }),
+  ),
 ];

@@ -1,7 +1,7 @@
 import { error, warning } from "../../../spec/finding.ts";
 import { howToSetSecret } from "../../../spec/secrets.ts";
-import { exposeProblems, isPlainHttp } from "../../graphs/expose.ts";
-import { firm, graphRule, stackRule } from "../../rule.ts";
+import { firm, stackRule } from "../../rule.ts";
+import { exposuresOf } from "../exposures.ts";
 import { podSecrets } from "../secrets.ts";
 
 export const securityRules = [
@@ -31,6 +31,10 @@ export const securityRules = [
       const paths = [
         ...podSecrets(settings).flatMap(([path, secret]) => (typeof secret === "string" ? [] : [path])),
         ...(settings.cache?.claim && !settings.cache.size ? ["cache.claim"] : []),
+        // The pods behind a load balancer mount the certificate, and do not start without it.
+        ...exposuresOf(settings).flatMap(({ expose, path }) =>
+          expose.type === "LoadBalancer" && expose.tlsSecret ? `${path}.tlsSecret` : [],
+        ),
         ...Object.entries(settings.graphs).flatMap(([name, { mounts }]) =>
           Object.entries(mounts).flatMap(([folder, { hostPath }]) =>
             hostPath ? [] : [`graphs.${name}.mounts.${folder}`],
@@ -45,19 +49,4 @@ export const securityRules = [
       }
     },
   ),
-  firm(
-    graphRule("expose", "`expose` lacks what its type needs.", function* ({ settings: { expose }, path, gate }) {
-      if (!expose) return;
-      if (!gate) yield error(`${path}.expose`, "This graph takes no requests. Remove expose, or add a gate.");
-      yield* exposeProblems(expose, `${path}.expose`);
-    }),
-  ),
-  graphRule("plain-http", "A graph is exposed without TLS.", function* ({ settings: { expose }, path }) {
-    if (isPlainHttp(expose)) {
-      yield error(
-        `${path}.expose.tlsSecret`,
-        "API keys and prompts would cross the network in clear text. Set tlsSecret; if TLS ends in front of the cluster, set allow: [plain-http].",
-      );
-    }
-  }),
 ];

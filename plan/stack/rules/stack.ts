@@ -1,7 +1,7 @@
 import { liveServiceName } from "../../../release/contract.ts";
 import { etcdHasVolumes } from "../../../spec/discovery/schema.ts";
 import { error, warning } from "../../../spec/finding.ts";
-import { publicServiceName } from "../../names.ts";
+import { isSystemNamespace, publicServiceName } from "../../names.ts";
 import { firm, graphRule, stackRule } from "../../rule.ts";
 
 export const stackRules = [
@@ -19,7 +19,7 @@ export const stackRules = [
       "system-namespace",
       "The stack would own, and so delete, one of Kubernetes' namespaces.",
       function* ({ namespace, settings }) {
-        if (/^(default$|kube-)/.test(namespace) && !settings.existingNamespace) {
+        if (isSystemNamespace(namespace) && !settings.existingNamespace) {
           yield error(
             "namespace",
             `${namespace} belongs to Kubernetes, and destroy would try to delete it. Choose another, or set existingNamespace: true.`,
@@ -40,16 +40,6 @@ export const stackRules = [
       }
     }),
   ),
-  graphRule("shared-host", "Two graphs are exposed under one host.", function* ({ name, path, settings }, { graphs }) {
-    const host = settings.expose?.host;
-    const first = host && graphs.find((graph) => graph.settings.expose?.host === host)?.name;
-    if (first && first !== name) {
-      yield error(
-        `${path}.expose.host`,
-        `Graph ${first} has the host ${host} too, and only one of them would get its requests. Give each graph a host of its own.`,
-      );
-    }
-  }),
   firm(
     stackRule("protected-ttl", "A stack is both protected and meant to expire.", function* ({ settings }) {
       if (settings.protect && settings.ttl)
