@@ -1,6 +1,8 @@
 // Tandem adopts and deletes only what it made.
 import * as pulumi from "@pulumi/pulumi";
 import { digest } from "../../plan/names.ts";
+import { installsAutoscaler } from "../../plan/scaling/scaled-objects.ts";
+import type { Plan } from "../../plan/stack/types.ts";
 import { label } from "../../release/contract.ts";
 import { type Finding, refusal } from "../../spec/finding.ts";
 import { suggestion } from "../../spec/nearest.ts";
@@ -25,22 +27,22 @@ export const fieldManager = (): string => managerPrefix + digest(ownName());
 export const isLabelled = ({ metadata }: KubernetesObject) => metadata.labels?.[label.partOf] === "tandem";
 const managersOf = ({ metadata }: KubernetesObject) => metadata.managedFields ?? [];
 
-function foreignNamespace({ metadata: { name, annotations } }: KubernetesObject): Finding[] {
-  const remedy =
-    name === "keda"
-      ? "If KEDA runs there, remove autoscaler.install."
-      : name.endsWith("-plugins")
-        ? "The plugins need it. Choose another namespace."
-        : "Set existingNamespace: true, or choose another.";
+function foreignNamespace({ metadata: { name, annotations } }: KubernetesObject, plan: Plan): Finding[] {
+  const [path, remedy] =
+    name === plan.namespace
+      ? ["namespace", "Set existingNamespace: true, or choose another."]
+      : name === plan.names.pluginNamespace
+        ? ["namespace", "The plugins need it. Choose another namespace."]
+        : ["autoscaler.namespace", "If KEDA runs there, set autoscaler.install: false. Otherwise choose another."];
   const message = `Namespace ${name} exists, and destroy would delete it with all that it holds. ${remedy}`;
-  return annotations?.[ownerKey] ? [] : [refusal("foreign-namespace", "namespace", message)];
+  return annotations?.[ownerKey] ? [] : [refusal("foreign-namespace", path, message)];
 }
 
 /** The provider would adopt it in silence. */
-export function foreignObject(declared: KubernetesObject, found: KubernetesObject): Finding[] {
+export function foreignObject(declared: KubernetesObject, found: KubernetesObject, plan: Plan): Finding[] {
   // Nodes are never Tandem's.
   if (declared.kind === "Node" || isLabelled(found)) return [];
-  if (declared.kind === "Namespace") return foreignNamespace(found);
+  if (declared.kind === "Namespace") return foreignNamespace(found, plan);
   const byUs = managersOf(found).some((each) =>
     isLabelled(declared)
       ? each.manager === fieldManager() && found.metadata.annotations?.[handedKey] === undefined
@@ -74,9 +76,10 @@ export async function checkNames(live: LiveCluster): Promise<void> {
   const namespaces = [
     ...(settings.existingNamespace ? [] : [namespace]),
     ...(pools.some(({ plugins }) => plugins.length > 0) ? [names.pluginNamespace] : []),
+    ...(installsAutoscaler(live.plan) ? [settings.autoscaler.namespace] : []),
   ].map(async (name) => {
     const found = await live.get(reference("v1", "Namespace", name));
-    return found && found !== unseen ? foreignObject(found, found) : [];
+    return found && found !== unseen ? foreignObject(found, found, live.plan) : [];
   });
   await live.refuseUp((await Promise.all([unknownNodes(live), ...namespaces])).flat());
 }

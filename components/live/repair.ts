@@ -94,7 +94,7 @@ async function reconcileObject(live: LiveCluster, input: KubernetesObject, isPat
     live.restored.push(declared);
     return created(declared, wasDeployed ? "was missing" : undefined);
   }
-  await live.refuseUp(foreignObject(declared, found));
+  await live.refuseUp(foreignObject(declared, found, live.plan));
   if (isAnotherStacks(found)) return { object: declared };
   const [edited] = wasDeployed ? editedFields(asApplied(declared), found, isPatch) : [];
   if (edited) live.restored.push(declared);
