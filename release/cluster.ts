@@ -39,6 +39,8 @@ export interface Pod {
   running: boolean;
   /** When that process started. */
   started?: number;
+  /** The name of the etcd that it registers with. */
+  etcd?: string;
   ready: boolean;
   terminating: boolean;
   /** The scheduler's reason, while it finds no node. */
@@ -106,7 +108,7 @@ export interface Observation {
   jobs: ReleaseJob[];
   /** The Jobs, deleted ones too, of which a pod still runs. */
   running: Pick<ReleaseJob, "id" | "graph">[];
-  /** When the pod of each etcd was created, by the etcd's name. */
+  /** By name, when the pod of each etcd was created that has no volume, and so began empty. */
   etcdSince: Map<string, number>;
 }
 

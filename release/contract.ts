@@ -30,6 +30,7 @@ export const systemPort = 9090;
 /** The Service behind the proxy. The Job owns its selector. */
 export const liveServiceName = (graph: string): string => `${graph}-live`;
 
+/** Part of the Job's pod: a new field must be absent for the settings of released stacks, or an upgrade replaces their Jobs. */
 export interface ReleaseSpec {
   namespace: string;
   graph: string;
@@ -46,8 +47,6 @@ export interface ReleaseSpec {
   mayStop: boolean;
   /** Whether to fetch the image and weights before the old generation gives up a card. */
   fetchesAhead?: true;
-  /** The name of the graph's etcd, where that has no volume, and so forgets all with its pod. */
-  volatileEtcd?: string;
   /** Absent where the graph takes no requests. */
   gate?: Gate;
   /** The proxy, as clients reach it. */

@@ -11,7 +11,9 @@ const leaseLossSeconds = 180;
 
 /** A process that is older than an empty etcd has lost its lease. It may answer for a while, and then it exits. */
 export const awaitForgotten: Rule = ({ spec, seen, next, progress }) => {
-  const since = seen.etcdSince.get(spec.volatileEtcd ?? "");
+  // A program of the user's may hold no lease.
+  if (spec.gate?.kind !== "model" || !spec.gate.countsWorkers) return undefined;
+  const since = seen.etcdSince.get(next.pods[0]?.etcd ?? "");
   if (since === undefined || seen.now - since > leaseLossSeconds + spec.drainSeconds) return undefined;
   const forgotten = next.pods.filter(({ started = Infinity }) => started < since);
   if (forgotten.length === 0) return undefined;

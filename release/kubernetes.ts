@@ -3,6 +3,7 @@ import { type Cluster, realClock } from "./cluster.ts";
 import { label, liveServiceName } from "./contract.ts";
 import {
   entriesOf,
+  hasClaim,
   type JobObject,
   type Metadata,
   type PodObject,
@@ -66,10 +67,9 @@ export function kubernetesCluster(api: Api, namespace: string, graph: string): C
           .filter(isActive)
           .map(({ metadata }) => ({ id: metadata.ownerReferences?.[0]?.uid ?? "", graph: graphOf(metadata) })),
         etcdSince: new Map(
-          etcdPods.map(({ metadata }) => [
-            metadata.labels?.[label.memberOf] ?? "",
-            secondsOf(metadata.creationTimestamp),
-          ]),
+          etcdPods
+            .filter((pod) => !hasClaim(pod))
+            .map(({ metadata }) => [metadata.labels?.[label.memberOf] ?? "", secondsOf(metadata.creationTimestamp)]),
         ),
       };
     },

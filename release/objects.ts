@@ -57,7 +57,11 @@ interface ContainerStatus {
 
 export interface PodObject {
   metadata: Metadata;
-  spec: { nodeName?: string };
+  spec: {
+    nodeName?: string;
+    containers?: { env?: { name: string; value?: string }[] }[];
+    volumes?: { persistentVolumeClaim?: object }[];
+  };
   status: {
     phase: string;
     podIP?: string;
@@ -162,6 +166,16 @@ function deathsOf(containers: ContainerStatus[]): Pick<Pod, "deaths" | "death"> 
   return { deaths, death };
 }
 
+// A member's host is MEMBER.ETCD.NAMESPACE.svc.
+const etcdOf = ({ containers = [] }: PodObject["spec"]) =>
+  containers
+    .flatMap(({ env = [] }) => env)
+    .find(({ name }) => name === "ETCD_ENDPOINTS")
+    ?.value?.split(".")[1];
+
+export const hasClaim = ({ spec: { volumes = [] } }: PodObject): boolean =>
+  volumes.some(({ persistentVolumeClaim }) => persistentVolumeClaim);
+
 export function toPod({ metadata, spec, status }: PodObject): Pod {
   const containers = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])];
   const waiting = containers
@@ -176,6 +190,7 @@ export function toPod({ metadata, spec, status }: PodObject): Pod {
     step: status.initContainerStatuses?.find(({ state }) => state.running)?.name,
     running: engine !== undefined,
     started: engine && secondsOf(engine.startedAt),
+    etcd: etcdOf(spec),
     ready: conditionOf(status.conditions, "Ready", "True") !== undefined,
     terminating: metadata.deletionTimestamp !== undefined,
     unschedulable: conditionOf(status.conditions, "PodScheduled", "False")?.message,

@@ -1,5 +1,4 @@
 import { httpPort, type ReleaseSpec } from "../../release/contract.ts";
-import { etcdHasVolumes } from "../../spec/discovery/schema.ts";
 import { scaledObjectsOf } from "../scaling/scaled-objects.ts";
 import { canSleep } from "../scaling/sizes.ts";
 import type { Plan } from "../stack/types.ts";
@@ -10,9 +9,6 @@ export function releaseSpecOf(plan: Plan, graph: GraphPlan): ReleaseSpec {
   const { namespace, owner, settings } = plan;
   const most = Object.fromEntries(scaledObjectsOf(plan, graph).map((each) => [each.role, each.most]));
   const { name, generation, gate, startupSeconds, drainSeconds } = graph;
-  // A program of the user's may hold no lease.
-  const hasVolatileEtcd =
-    graph.dynamo && !graph.engine.userPrograms && plan.needs.etcd && !etcdHasVolumes(settings.etcd);
   return {
     namespace,
     graph: name,
@@ -24,7 +20,6 @@ export function releaseSpecOf(plan: Plan, graph: GraphPlan): ReleaseSpec {
     drainSeconds,
     mayStop: !settings.protect || settings.allow.includes("downtime"),
     fetchesAhead: graph.update === "seamless" ? undefined : true,
-    volatileEtcd: hasVolatileEtcd ? plan.etcdName : undefined,
     gate,
     url: `http://${name}.${namespace}.svc:${httpPort}`,
   };

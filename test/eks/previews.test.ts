@@ -20,7 +20,7 @@ const losses = (changes: string[]) => changes.filter((each) => /^\S*(replace|del
 test("the current code replaces and deletes nothing in a saved stack, though AWS has withdrawn its type", async () => {
   await account.offer({ offerings: { "dl1.24xlarge": [] }, ubuntuImage: "ami-0000000000000bbbb" });
   const changes = await saved.changes();
-  const remedy = "If this is meant, run: npm run sandbox -- run -- node test/eks/save-state.ts";
+  const remedy = "Users have this state from a release. Mend the code, and keep the state as it is.";
   assert.deepEqual(losses(changes), [], `${losses(changes).join("\n")}\n${remedy}`);
   // A new template is no replacement to Pulumi, but EKS recycles every node for it.
   assert.deepEqual(

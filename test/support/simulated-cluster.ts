@@ -66,6 +66,7 @@ export class SimulatedCluster {
           ready: false,
           terminating: false,
           deaths: 0,
+          etcd: "etcd",
           created: this.now,
         });
       }

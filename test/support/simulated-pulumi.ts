@@ -14,7 +14,7 @@ const workloadsOf = (graph, { generation, workers, cards = 1 }) =>
 
 const specOf = (graph, { generation, workers, mayStop = true }) => ({
   ...{ graph, generation, replicas: { frontend: 1, ...workers }, mayStop, fetchesAhead: true },
-  ...{ startupSeconds: 80, drainSeconds: 5, gate: { kind: "model" }, volatileEtcd: "etcd" },
+  ...{ startupSeconds: 80, drainSeconds: 5, gate: { kind: "model", countsWorkers: true } },
 });
 
 export class SimulatedStack extends SimulatedCluster {
