@@ -35,7 +35,8 @@ function* graphLosses(
   const [took, takes] = [contextOf(before), contextOf(after)];
   if (takes < took)
     yield `**Clients break:** ${graph} refuses requests of more than ${grouped(takes)} tokens${took < Infinity ? `, and took ${grouped(took)}` : ""}.`;
-  for (const model of namesOf(before).filter((each) => !namesOf(after).includes(each))) {
+  const served = namesOf(after);
+  for (const model of namesOf(before).filter((each) => !served.includes(each))) {
     yield `**Clients break:** ${graph} no longer answers for the model ${quote(model)}.`;
   }
 }

@@ -39,8 +39,9 @@ function shortageOf(pool: PoolPlan, graphs: GraphPlan[]): string | undefined {
   if (!fits(demand, pool))
     return `the graphs need ${plural(cardsIn(demand), "card")}, which pool ${pool.name} with its ${pool.cards} cannot hold`;
   const size = nodeMemoryGiB(pool);
-  const asked = size === undefined ? 0 : (fullestNode(pool, graphs)?.gibibytes ?? 0);
-  if (asked <= (size ?? 0)) return undefined;
+  if (size === undefined) return undefined;
+  const asked = fullestNode(pool, graphs)?.gibibytes ?? 0;
+  if (asked <= size) return undefined;
   return `the graphs ask ${Math.ceil(asked)} GiB of host memory of one node of pool ${pool.name}, which has ${size}`;
 }
 
@@ -103,10 +104,9 @@ export const scalingRules = [
     "schedule-capacity",
     "At some hour of the week, the graphs' smallest sizes do not fit a pool together.",
     function* (pool, _, { graphs }) {
-      if (shortageOf(pool, graphs)) return;
-      for (const { minute, path, sized } of scheduledSizes(
-        graphs.filter(({ roles }) => roles.some((role) => role.pool === pool)),
-      )) {
+      const onPool = graphs.filter(({ roles }) => roles.some((role) => role.pool === pool));
+      if (!onPool.some(isScaled) || shortageOf(pool, graphs)) return;
+      for (const { minute, path, sized } of scheduledSizes(onPool)) {
         const shortage = shortageOf(pool, sized);
         if (shortage)
           return yield error(path, `On ${describeMinute(minute)} ${shortage}. Lower or move a period, or add nodes.`);
