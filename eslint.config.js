@@ -2,15 +2,15 @@ import js from "@eslint/js";
 import { defineConfig } from "eslint/config";
 import tseslint from "typescript-eslint";
 
-// Data flows one way: settings, spec, plan, components. Each layer lists what it must not import.
+// Data flows one way: catalog, settings, plan, components. Each layer lists what it must not import.
 const above = (...layers) => `^(\\.\\./)+(${layers.join("|")})/`;
 const pulumi = "^@pulumi/";
 const io = "^node:(fs|child_process|net|https?|os|process)";
-const layers = ["catalog", "spec", "plan", "importer", "operations", "components", "cli"];
+const layers = ["catalog", "settings", "plan", "importer", "operations", "components", "cli"];
 const later = (layer) => above(...layers.slice(layers.indexOf(layer) + 1));
 const forbidden = {
   catalog: ["^[^.]", later("catalog"), above("release")],
-  spec: [pulumi, later("spec"), above("release")],
+  settings: [pulumi, later("settings"), above("release")],
   plan: [pulumi, io, later("plan")],
   // The release Job runs on a stock Node image, with nothing but its own folder.
   release: ["^(?!node:|\\./)"],

@@ -1,6 +1,6 @@
 // What the commands that reach a running stack have in common.
 import { Command, InvalidArgumentError } from "commander";
-import { duration, seconds } from "../spec/values.ts";
+import { duration, seconds } from "../settings/values.ts";
 
 export const fileHelp = "the stack's Pulumi.<stack>.yaml (default: that of the selected stack)";
 

@@ -2,8 +2,8 @@ import { measure, type Measurement, randomText } from "../operations/measure.ts"
 import { RunningStack, type TargetOptions } from "../operations/running-stack.ts";
 import { poolingOf } from "../plan/graphs/served-apis.ts";
 import { type Estimate, estimateOf } from "../plan/suggest/estimate.ts";
-import { printable } from "../spec/finding.ts";
-import { UserError } from "../spec/user-error.ts";
+import { printable } from "../settings/finding.ts";
+import { UserError } from "../settings/user-error.ts";
 import { positive, stackCommand } from "./arguments.ts";
 import { estimateJson, roughly } from "./estimate.ts";
 

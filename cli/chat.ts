@@ -3,8 +3,8 @@ import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { ask, type Message, textApiOf } from "../operations/chat.ts";
 import { RunningStack, type TargetOptions } from "../operations/running-stack.ts";
-import { printable } from "../spec/finding.ts";
-import { UserError } from "../spec/user-error.ts";
+import { printable } from "../settings/finding.ts";
+import { UserError } from "../settings/user-error.ts";
 import { positive, stackCommand } from "./arguments.ts";
 
 interface Options extends TargetOptions {

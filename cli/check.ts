@@ -5,7 +5,7 @@ import { RunningStack, type TargetOptions } from "../operations/running-stack.ts
 import { backingProblems } from "../operations/status/problems.ts";
 import { survey } from "../operations/status/survey.ts";
 import { isParkedByHand } from "../plan/scaling/sizes.ts";
-import { printable } from "../spec/finding.ts";
+import { printable } from "../settings/finding.ts";
 import { stackCommand } from "./arguments.ts";
 
 export const command = stackCommand("check")

@@ -4,9 +4,9 @@ import { Command } from "commander";
 import { planStack } from "../plan/index.ts";
 import { keepSupportTaints, taintsOf } from "../plan/stack/support-taints.ts";
 import type { Plan } from "../plan/stack/types.ts";
-import { hasErrors } from "../spec/finding.ts";
-import { loadFile, type Spec } from "../spec/load.ts";
-import { UserError } from "../spec/user-error.ts";
+import { hasErrors } from "../settings/finding.ts";
+import { loadFile, type Spec } from "../settings/load.ts";
+import { UserError } from "../settings/user-error.ts";
 import { code } from "./diff/escape.ts";
 import { comparison, findingsMarkdown } from "./diff/markdown.ts";
 

@@ -5,10 +5,10 @@ import { readManifests } from "../importer/manifests.ts";
 import { Notes } from "../importer/notes.ts";
 import { importStack, isDeployment, type Options } from "../importer/stack.ts";
 import { plural } from "../plan/words.ts";
-import { formatFinding, printable } from "../spec/finding.ts";
-import { readTextFile, readTextStream } from "../spec/text-file.ts";
-import { UserError } from "../spec/user-error.ts";
-import * as v from "../spec/values.ts";
+import { formatFinding, printable } from "../settings/finding.ts";
+import { readTextFile, readTextStream } from "../settings/text-file.ts";
+import { UserError } from "../settings/user-error.ts";
+import * as v from "../settings/values.ts";
 import { stackYaml } from "./stack-yaml.ts";
 
 export interface Outcome {

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import { type LogOptions, readLogs } from "../operations/logs.ts";
 import { RunningStack, type TargetOptions } from "../operations/running-stack.ts";
-import { printable } from "../spec/finding.ts";
+import { printable } from "../settings/finding.ts";
 import { period, positive, stackCommand } from "./arguments.ts";
 
 const usualLines = 100;

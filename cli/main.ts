@@ -1,6 +1,6 @@
 import { Command } from "commander";
-import { printable } from "../spec/finding.ts";
-import { UserError } from "../spec/user-error.ts";
+import { printable } from "../settings/finding.ts";
+import { UserError } from "../settings/user-error.ts";
 
 // Only the command that was asked for is loaded, so that `plan` never waits for Pulumi's SDK.
 const commands: Record<string, () => Promise<{ command: Command }>> = {

@@ -4,9 +4,9 @@ import { Command } from "commander";
 import { fetchPin } from "../operations/hub.ts";
 import { GiB } from "../plan/fit/block.ts";
 import { describeModel } from "../plan/fit/index.ts";
-import { printable } from "../spec/finding.ts";
-import { pinFile, projectOf } from "../spec/models.ts";
-import { UserError } from "../spec/user-error.ts";
+import { printable } from "../settings/finding.ts";
+import { pinFile, projectOf } from "../settings/models.ts";
+import { UserError } from "../settings/user-error.ts";
 
 /** Saves a model's pin under `folder`, and returns what to tell the user. */
 export async function pinModel(

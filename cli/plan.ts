@@ -6,7 +6,7 @@ import { cardRangeOf } from "../plan/scaling/cost.ts";
 import type { Plan } from "../plan/stack/types.ts";
 import { estimateOf, type Load } from "../plan/suggest/estimate.ts";
 import { usualLengths } from "../plan/suggest/speed.ts";
-import { loadFile } from "../spec/load.ts";
+import { loadFile } from "../settings/load.ts";
 import { positive } from "./arguments.ts";
 import { estimateJson } from "./estimate.ts";
 import { formatPlan } from "./plan-text/index.ts";

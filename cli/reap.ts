@@ -4,9 +4,9 @@ import { Command } from "commander";
 import { openBackend } from "../operations/reap/backend.ts";
 import { awsCli } from "../operations/reap/leftovers.ts";
 import { reap } from "../operations/reap/reaper.ts";
-import { printable } from "../spec/finding.ts";
-import { readStackFile } from "../spec/layer.ts";
-import { UserError } from "../spec/user-error.ts";
+import { printable } from "../settings/finding.ts";
+import { readStackFile } from "../settings/layer.ts";
+import { UserError } from "../settings/user-error.ts";
 
 function projectName(): string {
   const file = ["Pulumi.yaml", "Pulumi.yml"].find((name) => existsSync(name));

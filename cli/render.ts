@@ -1,8 +1,8 @@
 import { Command } from "commander";
 import { stringify } from "yaml";
 import { planStack } from "../plan/index.ts";
-import { formatFinding } from "../spec/finding.ts";
-import { loadFile } from "../spec/load.ts";
+import { formatFinding } from "../settings/finding.ts";
+import { loadFile } from "../settings/load.ts";
 
 export const command = new Command("render")
   .description("print the Kubernetes objects that up would apply, without secret values")

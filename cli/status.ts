@@ -3,7 +3,7 @@ import { RunningStack, type TargetOptions } from "../operations/running-stack.ts
 import { type GraphStatus, type StackStatus, statusOf } from "../operations/status/index.ts";
 import { survey } from "../operations/status/survey.ts";
 import { elapsed, percent } from "../plan/words.ts";
-import { printable } from "../spec/finding.ts";
+import { printable } from "../settings/finding.ts";
 import { stackCommand } from "./arguments.ts";
 
 const watchMs = 2000;

@@ -10,9 +10,9 @@ import { type Precision, type Shape, suggestShapes } from "../plan/suggest/index
 import type { Traffic } from "../plan/suggest/capacity.ts";
 import { usualLengths } from "../plan/suggest/speed.ts";
 import { grouped, plural } from "../plan/words.ts";
-import { type Finding, printable } from "../spec/finding.ts";
-import { loadValues } from "../spec/load.ts";
-import { UserError } from "../spec/user-error.ts";
+import { type Finding, printable } from "../settings/finding.ts";
+import { loadValues } from "../settings/load.ts";
+import { UserError } from "../settings/user-error.ts";
 import { wrap } from "./plan-text/layout.ts";
 import { stackYaml } from "./stack-yaml.ts";
 import { method, reason, verdict } from "./suggest-text.ts";

@@ -5,8 +5,8 @@ import { findStackFile, requireStackFile } from "../operations/stack-file.ts";
 import { type UsageReport, usageReport } from "../operations/usage/report.ts";
 import { usageInLines, usageInPrometheus } from "../operations/usage/tally.ts";
 import { dollars, grouped } from "../plan/words.ts";
-import { printable } from "../spec/finding.ts";
-import { UserError } from "../spec/user-error.ts";
+import { printable } from "../settings/finding.ts";
+import { UserError } from "../settings/user-error.ts";
 import { fileHelp, period } from "./arguments.ts";
 
 const day = 86_400;

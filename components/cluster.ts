@@ -4,7 +4,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { isInsideCluster, type KubeconfigSource } from "../operations/kubernetes/kubeconfig.ts";
 import { digest } from "../plan/names.ts";
 import type { Plan } from "../plan/stack/types.ts";
-import { suggestion } from "../spec/nearest.ts";
+import { suggestion } from "../settings/nearest.ts";
 import { refuseChange } from "./first-value.ts";
 import { readKubeconfig } from "./live/client.ts";
 import { refusalText, refuse, withoutLevel } from "./refuse.ts";

@@ -2,7 +2,7 @@
 export type { GraphPlan } from "../plan/graphs/types.ts";
 export type { PoolPlan } from "../plan/pools/types.ts";
 export type { Plan } from "../plan/stack/types.ts";
-export type { Finding } from "../spec/finding.ts";
+export type { Finding } from "../settings/finding.ts";
 export { providerDefaults } from "./cluster.ts";
 export type { ComponentArgs } from "./component.ts";
 export { Etcd, type EtcdArgs } from "./discovery/etcd.ts";

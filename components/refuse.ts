@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { formatFinding, refusal } from "../spec/finding.ts";
+import { formatFinding, refusal } from "../settings/finding.ts";
 
 /** A refusal that a component makes, worded like those of the plan. */
 export const refusalText = (rule: string, path: string, message: string): string =>

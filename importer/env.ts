@@ -1,7 +1,7 @@
 // A service's environment, as settings.
-import { graphSchema } from "../spec/graphs/schema.ts";
-import type { Tree } from "../spec/merge.ts";
-import { howToSetSecret, isSecretName } from "../spec/secrets.ts";
+import { graphSchema } from "../settings/graphs/schema.ts";
+import type { Tree } from "../settings/merge.ts";
+import { howToSetSecret, isSecretName } from "../settings/secrets.ts";
 import { modelIn } from "./flags.ts";
 import { leaveOut, share } from "./notes.ts";
 import { unknownMark } from "./shell.ts";

@@ -2,8 +2,8 @@
 import { workerImagePins } from "../catalog/dynamo.ts";
 import { exampleImage } from "../plan/stack/placeholders.ts";
 import { versionInTag } from "../plan/versions.ts";
-import { UserError } from "../spec/user-error.ts";
-import * as v from "../spec/values.ts";
+import { UserError } from "../settings/user-error.ts";
+import * as v from "../settings/values.ts";
 import { engineOf } from "./kinds.ts";
 import type { Note } from "./notes.ts";
 import type { Member, Source, Target } from "./types.ts";

@@ -1,8 +1,8 @@
 // Kubernetes objects, from files that people wrote or that `kubectl get -o yaml` printed.
 import { LineCounter, parseAllDocuments } from "yaml";
 import * as z from "zod";
-import { isTree } from "../spec/merge.ts";
-import { UserError } from "../spec/user-error.ts";
+import { isTree } from "../settings/merge.ts";
+import { UserError } from "../settings/user-error.ts";
 import type { Note } from "./notes.ts";
 import { fillIn } from "./placeholders.ts";
 

@@ -1,7 +1,7 @@
 // The labels and annotations of a service's pods.
 import type { z } from "zod";
-import type { Tree } from "../spec/merge.ts";
-import * as v from "../spec/values.ts";
+import type { Tree } from "../settings/merge.ts";
+import * as v from "../settings/values.ts";
 import { leaveOut } from "./notes.ts";
 import type { Service } from "./services.ts";
 

@@ -1,6 +1,6 @@
 // What an import could not carry over as it was. A note names fields and flags, never a value that could be secret.
 import { isDeepStrictEqual } from "node:util";
-import { isTree, type Tree } from "../spec/merge.ts";
+import { isTree, type Tree } from "../settings/merge.ts";
 
 export type Note = (text: string) => void;
 

@@ -1,7 +1,7 @@
 // A worker's cards, for an engine that lacks a way of spreading them that the manifest uses.
 import type { Engine } from "../plan/graphs/types.ts";
 import { plural } from "../plan/words.ts";
-import type { Tree } from "../spec/merge.ts";
+import type { Tree } from "../settings/merge.ts";
 import type { Note } from "./notes.ts";
 
 export function foldStages(settings: Tree, note: Note): void {

@@ -1,6 +1,6 @@
 // Manifests that are templates, with `${NAME}` or `<name>` where a value belongs.
 import type { z } from "zod";
-import { isTree } from "../spec/merge.ts";
+import { isTree } from "../settings/merge.ts";
 import type { Note } from "./notes.ts";
 
 export const isPlaceholder = (value: unknown): boolean =>

@@ -1,8 +1,8 @@
 // The rest of a service's pod: resources, volumes and placement. What no setting stands for becomes a `pod` patch.
 import { isUnder } from "../plan/graphs/rules/models.ts";
-import { isTree, type Tree } from "../spec/merge.ts";
-import { UserError } from "../spec/user-error.ts";
-import * as v from "../spec/values.ts";
+import { isTree, type Tree } from "../settings/merge.ts";
+import { UserError } from "../settings/user-error.ts";
+import * as v from "../settings/values.ts";
 import { isCardResource } from "./cards.ts";
 import { hubFolder } from "./env.ts";
 import { engineOf } from "./kinds.ts";

@@ -1,8 +1,8 @@
 // What a service runs.
 import { basename } from "node:path";
 import { engines } from "../plan/engines/index.ts";
-import { isSecretName } from "../spec/secrets.ts";
-import { UserError } from "../spec/user-error.ts";
+import { isSecretName } from "../settings/secrets.ts";
+import { UserError } from "../settings/user-error.ts";
 import type { Service } from "./services.ts";
 import { type Lookup, readScript, type Script, unknownMark } from "./shell.ts";
 

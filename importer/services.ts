@@ -1,6 +1,6 @@
 // Both versions of a DynamoGraphDeployment, as one list of services with ordinary Kubernetes pods.
 import * as z from "zod";
-import { UserError } from "../spec/user-error.ts";
+import { UserError } from "../settings/user-error.ts";
 import type { Manifest } from "./manifests.ts";
 import { leaveOut, type Note, type Notes } from "./notes.ts";
 import { withoutPlaceholders } from "./placeholders.ts";

@@ -1,5 +1,5 @@
 import type { AcceleratorName, Family } from "../catalog/accelerators.ts";
-import type { Tree } from "../spec/merge.ts";
+import type { Tree } from "../settings/merge.ts";
 import type { Program } from "./program.ts";
 import type { Service } from "./services.ts";
 

@@ -3,7 +3,7 @@ import { createParser } from "eventsource-parser";
 import type { GraphPlan } from "../plan/graphs/types.ts";
 import { apiPaths, type TextApi } from "../release/gate-spec.ts";
 import { type Endpoint, open } from "../release/http.ts";
-import { UserError } from "../spec/user-error.ts";
+import { UserError } from "../settings/user-error.ts";
 
 export interface Message {
   role: "user" | "assistant";

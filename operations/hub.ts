@@ -1,7 +1,7 @@
 // The only code in Tandem that calls the Hugging Face Hub.
 import * as z from "zod";
-import { parseModelConfig, type Pin } from "../spec/models.ts";
-import { UserError } from "../spec/user-error.ts";
+import { parseModelConfig, type Pin } from "../settings/models.ts";
+import { UserError } from "../settings/user-error.ts";
 
 const infoSchema = z.object({
   sha: z.string().regex(/^[0-9a-f]{40}$/),

@@ -4,8 +4,8 @@ import { proxyLabels } from "../plan/pods/labels.ts";
 import type { Pod } from "../release/cluster.ts";
 import { label } from "../release/contract.ts";
 import { type PodObject, toPod } from "../release/objects.ts";
-import { suggestion } from "../spec/nearest.ts";
-import { UserError } from "../spec/user-error.ts";
+import { suggestion } from "../settings/nearest.ts";
+import { UserError } from "../settings/user-error.ts";
 import type { RunningStack } from "./running-stack.ts";
 
 export interface LogOptions {

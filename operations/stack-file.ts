@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
-import { pulumiStackOf } from "../spec/layer.ts";
-import { UserError } from "../spec/user-error.ts";
+import { pulumiStackOf } from "../settings/layer.ts";
+import { UserError } from "../settings/user-error.ts";
 
 function selectedStack(): string | undefined {
   try {

@@ -1,7 +1,7 @@
 import { images } from "../catalog/images.ts";
-import { etcdHasVolumes } from "../spec/discovery/schema.ts";
-import { type Finding, hasErrors } from "../spec/finding.ts";
-import type { Spec } from "../spec/load.ts";
+import { etcdHasVolumes } from "../settings/discovery/schema.ts";
+import { type Finding, hasErrors } from "../settings/finding.ts";
+import type { Spec } from "../settings/load.ts";
 import { estimateCost } from "./cost/index.ts";
 import { planEndpoint } from "./endpoint/index.ts";
 import { planGeneration } from "./graphs/generation.ts";

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { isTree } from "../spec/merge.ts";
+import { isTree } from "../settings/merge.ts";
 
 /** A map's entries by key. Pulumi sorts the keys of its config and a file does not, and both must give the same pods. */
 export const sortedEntries = <Value>(map: Readonly<Record<string, Value>>): [string, Value][] =>

@@ -1,5 +1,5 @@
-import { type Finding, refusal } from "../spec/finding.ts";
-import { suggestion } from "../spec/nearest.ts";
+import { type Finding, refusal } from "../settings/finding.ts";
+import { suggestion } from "../settings/nearest.ts";
 import { costRules } from "./cost/rules/budget.ts";
 import { eksClusterRules } from "./eks/rules/cluster.ts";
 import { eksHybridRules } from "./eks/rules/hybrid.ts";

@@ -1,5 +1,5 @@
 // Users' text must stay text: it may not become a link, a mention, a table cell, HTML or a part of a diagram.
-import { printable } from "../../spec/finding.ts";
+import { printable } from "../../settings/finding.ts";
 
 const oneLine = (text: string) => printable(text).replaceAll("\n", " ");
 const entities = (text: string, opening: string) =>

@@ -5,7 +5,7 @@ import { shareChanges } from "../../plan/diff/shares.ts";
 import { isPriceUnknown, newClusters, outcomeOf, settingChanges } from "../../plan/diff/summary.ts";
 import type { Plan } from "../../plan/stack/types.ts";
 import { dollars, plural } from "../../plan/words.ts";
-import { formatFinding } from "../../spec/finding.ts";
+import { formatFinding } from "../../settings/finding.ts";
 import { code, fenced } from "./escape.ts";
 import { mermaid } from "./mermaid.ts";
 

@@ -4,7 +4,7 @@ import { podRoles } from "../../plan/pools/capacity.ts";
 import { podMemoryGiB } from "../../plan/pools/host-memory.ts";
 import { isParkedByHand } from "../../plan/scaling/sizes.ts";
 import { gibibytes, grouped } from "../../plan/words.ts";
-import { printable } from "../../spec/finding.ts";
+import { printable } from "../../settings/finding.ts";
 import { bar, columns, type Paint, table, widthOf, wrap } from "./layout.ts";
 
 function box({ name, details, role }: Stage, height: number, paint: Paint): string[] {

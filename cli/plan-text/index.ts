@@ -2,7 +2,7 @@ import type { GraphPlan } from "../../plan/graphs/types.ts";
 import type { Plan } from "../../plan/stack/types.ts";
 import { estimateOf, type Load } from "../../plan/suggest/estimate.ts";
 import { plural } from "../../plan/words.ts";
-import { type Finding, headline, printable } from "../../spec/finding.ts";
+import { type Finding, headline, printable } from "../../settings/finding.ts";
 import { estimateText } from "../estimate.ts";
 import { graphLines } from "./graph.ts";
 import { type Paint, painter, wrap } from "./layout.ts";

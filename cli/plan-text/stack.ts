@@ -4,8 +4,8 @@ import { cardRangeOf } from "../../plan/scaling/cost.ts";
 import { atLargest, isScaled } from "../../plan/scaling/sizes.ts";
 import type { Plan } from "../../plan/stack/types.ts";
 import { dollars, gibibytes, percent, plural } from "../../plan/words.ts";
-import { printable } from "../../spec/finding.ts";
-import { formatTopology } from "../../spec/graphs/topology.ts";
+import { printable } from "../../settings/finding.ts";
+import { formatTopology } from "../../settings/graphs/topology.ts";
 import { bar, columns, type Paint, table, widthOf, wrap } from "./layout.ts";
 
 export function stackLines({ stack, namespace, settings, needs, podSecurity, graphs }: Plan, paint: Paint): string[] {

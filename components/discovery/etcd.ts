@@ -5,7 +5,7 @@ import { etcdClientSecret, etcdEndpoints, etcdPorts } from "../../plan/discovery
 import { memberHosts } from "../../plan/names.ts";
 import { etcdPod } from "../../plan/pods/etcd.ts";
 import type { Plan } from "../../plan/stack/types.ts";
-import { etcdHasVolumes } from "../../spec/discovery/schema.ts";
+import { etcdHasVolumes } from "../../settings/discovery/schema.ts";
 import { Component, type ComponentArgs } from "../component.ts";
 import type { Offer, Part } from "../inputs/part.ts";
 import { planStandalone, type Standalone } from "../inputs/standalone.ts";

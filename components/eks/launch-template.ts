@@ -3,7 +3,7 @@ import { rootDevices, ubuntuImageParameter } from "../../catalog/eks.ts";
 import { kubernetesVersion } from "../../plan/eks/cluster.ts";
 import type { NodeGroupPlan } from "../../plan/eks/node-groups.ts";
 import { userData } from "../../plan/eks/user-data.ts";
-import { unknownId } from "../../spec/eks/schema.ts";
+import { unknownId } from "../../settings/eks/schema.ts";
 import * as aws from "./aws.ts";
 import { awsRefusal, type AwsScope, firstAnswer } from "./scope.ts";
 

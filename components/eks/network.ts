@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { subnetCidr } from "../../plan/eks/cidr.ts";
 import { createdVpc } from "../../plan/eks/cluster.ts";
 import { clash, rangesOf } from "../../plan/eks/ranges.ts";
-import { unknownId } from "../../spec/eks/schema.ts";
+import { unknownId } from "../../settings/eks/schema.ts";
 import * as aws from "./aws.ts";
 import { awsRefusal, type AwsScope } from "./scope.ts";
 import { controlPlaneZones, regionZones, type Zone } from "./zones.ts";

@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
 import type { EksStack } from "../../plan/eks/cluster.ts";
 import type { Plan } from "../../plan/stack/types.ts";
-import type { EksSettings } from "../../spec/eks/schema.ts";
+import type { EksSettings } from "../../settings/eks/schema.ts";
 import { bareError, refusalText } from "../refuse.ts";
 
 /** Where the cluster's helper functions put what they create. */

@@ -5,7 +5,7 @@ import { publicServiceName } from "../../plan/names.ts";
 import { componentLabels, proxyLabels } from "../../plan/pods/labels.ts";
 import type { Plan } from "../../plan/stack/types.ts";
 import { httpPort } from "../../release/contract.ts";
-import type { ExposeSettings } from "../../spec/graphs/expose.ts";
+import type { ExposeSettings } from "../../settings/graphs/expose.ts";
 import { loadBalancerAnnotations } from "../eks/load-balancer.ts";
 import { metadata, noWait, type Scope } from "../scope.ts";
 

@@ -6,7 +6,7 @@ import { releaseSpecOf } from "../../plan/graphs/release-spec.ts";
 import type { GraphPlan } from "../../plan/graphs/types.ts";
 import { isParkedByHand } from "../../plan/scaling/sizes.ts";
 import { httpPort, label, liveServiceName } from "../../release/contract.ts";
-import type { GraphSettings } from "../../spec/graphs/schema.ts";
+import type { GraphSettings } from "../../settings/graphs/schema.ts";
 import { Component, type ComponentArgs } from "../component.ts";
 import type { Planned } from "../inputs/plan.ts";
 import { planStandalone } from "../inputs/standalone.ts";

@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { Tree } from "../../spec/merge.ts";
+import type { Tree } from "../../settings/merge.ts";
 
 /** What a component tells the stack or graph that uses it. */
 export interface Offer {

@@ -2,10 +2,10 @@
 import * as pulumi from "@pulumi/pulumi";
 import { planStack } from "../../plan/index.ts";
 import type { Plan } from "../../plan/stack/types.ts";
-import { type Finding, formatFinding, hasErrors } from "../../spec/finding.ts";
-import { loadValues } from "../../spec/load.ts";
-import type { Tree } from "../../spec/merge.ts";
-import { unknownText } from "../../spec/values.ts";
+import { type Finding, formatFinding, hasErrors } from "../../settings/finding.ts";
+import { loadValues } from "../../settings/load.ts";
+import type { Tree } from "../../settings/merge.ts";
+import { unknownText } from "../../settings/values.ts";
 import { refusalText, refuse, withoutLevel } from "../refuse.ts";
 import type { StackSettings } from "./plain.ts";
 import { replaceLate, type Resolved, textsIn } from "./resolve.ts";

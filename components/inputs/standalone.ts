@@ -1,10 +1,10 @@
 // A component that is used alone is planned as a stack of that one thing, so that every rule applies to it.
 import * as pulumi from "@pulumi/pulumi";
 import { dnsLabel, shortLabel, withKind } from "../../plan/names.ts";
-import { type ComponentName, components } from "../../spec/components.ts";
-import type { Tree } from "../../spec/merge.ts";
-import { suggestion } from "../../spec/nearest.ts";
-import { stackSchema } from "../../spec/stack/schema.ts";
+import { type ComponentName, components } from "../../settings/components.ts";
+import type { Tree } from "../../settings/merge.ts";
+import { suggestion } from "../../settings/nearest.ts";
+import { stackSchema } from "../../settings/stack/schema.ts";
 import { keptValue } from "../first-value.ts";
 import { refusalText, refuse } from "../refuse.ts";
 import { planResolved, type Planned, type Secrets } from "./plan.ts";

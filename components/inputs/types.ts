@@ -1,4 +1,4 @@
-// Generated from spec/. Change that, and run: npm run generate
+// Generated from settings/. Change that, and run: npm run generate
 import type { Input } from "@pulumi/pulumi";
 import type { NodeSource } from "../pools/node-source.ts";
 import type { Part } from "./part.ts";

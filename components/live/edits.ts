@@ -1,6 +1,6 @@
 // Finds edits through Kubernetes' own record of who set each field. Comparing values would take the server's
 // defaults, its spelling of quantities and the work of admission webhooks for drift.
-import { isTree, type Tree } from "../../spec/merge.ts";
+import { isTree, type Tree } from "../../settings/merge.ts";
 import type { KubernetesObject, ManagedFields } from "./objects.ts";
 
 export const managerPrefix = "pulumi-kubernetes-";

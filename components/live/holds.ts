@@ -5,7 +5,7 @@ import { poolLabelValue } from "../../plan/names.ts";
 import type { Plan } from "../../plan/stack/types.ts";
 import type { Workload } from "../../release/cluster.ts";
 import { formerPoolsNote, label } from "../../release/contract.ts";
-import type { Tree } from "../../spec/merge.ts";
+import type { Tree } from "../../settings/merge.ts";
 import { type LiveCluster, unseen } from "./live-cluster.ts";
 import { asApplied, type KubernetesObject } from "./objects.ts";
 

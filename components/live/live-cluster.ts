@@ -6,7 +6,7 @@ import type { Plan } from "../../plan/stack/types.ts";
 import { type Api, ApiError } from "../../release/api.ts";
 import type { Observation } from "../../release/cluster.ts";
 import { kubernetesCluster } from "../../release/kubernetes.ts";
-import { type Finding, formatFinding, refusal } from "../../spec/finding.ts";
+import { type Finding, formatFinding, refusal } from "../../settings/finding.ts";
 import { hasEngine } from "../engine.ts";
 import { firstValue } from "../first-value.ts";
 import { refuse, withoutLevel } from "../refuse.ts";

@@ -1,6 +1,6 @@
 // Kubernetes objects of any kind, as the program declares them and as the cluster holds them.
 import type { Metadata } from "../../release/objects.ts";
-import type { Tree } from "../../spec/merge.ts";
+import type { Tree } from "../../settings/merge.ts";
 
 export interface ManagedFields {
   manager: string;

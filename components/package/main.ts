@@ -2,8 +2,8 @@
 import { createRequire } from "node:module";
 import { dirname } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
-import { type ComponentName, components } from "../../spec/components.ts";
-import { isTree, type Tree } from "../../spec/merge.ts";
+import { type ComponentName, components } from "../../settings/components.ts";
+import { isTree, type Tree } from "../../settings/merge.ts";
 import { serveOneRun } from "../claims.ts";
 import { DevicePlugin, Etcd, Nats, NodePool, ServingGraph, ServingStack } from "../index.ts";
 import { packageName, packageSchema, tokenOf } from "./schema.ts";

@@ -1,6 +1,6 @@
 // Every map of settings in the components' arguments, with a name. TypeScript and Pulumi's schema both need one.
 import { itemOf, type Node, settingsSchema, standInOf } from "../../plan/stack/json-schema.ts";
-import { components } from "../../spec/components.ts";
+import { components } from "../../settings/components.ts";
 
 export const takesOutput = (node: Node): boolean =>
   Boolean(node.secret ?? node.passedOn) || standInOf(node) !== undefined;

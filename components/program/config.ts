@@ -1,11 +1,11 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join, relative } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
-import { refusal } from "../../spec/finding.ts";
-import { decodeConfig, type Layer, pulumiFilesOf, readPulumiFile, unprefixedSetting } from "../../spec/layer.ts";
-import { loadLayer, type Spec } from "../../spec/load.ts";
-import { isTree, type Tree } from "../../spec/merge.ts";
-import { isEncrypted, secretsNotAMap } from "../../spec/secrets.ts";
+import { refusal } from "../../settings/finding.ts";
+import { decodeConfig, type Layer, pulumiFilesOf, readPulumiFile, unprefixedSetting } from "../../settings/layer.ts";
+import { loadLayer, type Spec } from "../../settings/load.ts";
+import { isTree, type Tree } from "../../settings/merge.ts";
+import { isEncrypted, secretsNotAMap } from "../../settings/secrets.ts";
 
 const prefix = "tandem:";
 

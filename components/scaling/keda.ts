@@ -5,7 +5,7 @@ import { onPremises } from "../../plan/eks/cluster.ts";
 import { kedaNames, kedaPods, kedaPorts } from "../../plan/pods/keda.ts";
 import { installsAutoscaler } from "../../plan/scaling/scaled-objects.ts";
 import { isScaled } from "../../plan/scaling/sizes.ts";
-import { refusal } from "../../spec/finding.ts";
+import { refusal } from "../../settings/finding.ts";
 import { createAccount, type Permission } from "../access.ts";
 import type { Planned } from "../inputs/plan.ts";
 import type { LiveCluster } from "../live/live-cluster.ts";

@@ -3,7 +3,7 @@ import { mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { planStack } from "../../plan/index.ts";
 import { cacheFolder } from "../../plan/pods/models.ts";
-import { loadValues } from "../../spec/load.ts";
+import { loadValues } from "../../settings/load.ts";
 import { vllmGraph } from "../sandbox/demo/config.ts";
 import { vllmInstall } from "../sandbox/dynamo.ts";
 import { hubModels } from "../sandbox/model.ts";

@@ -4,7 +4,7 @@ import type { AcceleratorName, Efficiency } from "../../catalog/accelerators.ts"
 import { planStack } from "../../plan/index.ts";
 import { type Load, sideOf, together, workerOf } from "../../plan/suggest/estimate.ts";
 import type { Worker } from "../../plan/suggest/speed.ts";
-import { loadValues } from "../../spec/load.ts";
+import { loadValues } from "../../settings/load.ts";
 
 const columns = {
   outputTokensPerSecond: "output_tokens_per_s",

@@ -1,8 +1,8 @@
 // The manual's pages of settings and rules.
 import { rules, stateRules } from "../../plan/rules.ts";
 import { type Node, settingsSchema } from "../../plan/stack/json-schema.ts";
-import { engineSettings } from "../../spec/graphs/role.ts";
-import { roleNames } from "../../spec/graphs/topology.ts";
+import { engineSettings } from "../../settings/graphs/role.ts";
+import { roleNames } from "../../settings/graphs/topology.ts";
 
 const origin = (source: string) => `<!-- Generated from ${source}. Change that, and run: npm run generate -->`;
 
@@ -77,7 +77,7 @@ export function settingsPage(): string {
   ];
   return `# Settings
 
-${origin("spec/")}
+${origin("settings/")}
 
 A stack file holds these keys. In \`Pulumi.STACK.yaml\` each top-level key goes under \`config:\` with \`tandem:\` before it, as
 in \`tandem:graphs\`. Over a file that \`extends\` names, maps merge, lists and scalars replace, and \`null\` removes.

@@ -6,7 +6,7 @@ import { podRoles } from "../../plan/pools/capacity.ts";
 import type { PoolPlan } from "../../plan/pools/types.ts";
 import type { Plan } from "../../plan/stack/types.ts";
 import { label } from "../../release/contract.ts";
-import { UserError } from "../../spec/user-error.ts";
+import { UserError } from "../../settings/user-error.ts";
 import { remediesFor } from "./crashes.ts";
 import { poolRemarks } from "./nodes.ts";
 import { frontendRemarks, workerRemarks } from "./pods.ts";

@@ -5,7 +5,7 @@ import type { PoolPlan } from "../../plan/pools/types.ts";
 import type { Plan } from "../../plan/stack/types.ts";
 import { atLeast } from "../../plan/versions.ts";
 import { gibibytes } from "../../plan/words.ts";
-import { suggestion } from "../../spec/nearest.ts";
+import { suggestion } from "../../settings/nearest.ts";
 import { error, type Remark, warning } from "./remark.ts";
 
 const leastKubernetes = { "device-plugin": "1.30", dra: "1.34" };

@@ -3,7 +3,7 @@ import { existsSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 import type { KubeConfig } from "@kubernetes/client-node";
-import { UserError } from "../../spec/user-error.ts";
+import { UserError } from "../../settings/user-error.ts";
 import { kubeConfigClass } from "./library.ts";
 
 /** The provider's settings of these names. */

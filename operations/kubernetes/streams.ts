@@ -6,7 +6,7 @@ import { text } from "node:stream/consumers";
 import type { KubeConfig } from "@kubernetes/client-node";
 import { Exec } from "@kubernetes/client-node/dist/exec.js";
 import { PortForward } from "@kubernetes/client-node/dist/portforward.js";
-import { UserError } from "../../spec/user-error.ts";
+import { UserError } from "../../settings/user-error.ts";
 
 /** What a command prints in a pod's container `main`. */
 export async function exec(config: KubeConfig, namespace: string, pod: string, command: string[]): Promise<string> {

@@ -2,13 +2,13 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
 import { relative, sep } from "node:path";
-import { formatFinding } from "../../spec/finding.ts";
-import { pulumiStackOf, readPulumiFile } from "../../spec/layer.ts";
-import { withBases } from "../../spec/load.ts";
-import { isTree } from "../../spec/merge.ts";
-import { UserError } from "../../spec/user-error.ts";
-import { flag } from "../../spec/values.ts";
-import { readYamlFile } from "../../spec/yaml-file.ts";
+import { formatFinding } from "../../settings/finding.ts";
+import { pulumiStackOf, readPulumiFile } from "../../settings/layer.ts";
+import { withBases } from "../../settings/load.ts";
+import { isTree } from "../../settings/merge.ts";
+import { UserError } from "../../settings/user-error.ts";
+import { flag } from "../../settings/values.ts";
+import { readYamlFile } from "../../settings/yaml-file.ts";
 
 /** `deploy.yml` has a job for each. */
 export const stages = ["1", "2", "3"] as const;

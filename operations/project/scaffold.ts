@@ -4,9 +4,9 @@ import { createRequire, findPackageJSON } from "node:module";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { pathToFileURL } from "node:url";
 import { stringify } from "yaml";
-import { pulumiFilesOf, readProject } from "../../spec/layer.ts";
-import { suggestion } from "../../spec/nearest.ts";
-import { UserError } from "../../spec/user-error.ts";
+import { pulumiFilesOf, readProject } from "../../settings/layer.ts";
+import { suggestion } from "../../settings/nearest.ts";
+import { UserError } from "../../settings/user-error.ts";
 import { isOpenToPullRequests, isStackName, testTemplate } from "./environments.ts";
 
 export interface InitOptions {

@@ -5,7 +5,7 @@ import {
   Stack,
   type UpdateSummary,
 } from "@pulumi/pulumi/automation/index.js";
-import { UserError } from "../../spec/user-error.ts";
+import { UserError } from "../../settings/user-error.ts";
 
 export interface Resource {
   urn: string;

@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import * as z from "zod";
 import { stackTag } from "../../plan/eks/cluster.ts";
-import { UserError } from "../../spec/user-error.ts";
+import { UserError } from "../../settings/user-error.ts";
 import type { Resource } from "./backend.ts";
 
 /** Runs the AWS CLI, and gives its standard output. */

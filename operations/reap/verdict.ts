@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import type { UpdateSummary } from "@pulumi/pulumi/automation/index.js";
-import { pulumiFilesOf, readPulumiFile } from "../../spec/layer.ts";
-import { duration, flag, seconds } from "../../spec/values.ts";
+import { pulumiFilesOf, readPulumiFile } from "../../settings/layer.ts";
+import { duration, flag, seconds } from "../../settings/values.ts";
 import type { Backend, Resource } from "./backend.ts";
 
 export type Expiry =

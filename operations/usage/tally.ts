@@ -1,7 +1,7 @@
 // Requests and tokens by team, model and graph, from the endpoint's usage lines or from its counters in Prometheus.
 import * as z from "zod";
 import { send } from "../../release/http.ts";
-import { UserError } from "../../spec/user-error.ts";
+import { UserError } from "../../settings/user-error.ts";
 
 export interface Counts {
   requests: number;

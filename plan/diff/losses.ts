@@ -1,6 +1,6 @@
 // What a change takes down or deletes. Each check is a small function; names reach the text only through `quote`.
 import { namesOf } from "../graphs/served-apis.ts";
-import type { EksSettings } from "../../spec/eks/schema.ts";
+import type { EksSettings } from "../../settings/eks/schema.ts";
 import { createdVpc } from "../eks/cluster.ts";
 import { releaseEffects } from "../graphs/describe.ts";
 import { contextOf } from "../graphs/gate.ts";

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { isTree, type Tree } from "../../spec/merge.ts";
+import { isTree, type Tree } from "../../settings/merge.ts";
 
 export interface SettingChange {
   path: string;

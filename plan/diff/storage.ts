@@ -1,6 +1,6 @@
 // What a change does to the things that hold data: namespaces, the model cache and etcd's volumes.
-import { etcdHasVolumes } from "../../spec/discovery/schema.ts";
-import { gibibytes } from "../../spec/values.ts";
+import { etcdHasVolumes } from "../../settings/discovery/schema.ts";
+import { gibibytes } from "../../settings/values.ts";
 import type { Plan } from "../stack/types.ts";
 import type { Quote } from "./types.ts";
 

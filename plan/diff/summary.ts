@@ -1,5 +1,5 @@
 // A change as a few lines of text, for a preview. `tandem diff` says the same in Markdown.
-import { printable } from "../../spec/finding.ts";
+import { printable } from "../../settings/finding.ts";
 import { hoursPerMonth } from "../cost/index.ts";
 import { releaseEffects } from "../graphs/describe.ts";
 import type { Plan } from "../stack/types.ts";

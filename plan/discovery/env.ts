@@ -1,4 +1,4 @@
-import type { SecretRef } from "../../spec/values.ts";
+import type { SecretRef } from "../../settings/values.ts";
 import type { GraphShape } from "../graphs/types.ts";
 import { memberHosts } from "../names.ts";
 import { type Env, podAddress, secretOf } from "../pods/env.ts";

@@ -1,6 +1,6 @@
 import { eksVersions } from "../../catalog/eks.ts";
-import { etcdHasVolumes } from "../../spec/discovery/schema.ts";
-import { gibibytes } from "../../spec/values.ts";
+import { etcdHasVolumes } from "../../settings/discovery/schema.ts";
+import { gibibytes } from "../../settings/values.ts";
 import type { StackShape } from "../stack/types.ts";
 import { createdVpc, isEks, kubernetesVersion, onPremises } from "./cluster.ts";
 import { nodeGroupsOf } from "./node-groups.ts";

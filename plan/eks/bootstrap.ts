@@ -1,6 +1,6 @@
 // Which of GitHub's environments may do what to the state and its keys.
 import * as z from "zod";
-import * as v from "../../spec/values.ts";
+import * as v from "../../settings/values.ts";
 import { allow, type Statement } from "./policies.ts";
 
 // A character that IAM takes for a wildcard or a variable would widen a policy.

@@ -1,5 +1,5 @@
-import type { EksSettings } from "../../spec/eks/schema.ts";
-import type { Settings } from "../../spec/stack/schema.ts";
+import type { EksSettings } from "../../settings/eks/schema.ts";
+import type { Settings } from "../../settings/stack/schema.ts";
 import type { StackShape } from "../stack/types.ts";
 
 /** The label of the cluster's own CPU nodes. */

@@ -1,4 +1,4 @@
-import type { EksSettings } from "../../spec/eks/schema.ts";
+import type { EksSettings } from "../../settings/eks/schema.ts";
 import { overlap } from "./cidr.ts";
 import { createdVpc } from "./cluster.ts";
 

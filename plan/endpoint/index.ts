@@ -1,4 +1,4 @@
-import type { EndpointSettings, TeamSettings } from "../../spec/endpoint/schema.ts";
+import type { EndpointSettings, TeamSettings } from "../../settings/endpoint/schema.ts";
 import { namesOf } from "../graphs/served-apis.ts";
 import type { GraphPlan } from "../graphs/types.ts";
 import { sortedEntries } from "../names.ts";

@@ -1,8 +1,8 @@
 // What the endpoint's Lua knows of a stack, as a Lua module. It holds no key.
 import { apiPaths } from "../../release/gate-spec.ts";
-import type { TeamSettings } from "../../spec/endpoint/schema.ts";
-import { isTree } from "../../spec/merge.ts";
-import { seconds } from "../../spec/values.ts";
+import type { TeamSettings } from "../../settings/endpoint/schema.ts";
+import { isTree } from "../../settings/merge.ts";
+import { seconds } from "../../settings/values.ts";
 import type { GraphPlan } from "../graphs/types.ts";
 import { digest, sortedEntries } from "../names.ts";
 import { canSleep } from "../scaling/sizes.ts";

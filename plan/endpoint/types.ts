@@ -1,4 +1,4 @@
-import type { EndpointSettings, TeamSettings } from "../../spec/endpoint/schema.ts";
+import type { EndpointSettings, TeamSettings } from "../../settings/endpoint/schema.ts";
 import type { GraphPlan } from "../graphs/types.ts";
 
 /** A name that clients ask for, and the graphs that serve it. */

@@ -1,4 +1,4 @@
-import { mostNodesPerWorker, type RoleSettings } from "../../spec/graphs/role.ts";
+import { mostNodesPerWorker, type RoleSettings } from "../../settings/graphs/role.ts";
 import { switchIn } from "./user-args.ts";
 
 /** How one worker spreads a model over its cards. */

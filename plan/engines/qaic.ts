@@ -1,7 +1,7 @@
 // Flags: qualcomm/vllm-qaic, docs/docs/user_guide/features/disaggregated_serving.md and tests/e2e/disaggregated_serving.
 import { qaicImage } from "../../catalog/qaic.ts";
 import { httpPort } from "../../release/contract.ts";
-import { error, type Problem } from "../../spec/finding.ts";
+import { error, type Problem } from "../../settings/finding.ts";
 import type { Engine, GraphShape, RolePlan } from "../graphs/types.ts";
 import { cacheFolder } from "../pods/models.ts";
 import { option, python } from "./launch.ts";

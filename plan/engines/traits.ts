@@ -1,8 +1,8 @@
 // What an engine declares about itself. Code outside an engine's file reads these, and never its name.
 import type { Family } from "../../catalog/accelerators.ts";
 import type { PoolingTask } from "../../catalog/pooling.ts";
-import type { GraphSettings } from "../../spec/graphs/schema.ts";
-import type { RoleName } from "../../spec/graphs/topology.ts";
+import type { GraphSettings } from "../../settings/graphs/schema.ts";
+import type { RoleName } from "../../settings/graphs/topology.ts";
 
 export interface EngineTraits {
   name: string;

@@ -1,5 +1,5 @@
 // What a role's own `args` tell vLLM, where the plan has to count it.
-import type { RoleSettings } from "../../spec/graphs/role.ts";
+import type { RoleSettings } from "../../settings/graphs/role.ts";
 
 /** vLLM reads underscores in a flag's name as hyphens. */
 const nameOf = (arg: string) => (arg.split("=", 1)[0] ?? "").replaceAll("_", "-");

@@ -1,6 +1,6 @@
 // What Tandem adds to a worker that would otherwise stop at start or answer wrongly. Other workers must not change.
 import { vllmSince } from "../../catalog/vllm/releases.ts";
-import type { RoleSettings } from "../../spec/graphs/role.ts";
+import type { RoleSettings } from "../../settings/graphs/role.ts";
 import { cardOf } from "../fit/index.ts";
 import { loadingOf, methodNamed } from "../fit/loading.ts";
 import type { GraphShape, RolePlan } from "../graphs/types.ts";

@@ -1,7 +1,7 @@
 // From a config.json to the list of what a model holds.
 import { modelTypes } from "../../catalog/models/architectures.ts";
 import { embedsInEveryStage, headsInLastStage } from "../../catalog/vllm/model-types.ts";
-import type { Tree } from "../../spec/merge.ts";
+import type { Tree } from "../../settings/merge.ts";
 import { type Block, sum, type Weights } from "./block.ts";
 import { type Config, readConfig, textConfigOf, treeAt, Unsizable } from "./config.ts";
 import { encoderWeights } from "./encoders.ts";

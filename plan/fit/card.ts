@@ -1,6 +1,6 @@
 // What a card has left for the KV cache, once it holds the weights.
 import { type Platform, platforms } from "../../catalog/vllm/platforms.ts";
-import type { RoleSettings } from "../../spec/graphs/role.ts";
+import type { RoleSettings } from "../../settings/graphs/role.ts";
 import { cardsOf, layoutOf } from "../engines/layout.ts";
 import { amountIn } from "../engines/user-args.ts";
 import type { Architecture } from "./architecture.ts";

@@ -1,4 +1,4 @@
-import { isTree, type Tree } from "../../spec/merge.ts";
+import { isTree, type Tree } from "../../settings/merge.ts";
 
 /** A model that cannot be sized. The message completes "Tandem cannot size this model, as …". */
 export class Unsizable extends Error {}

@@ -1,5 +1,5 @@
 // The towers that turn pictures and sound into tokens. They are all transformers of one pattern.
-import type { Tree } from "../../spec/merge.ts";
+import type { Tree } from "../../settings/merge.ts";
 import type { Weights } from "./block.ts";
 import { readConfig, treeAt } from "./config.ts";
 

@@ -1,7 +1,7 @@
 // How a checkpoint stores its weights, as vLLM reads its `quantization_config`.
 import { modeloptMethods } from "../../catalog/vllm/methods.ts";
 import type { Scheme } from "../../catalog/vllm/platforms.ts";
-import { isTree, type Tree } from "../../spec/merge.ts";
+import { isTree, type Tree } from "../../settings/merge.ts";
 import { readConfig, textConfigOf, treeAt } from "./config.ts";
 import { coverage, ignoredIn, moduleNames, type Quantization } from "./quantization.ts";
 

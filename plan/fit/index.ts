@@ -1,4 +1,4 @@
-import type { RoleSettings } from "../../spec/graphs/role.ts";
+import type { RoleSettings } from "../../settings/graphs/role.ts";
 import { copiesSharedExperts, layoutOf } from "../engines/layout.ts";
 import { switchIn, withArgs } from "../engines/user-args.ts";
 import { vllmOf } from "../engines/vllm-release.ts";

@@ -1,7 +1,7 @@
 // The method and the type in which vLLM loads a model, from its checkpoint and a role's settings.
 import { type Dtype, type Method, methods } from "../../catalog/vllm/methods.ts";
 import { refusesFloat16 } from "../../catalog/vllm/model-types.ts";
-import type { RoleSettings } from "../../spec/graphs/role.ts";
+import type { RoleSettings } from "../../settings/graphs/role.ts";
 import { type Card, platformOf } from "./card.ts";
 import { textConfigOf } from "./config.ts";
 import { type Format, readFormat } from "./format.ts";

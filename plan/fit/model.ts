@@ -1,7 +1,7 @@
 import { knownModels } from "../../catalog/models/known.ts";
 import { recurrentKeys, recurrentNames } from "../../catalog/vllm/model-types.ts";
-import type { Tree } from "../../spec/merge.ts";
-import type { ModelSource } from "../../spec/models.ts";
+import type { Tree } from "../../settings/merge.ts";
+import type { ModelSource } from "../../settings/models.ts";
 import { type Architecture, readArchitecture } from "./architecture.ts";
 import { textConfigOf, Unsizable } from "./config.ts";
 import { type Format, quantizationConfigOf, readFormat } from "./format.ts";

@@ -1,5 +1,5 @@
 // Which parts of a model a quantization touches.
-import type { Tree } from "../../spec/merge.ts";
+import type { Tree } from "../../settings/merge.ts";
 import type { Part } from "./block.ts";
 
 export interface Quantization {

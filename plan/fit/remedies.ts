@@ -1,5 +1,5 @@
 // The smallest changes that make a model fit. Each is tried before it is named.
-import type { RoleSettings } from "../../spec/graphs/role.ts";
+import type { RoleSettings } from "../../settings/graphs/role.ts";
 import { withArgs } from "../engines/user-args.ts";
 import { hasRoutedExperts } from "./architecture.ts";
 import type { Card } from "./card.ts";

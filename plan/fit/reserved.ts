@@ -1,7 +1,7 @@
 // The size of a model as the first release of Tandem counted it. A pod's memory request comes from it, and a changed
 // pod reloads its model, so nothing here may get finer. Whether a model fits is decided in index.ts.
-import type { RoleSettings } from "../../spec/graphs/role.ts";
-import { isTree, type Tree } from "../../spec/merge.ts";
+import type { RoleSettings } from "../../settings/graphs/role.ts";
+import { isTree, type Tree } from "../../settings/merge.ts";
 import { layoutOf } from "../engines/layout.ts";
 import type { Architecture } from "./architecture.ts";
 import type { Weights } from "./block.ts";

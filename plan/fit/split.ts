@@ -1,6 +1,6 @@
 // The numbers of cards over which vLLM can split a model's layers.
 import { finestExpertBlock, vllmSince } from "../../catalog/vllm/releases.ts";
-import type { RoleSettings } from "../../spec/graphs/role.ts";
+import type { RoleSettings } from "../../settings/graphs/role.ts";
 import { copiesSharedExperts, layoutOf } from "../engines/layout.ts";
 import { withArgs } from "../engines/user-args.ts";
 import { isAmong } from "../engines/vllm-release.ts";

@@ -1,5 +1,5 @@
 // The memory of each card. Pipeline parallelism gives each stage a run of the layers.
-import type { RoleSettings } from "../../spec/graphs/role.ts";
+import type { RoleSettings } from "../../settings/graphs/role.ts";
 import { amountIn } from "../engines/user-args.ts";
 import type { Architecture } from "./architecture.ts";
 import { GiB, sum } from "./block.ts";

@@ -1,6 +1,6 @@
 // What to tell the user about a fault in a command line.
 import { closest } from "fastest-levenshtein";
-import { suggestion } from "../../spec/nearest.ts";
+import { suggestion } from "../../settings/nearest.ts";
 import { engineFor } from "../engines/index.ts";
 import { atLeast } from "../versions.ts";
 import type { Fault } from "./parse.ts";

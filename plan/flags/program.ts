@@ -1,6 +1,6 @@
 // Which parser a pod's command line meets, and what that parser makes of it.
 import { workerImagePins } from "../../catalog/dynamo.ts";
-import { isTree } from "../../spec/merge.ts";
+import { isTree } from "../../settings/merge.ts";
 import { vllmOf } from "../engines/vllm-release.ts";
 import type { GraphShape } from "../graphs/types.ts";
 import type { Member } from "../pods/member.ts";

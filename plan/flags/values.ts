@@ -1,5 +1,5 @@
 // Whether a parser would convert a flag's value, as Python's int, float and json.loads and vLLM's sizes do.
-import { suggestion } from "../../spec/nearest.ts";
+import { suggestion } from "../../settings/nearest.ts";
 import type { Flag } from "./table.ts";
 
 const digits = String.raw`\p{Nd}+(_\p{Nd}+)*`;

@@ -1,7 +1,7 @@
 import { dynamoSince } from "../../catalog/dynamo.ts";
 import { poolingRoutes } from "../../catalog/pooling.ts";
 import { apiPaths, type Gate, type ModelGate, type OwnQuestion } from "../../release/gate-spec.ts";
-import type { GraphSettings } from "../../spec/graphs/schema.ts";
+import type { GraphSettings } from "../../settings/graphs/schema.ts";
 import { isVllmWorker } from "../engines/traits.ts";
 import { blockSizeOf } from "../engines/vllm-options.ts";
 import { atLeast } from "../versions.ts";

@@ -1,7 +1,7 @@
 // Which routes a graph's model is served on, as far as its settings and its config say.
 import { poolingArchitectures, poolingConversions, type PoolingTask } from "../../catalog/pooling.ts";
 import { apiPaths, type Gate, type PoolingApi, type TextApi } from "../../release/gate-spec.ts";
-import { isTree, type Tree } from "../../spec/merge.ts";
+import { isTree, type Tree } from "../../settings/merge.ts";
 import type { GraphShape, RolePlan } from "./types.ts";
 
 export interface Pooling {

@@ -1,11 +1,11 @@
 import { dynamoReleases, workerImagePins } from "../../catalog/dynamo.ts";
-import { type Finding, refusal } from "../../spec/finding.ts";
-import { engineSettings, type RoleSettings } from "../../spec/graphs/role.ts";
-import type { GraphSettings } from "../../spec/graphs/schema.ts";
-import { parseTopology } from "../../spec/graphs/topology.ts";
-import type { ModelSource } from "../../spec/models.ts";
-import { suggestion } from "../../spec/nearest.ts";
-import { choice, seconds } from "../../spec/values.ts";
+import { type Finding, refusal } from "../../settings/finding.ts";
+import { engineSettings, type RoleSettings } from "../../settings/graphs/role.ts";
+import type { GraphSettings } from "../../settings/graphs/schema.ts";
+import { parseTopology } from "../../settings/graphs/topology.ts";
+import type { ModelSource } from "../../settings/models.ts";
+import { suggestion } from "../../settings/nearest.ts";
+import { choice, seconds } from "../../settings/values.ts";
 import { engineFor, engineNames, engines } from "../engines/index.ts";
 import { cardsOf, layoutOf } from "../engines/layout.ts";
 import { describeModel, fitRole } from "../fit/index.ts";

@@ -1,8 +1,8 @@
 import type { DynamoProfile } from "../../catalog/dynamo.ts";
 import type { Gate } from "../../release/gate-spec.ts";
-import type { Problem } from "../../spec/finding.ts";
-import type { ComponentSettings, RoleSettings } from "../../spec/graphs/role.ts";
-import type { GraphSettings } from "../../spec/graphs/schema.ts";
+import type { Problem } from "../../settings/finding.ts";
+import type { ComponentSettings, RoleSettings } from "../../settings/graphs/role.ts";
+import type { GraphSettings } from "../../settings/graphs/schema.ts";
 import type { Launch } from "../engines/launch.ts";
 import type { EngineTraits } from "../engines/traits.ts";
 import type { Model } from "../fit/model.ts";

@@ -1,4 +1,4 @@
-import type { SecretRef } from "../../spec/values.ts";
+import type { SecretRef } from "../../settings/values.ts";
 import { type SharedNames, sortedEntries } from "../names.ts";
 import type { EnvVar } from "./types.ts";
 

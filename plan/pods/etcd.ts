@@ -1,6 +1,6 @@
 import { images } from "../../catalog/images.ts";
 import { label } from "../../release/contract.ts";
-import { etcdHasVolumes } from "../../spec/discovery/schema.ts";
+import { etcdHasVolumes } from "../../settings/discovery/schema.ts";
 import { etcdPorts } from "../discovery/env.ts";
 import { memberHosts, mirrored } from "../names.ts";
 import type { StackShape } from "../stack/types.ts";

@@ -1,4 +1,4 @@
-import { isTree, type Tree } from "../../spec/merge.ts";
+import { isTree, type Tree } from "../../settings/merge.ts";
 import type { GraphShape, RolePlan } from "../graphs/types.ts";
 import type { PodSpec, PodTemplate } from "./types.ts";
 

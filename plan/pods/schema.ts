@@ -1,7 +1,7 @@
 // Holds Kubernetes' own syntax, as a user wrote it, to Kubernetes' own schema.
 import { podSchema } from "../../catalog/pod-schema.ts";
-import { isTree } from "../../spec/merge.ts";
-import { suggestion } from "../../spec/nearest.ts";
+import { isTree } from "../../settings/merge.ts";
+import { suggestion } from "../../settings/nearest.ts";
 
 export interface SchemaFault {
   keys: string[];

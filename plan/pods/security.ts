@@ -1,6 +1,6 @@
 // Kubernetes' Pod Security checks, on pods that a user's patch may have filled with anything.
 import { baseline, restricted } from "../../catalog/pod-security.ts";
-import { isTree } from "../../spec/merge.ts";
+import { isTree } from "../../settings/merge.ts";
 import type { Plan } from "../stack/types.ts";
 import type { PodTemplate } from "./types.ts";
 

@@ -1,5 +1,5 @@
 import { label } from "../../release/contract.ts";
-import type { Tree } from "../../spec/merge.ts";
+import type { Tree } from "../../settings/merge.ts";
 import type { StackShape } from "../stack/types.ts";
 import { nodeMemoryGiB } from "./host-memory.ts";
 import type { PoolPlan } from "./types.ts";

@@ -3,9 +3,9 @@ import { efaPlugin, efaResource, hybridNodeLabel, nvmeFolder } from "../../catal
 import { findInstanceType } from "../../catalog/instance-types.ts";
 import * as plugins from "../../catalog/plugins.ts";
 import { label } from "../../release/contract.ts";
-import { type Finding, refusal } from "../../spec/finding.ts";
-import { poolSchema, type PoolSettings } from "../../spec/pools/schema.ts";
-import type { Settings } from "../../spec/stack/schema.ts";
+import { type Finding, refusal } from "../../settings/finding.ts";
+import { poolSchema, type PoolSettings } from "../../settings/pools/schema.ts";
+import type { Settings } from "../../settings/stack/schema.ts";
 import { awaitsServers, onPremises, supportLabels, supportNodeCount } from "../eks/cluster.ts";
 import { mirrored, poolLabelValue } from "../names.ts";
 import type { Toleration } from "../pods/types.ts";

@@ -1,6 +1,6 @@
 import type { Accelerator, AcceleratorName } from "../../catalog/accelerators.ts";
 import type { Plugin } from "../../catalog/plugins.ts";
-import type { PoolSettings } from "../../spec/pools/schema.ts";
+import type { PoolSettings } from "../../settings/pools/schema.ts";
 import type { Placement } from "../pods/types.ts";
 
 export interface PoolPlan {

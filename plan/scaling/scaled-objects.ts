@@ -1,6 +1,6 @@
 // What KEDA is told of each role of a graph.
 import { httpPort, liveServiceName } from "../../release/contract.ts";
-import { seconds } from "../../spec/values.ts";
+import { seconds } from "../../settings/values.ts";
 import { awaitsServers } from "../eks/cluster.ts";
 import { endpointMetricsName, endpointPorts, pollSeconds } from "../endpoint/contract.ts";
 import type { GraphPlan, RolePlan } from "../graphs/types.ts";

@@ -1,5 +1,5 @@
 // The hours of a schedule, as KEDA takes them and as points in a week.
-import { dayNames, type Period } from "../../spec/scaling/schema.ts";
+import { dayNames, type Period } from "../../settings/scaling/schema.ts";
 
 const minutesPerDay = 24 * 60;
 const minutesPerWeek = 7 * minutesPerDay;

@@ -1,5 +1,5 @@
 // The sizes that a graph with `scale` can have.
-import { parseTopology } from "../../spec/graphs/topology.ts";
+import { parseTopology } from "../../settings/graphs/topology.ts";
 import type { GraphShape } from "../graphs/types.ts";
 
 export const isScaled = ({ settings, parked }: GraphShape): boolean => settings.scale !== undefined && !parked;

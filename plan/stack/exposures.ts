@@ -1,5 +1,5 @@
-import type { ExposeSettings } from "../../spec/graphs/expose.ts";
-import type { Settings } from "../../spec/stack/schema.ts";
+import type { ExposeSettings } from "../../settings/graphs/expose.ts";
+import type { Settings } from "../../settings/stack/schema.ts";
 
 /** A way into the stack from outside the cluster. */
 export interface Exposure {

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { stackSchema } from "../../spec/stack/schema.ts";
+import { stackSchema } from "../../settings/stack/schema.ts";
 import { engineFor, engineNames } from "../engines/index.ts";
 
 /** The part of JSON Schema that the settings use. */

@@ -1,6 +1,6 @@
-import { roleNames } from "../../spec/graphs/topology.ts";
-import type { Settings } from "../../spec/stack/schema.ts";
-import type { SecretRef } from "../../spec/values.ts";
+import { roleNames } from "../../settings/graphs/topology.ts";
+import type { Settings } from "../../settings/stack/schema.ts";
+import type { SecretRef } from "../../settings/values.ts";
 
 /** Every secret that a pod reads, with the path of the setting that names it. */
 export function podSecrets({

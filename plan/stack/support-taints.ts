@@ -1,5 +1,5 @@
 // Pods without cards tolerate the pools' taints by default, so a pool that comes or goes would change them all.
-import type { Spec } from "../../spec/load.ts";
+import type { Spec } from "../../settings/load.ts";
 import { onPremises } from "../eks/cluster.ts";
 import { planStack } from "../index.ts";
 import type { Toleration } from "../pods/types.ts";

@@ -1,6 +1,6 @@
-import type { Finding } from "../../spec/finding.ts";
-import type { Spec } from "../../spec/load.ts";
-import type { Settings } from "../../spec/stack/schema.ts";
+import type { Finding } from "../../settings/finding.ts";
+import type { Spec } from "../../settings/load.ts";
+import type { Settings } from "../../settings/stack/schema.ts";
 import type { Cost } from "../cost/types.ts";
 import type { EndpointPlan } from "../endpoint/types.ts";
 import type { GraphPlan } from "../graphs/types.ts";

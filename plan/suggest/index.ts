@@ -1,5 +1,5 @@
-import type { RoleSettings } from "../../spec/graphs/role.ts";
-import { formatTopology } from "../../spec/graphs/topology.ts";
+import type { RoleSettings } from "../../settings/graphs/role.ts";
+import { formatTopology } from "../../settings/graphs/topology.ts";
 import { GiB } from "../fit/block.ts";
 import { cardOf, type Fit, fitModel, type Model } from "../fit/index.ts";
 import { tensorParallelSizes } from "../fit/split.ts";

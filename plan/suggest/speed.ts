@@ -1,6 +1,6 @@
 // How long a worker takes for one pass through its model. The matrices take the longer of reading them and multiplying
 // by them. To that come attention, the sums between cards, and the launch of each layer.
-import type { RoleSettings } from "../../spec/graphs/role.ts";
+import type { RoleSettings } from "../../settings/graphs/role.ts";
 import { layoutOf } from "../engines/layout.ts";
 import type { Architecture } from "../fit/architecture.ts";
 import { GiB, sum, type Weights } from "../fit/block.ts";

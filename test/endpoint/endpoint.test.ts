@@ -16,7 +16,7 @@ import OpenAI from "openai";
 import { luacheck } from "../../dev/sandbox/checkers.ts";
 import { bodyBytes, endpointMemory } from "../../plan/endpoint/contract.ts";
 import { gateKeyFor } from "../../release/contract.ts";
-import { gibibytes } from "../../spec/values.ts";
+import { gibibytes } from "../../settings/values.ts";
 import { eventually } from "../support/live-stack.ts";
 import { gateSecret, mockGraph, startEndpoint } from "../support/local-endpoint.ts";
 import { writeFiles } from "../support/planned.ts";

@@ -3,8 +3,8 @@ import type { Judge, Question, Verdict } from "../../dev/sandbox/oracle/index.ts
 import { GiB, sum } from "../../plan/fit/block.ts";
 import { planStack } from "../../plan/index.ts";
 import type { Container } from "../../plan/pods/types.ts";
-import type { Finding } from "../../spec/finding.ts";
-import { loadValues } from "../../spec/load.ts";
+import type { Finding } from "../../settings/finding.ts";
+import { loadValues } from "../../settings/load.ts";
 import { processOf } from "../support/planned.ts";
 import type { Point } from "./grid.ts";
 

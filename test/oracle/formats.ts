@@ -1,5 +1,5 @@
 // The `quantization_config` that each tool writes into a checkpoint.
-import { isTree, type Tree } from "../../spec/merge.ts";
+import { isTree, type Tree } from "../../settings/merge.ts";
 
 // What the tools leave in 16 bits: routers, gates, the small projections of linear attention, and encoders.
 const kept = ["in_proj_a", "in_proj_b", "shared_expert_gate", "visual", "vision_tower", "multi_modal_projector"];

@@ -3,8 +3,8 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { describeModel } from "../../plan/fit/index.ts";
-import type { Tree } from "../../spec/merge.ts";
-import { parseModelConfig } from "../../spec/models.ts";
+import type { Tree } from "../../settings/merge.ts";
+import { parseModelConfig } from "../../settings/models.ts";
 import { formatFor, formats } from "./formats.ts";
 
 export interface Published {

@@ -8,7 +8,7 @@ import { parseCommandLines, type CommandLine } from "../../dev/sandbox/parser/in
 import { checkout } from "../../dev/sandbox/tools/cache.ts";
 import { planStack } from "../../plan/index.ts";
 import { atLeast } from "../../plan/versions.ts";
-import { loadFile, loadValues, type Spec } from "../../spec/load.ts";
+import { loadFile, loadValues, type Spec } from "../../settings/load.ts";
 import { commandLinesOf } from "./rendered.ts";
 import { pools, variations } from "./variations.ts";
 

@@ -3,7 +3,7 @@ import { parse, stringify } from "yaml";
 import { importFiles } from "../../cli/import.ts";
 import type { Options } from "../../importer/stack.ts";
 import { planStack } from "../../plan/index.ts";
-import { loadFile } from "../../spec/load.ts";
+import { loadFile } from "../../settings/load.ts";
 import { writeFiles } from "./planned.ts";
 
 export const saved = (name: string, text: string): string => writeFiles({ [name]: text });

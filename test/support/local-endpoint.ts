@@ -14,7 +14,7 @@ import { endpointMetricsName } from "../../plan/endpoint/contract.ts";
 import { keyMaps } from "../../plan/endpoint/keys.ts";
 import { planStack } from "../../plan/index.ts";
 import { haproxyFlags } from "../../plan/pods/endpoint.ts";
-import { loadValues } from "../../spec/load.ts";
+import { loadValues } from "../../settings/load.ts";
 import { eventually } from "./live-stack.ts";
 import { writeFiles } from "./planned.ts";
 

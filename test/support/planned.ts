@@ -6,8 +6,8 @@ import { dirname, join } from "node:path";
 import { planStack } from "../../plan/index.ts";
 import type { Container, PodSpec } from "../../plan/pods/types.ts";
 import type { Plan } from "../../plan/stack/types.ts";
-import { loadValues } from "../../spec/load.ts";
-import { overlay, type Tree } from "../../spec/merge.ts";
+import { loadValues } from "../../settings/load.ts";
+import { overlay, type Tree } from "../../settings/merge.ts";
 
 const sound = {
   allow: ["floating-image"],

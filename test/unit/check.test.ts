@@ -7,8 +7,8 @@ import { test } from "node:test";
 import { checkNamespace, checkPods, checkPool, type Target } from "../../operations/check/hosts.ts";
 import { probe, type PodFacts } from "../../operations/check/probe.ts";
 import type { Remark } from "../../operations/check/remark.ts";
-import { overlay, type Tree } from "../../spec/merge.ts";
-import { UserError } from "../../spec/user-error.ts";
+import { overlay, type Tree } from "../../settings/merge.ts";
+import { UserError } from "../../settings/user-error.ts";
 import { assertHas, type Changes, planWith, writeFiles, xpuPool } from "../support/planned.ts";
 
 /** A cluster that answers `exec`, and each path that ends as one of these keys does. */

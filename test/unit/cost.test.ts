@@ -4,7 +4,7 @@ import { instanceTypes } from "../../catalog/instance-types.ts";
 import { instancePrices } from "../../catalog/prices.ts";
 import { formatPlan } from "../../cli/plan-text/index.ts";
 import { planStack } from "../../plan/index.ts";
-import { loadValues } from "../../spec/load.ts";
+import { loadValues } from "../../settings/load.ts";
 
 const planOf = (settings: object) => planStack(loadValues(settings, "lab"));
 const linesOf = (settings: object) =>

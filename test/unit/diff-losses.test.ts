@@ -6,7 +6,7 @@ import { summarize } from "../../cli/diff.ts";
 import { renderObjects } from "../../components/program/render.ts";
 import { planStack } from "../../plan/index.ts";
 import { keepSupportTaints, taintsOf } from "../../plan/stack/support-taints.ts";
-import { loadValues } from "../../spec/load.ts";
+import { loadValues } from "../../settings/load.ts";
 
 const cards = { accelerator: "gaudi3", nodes: ["one"] };
 const chat = { model: "Qwen/Qwen3-0.6B", image: "example.com/dynamo:1.4.2", pool: "cards" };

@@ -8,8 +8,8 @@ import { recordedPlan, recordOf } from "../../plan/diff/record.ts";
 import { shownSettings } from "../../plan/diff/settings.ts";
 import { summaryOf } from "../../plan/diff/summary.ts";
 import { planStack } from "../../plan/index.ts";
-import { loadFile, loadValues } from "../../spec/load.ts";
-import { overlay } from "../../spec/merge.ts";
+import { loadFile, loadValues } from "../../settings/load.ts";
+import { overlay } from "../../settings/merge.ts";
 
 const base = {
   pools: { gaudi: { accelerator: "gaudi3", nodes: ["a"], hourlyUsdPerNode: 10 } },

@@ -5,8 +5,8 @@ import { dirname, join, resolve } from "node:path";
 import { after, test } from "node:test";
 import { formatPlan } from "../../cli/plan-text/index.ts";
 import { planStack } from "../../plan/index.ts";
-import { formatFinding } from "../../spec/finding.ts";
-import { loadFile } from "../../spec/load.ts";
+import { formatFinding } from "../../settings/finding.ts";
+import { loadFile } from "../../settings/load.ts";
 
 const pages = ["README.md", ...readdirSync("docs").map((name) => `docs/${name}`)];
 const textOf = (page) => readFileSync(page, "utf8");

@@ -4,8 +4,8 @@ import { eksClusterRules } from "../../plan/eks/rules/cluster.ts";
 import { eksHybridRules } from "../../plan/eks/rules/hybrid.ts";
 import { eksPoolRules } from "../../plan/eks/rules/pools.ts";
 import { planStack } from "../../plan/index.ts";
-import { loadFile } from "../../spec/load.ts";
-import type { Tree } from "../../spec/merge.ts";
+import { loadFile } from "../../settings/load.ts";
+import type { Tree } from "../../settings/merge.ts";
 import { briefly, type Changes, planWith, podOf } from "../support/planned.ts";
 
 /** The mocker on one CPU node group, with no finding; after changes to `cluster.eks` and to the rest. */

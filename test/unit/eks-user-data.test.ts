@@ -10,7 +10,7 @@ import { asFirstLaunched, type NodeGroupPlan, nodeGroupsOf } from "../../plan/ek
 import { userData } from "../../plan/eks/user-data.ts";
 import type { PoolPlan } from "../../plan/pools/types.ts";
 import type { Plan } from "../../plan/stack/types.ts";
-import type { Tree } from "../../spec/merge.ts";
+import type { Tree } from "../../settings/merge.ts";
 import { planWith, writeFiles } from "../support/planned.ts";
 
 const options = { skip: spawnSync("python3", ["--version"]).status !== 0 && "python3 is not installed" };

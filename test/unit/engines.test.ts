@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { vllmImages } from "../../catalog/dynamo.ts";
-import type { Tree } from "../../spec/merge.ts";
+import type { Tree } from "../../settings/merge.ts";
 import { assertHas, custom, planWith, type Pod, podOf, podsOf, vllmServe, xpuPool } from "../support/planned.ts";
 
 const mounts = { "/models": { hostPath: "/srv/models" } };

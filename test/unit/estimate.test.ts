@@ -8,7 +8,7 @@ import { formatPlan } from "../../cli/plan-text/index.ts";
 import { planJson } from "../../cli/plan.ts";
 import { meanError, ratiosOf, readRuns } from "../../dev/calibration/runs.ts";
 import { estimateOf, type Load } from "../../plan/suggest/estimate.ts";
-import type { Tree } from "../../spec/merge.ts";
+import type { Tree } from "../../settings/merge.ts";
 import { custom, planWith, vllmServe } from "../support/planned.ts";
 import { needsSharedData, sharedData } from "./shared-data.ts";
 

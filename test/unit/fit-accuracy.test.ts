@@ -3,8 +3,8 @@ import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { describeModel, fitModel, type MemoryFit } from "../../plan/fit/index.ts";
 import { planStack } from "../../plan/index.ts";
-import { loadValues } from "../../spec/load.ts";
-import type { Tree } from "../../spec/merge.ts";
+import { loadValues } from "../../settings/load.ts";
+import type { Tree } from "../../settings/merge.ts";
 import { needsSharedData, sharedData } from "./shared-data.ts";
 
 function memoryOf(pool: object, graph: object): MemoryFit {

@@ -4,9 +4,9 @@ import * as fc from "fast-check";
 import { knownModels } from "../../catalog/models/known.ts";
 import { describeModel, fitModel } from "../../plan/fit/index.ts";
 import { planStack } from "../../plan/index.ts";
-import { loadValues } from "../../spec/load.ts";
-import type { Tree } from "../../spec/merge.ts";
-import type { ModelSource } from "../../spec/models.ts";
+import { loadValues } from "../../settings/load.ts";
+import type { Tree } from "../../settings/merge.ts";
+import type { ModelSource } from "../../settings/models.ts";
 
 const llama8b = "meta-llama/Llama-3.1-8B";
 const llama70b = "meta-llama/Llama-3.1-70B";

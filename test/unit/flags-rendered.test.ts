@@ -6,7 +6,7 @@ import { commandLineOf } from "../../plan/flags/program.ts";
 import { releasesOf } from "../../plan/flags/table.ts";
 import { planStack } from "../../plan/index.ts";
 import { membersOf } from "../../plan/pods/member.ts";
-import { loadValues } from "../../spec/load.ts";
+import { loadValues } from "../../settings/load.ts";
 import { pools, variations } from "../parser/variations.ts";
 
 const releases = [

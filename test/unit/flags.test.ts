@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { vllmImages, workerImagePins } from "../../catalog/dynamo.ts";
 import { images } from "../../catalog/images.ts";
 import { nearestRelease } from "../../plan/flags/table.ts";
-import type { Tree } from "../../spec/merge.ts";
+import type { Tree } from "../../settings/merge.ts";
 import { briefly, planWith, vllmServe, xpuPool } from "../support/planned.ts";
 
 const ours = /^(unknown-flag|flag-value|managed-arg|vllm-plugins)$/;

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { sampleRequest } from "../../plan/graphs/gate.ts";
-import type { Tree } from "../../spec/merge.ts";
+import type { Tree } from "../../settings/merge.ts";
 import { assertHas, custom, planWith, vllmServe, writeFiles, xpuPool } from "../support/planned.ts";
 
 const planned = (graph: Tree) => planWith({ graph }).graphs[0] ?? assert.fail(JSON.stringify(graph));

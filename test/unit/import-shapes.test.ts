@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import type { Options } from "../../importer/stack.ts";
-import type { Tree } from "../../spec/merge.ts";
+import type { Tree } from "../../settings/merge.ts";
 import { alpha, imported, model, scripted, worker } from "../support/imported.ts";
 import { assertHas } from "../support/planned.ts";
 

@@ -8,7 +8,7 @@ import { parse, stringify } from "yaml";
 import { affectedSince, findEnvironments, stages } from "../../operations/project/environments.ts";
 import { initialise } from "../../operations/project/scaffold.ts";
 import { planStack } from "../../plan/index.ts";
-import { loadFile } from "../../spec/load.ts";
+import { loadFile } from "../../settings/load.ts";
 
 const checkout = process.cwd();
 const root = mkdtempSync(join(tmpdir(), "tandem-init-"));

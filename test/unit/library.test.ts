@@ -17,7 +17,7 @@ import { planResolved } from "../../components/inputs/plan.ts";
 import { resolveInputs } from "../../components/inputs/resolve.ts";
 import { reveal } from "../../components/live/values.ts";
 import { packageSchema } from "../../components/package/schema.ts";
-import { stackSchema } from "../../spec/stack/schema.ts";
+import { stackSchema } from "../../settings/stack/schema.ts";
 import { processOf } from "../support/planned.ts";
 
 const image = "registry.example.com/dynamo:1.4.2";

@@ -3,8 +3,8 @@ import { test } from "node:test";
 import { knownModels } from "../../catalog/models/known.ts";
 import { planStack } from "../../plan/index.ts";
 import type { Container } from "../../plan/pods/types.ts";
-import { loadFile, loadValues } from "../../spec/load.ts";
-import type { Tree } from "../../spec/merge.ts";
+import { loadFile, loadValues } from "../../settings/load.ts";
+import type { Tree } from "../../settings/merge.ts";
 import { formats } from "../oracle/formats.ts";
 import { processOf, writeFiles } from "../support/planned.ts";
 

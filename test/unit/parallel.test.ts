@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import type { Tree } from "../../spec/merge.ts";
+import type { Tree } from "../../settings/merge.ts";
 import { briefly, type Changes, planWith, podOf, podsOf, vllmServe, xpuPool } from "../support/planned.ts";
 
 const moe = { model: "Qwen/Qwen3-30B-A3B", maxModelLen: 8192 };

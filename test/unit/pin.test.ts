@@ -9,9 +9,9 @@ import { after, test } from "node:test";
 import { knownModels } from "../../catalog/models/known.ts";
 import { pinModel } from "../../cli/pin.ts";
 import { planStack } from "../../plan/index.ts";
-import { loadFile } from "../../spec/load.ts";
-import { type Pin, pinFile } from "../../spec/models.ts";
-import { UserError } from "../../spec/user-error.ts";
+import { loadFile } from "../../settings/load.ts";
+import { type Pin, pinFile } from "../../settings/models.ts";
+import { UserError } from "../../settings/user-error.ts";
 
 const sha = "ab".repeat(20);
 const GiB = 2 ** 30;

@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { stripVTControlCharacters } from "node:util";
 import { formatPlan } from "../../cli/plan-text/index.ts";
 import { planStack } from "../../plan/index.ts";
-import { loadFile, loadValues } from "../../spec/load.ts";
+import { loadFile, loadValues } from "../../settings/load.ts";
 
 const longName = (letter: string, length: number) => letter.repeat(length);
 const crowded = {

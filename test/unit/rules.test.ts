@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { bringsOwnCode } from "../../catalog/vllm/model-types.ts";
 import { planStack } from "../../plan/index.ts";
 import { rules } from "../../plan/rules.ts";
-import { loadFile } from "../../spec/load.ts";
+import { loadFile } from "../../settings/load.ts";
 import { briefly, type Changes, custom, planWith, vllmServe, writeFiles, xpuPool } from "../support/planned.ts";
 
 const run = { command: ["run"] };

@@ -6,11 +6,11 @@ import * as fc from "fast-check";
 import { parse, stringify } from "yaml";
 import { planStack } from "../../plan/index.ts";
 import type { Plan } from "../../plan/stack/types.ts";
-import { formatFinding } from "../../spec/finding.ts";
-import { graphSchema } from "../../spec/graphs/schema.ts";
-import { loadFile } from "../../spec/load.ts";
-import { poolSchema } from "../../spec/pools/schema.ts";
-import { stackSchema } from "../../spec/stack/schema.ts";
+import { formatFinding } from "../../settings/finding.ts";
+import { graphSchema } from "../../settings/graphs/schema.ts";
+import { loadFile } from "../../settings/load.ts";
+import { poolSchema } from "../../settings/pools/schema.ts";
+import { stackSchema } from "../../settings/stack/schema.ts";
 import { assertHas, briefly, planWith, writeFiles } from "../support/planned.ts";
 
 const clean = `pools:

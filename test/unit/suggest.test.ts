@@ -5,8 +5,8 @@ import { parseAllDocuments } from "yaml";
 import { knownModels } from "../../catalog/models/known.ts";
 import { type Question, suggest, suggestJson } from "../../cli/suggest.ts";
 import { planStack } from "../../plan/index.ts";
-import { loadValues } from "../../spec/load.ts";
-import { UserError } from "../../spec/user-error.ts";
+import { loadValues } from "../../settings/load.ts";
+import { UserError } from "../../settings/user-error.ts";
 
 const usual = { accelerator: "gaudi3", nodes: 1, prompt: 2000, answer: 300, msPerToken: 50 };
 

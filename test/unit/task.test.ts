@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { knownModels } from "../../catalog/models/known.ts";
 import { describeModel, fitModel } from "../../plan/fit/index.ts";
-import type { Tree } from "../../spec/merge.ts";
+import type { Tree } from "../../settings/merge.ts";
 import { assertHas, custom, planWith, vllmServe, xpuPool } from "../support/planned.ts";
 
 const e5 = { model: "intfloat/e5-small-v2", topology: "1A" };

@@ -3,7 +3,7 @@
 import { readdirSync } from "node:fs";
 import { test } from "node:test";
 import { planStack } from "../../plan/index.ts";
-import { loadFile } from "../../spec/load.ts";
+import { loadFile } from "../../settings/load.ts";
 
 test("the shipped stack files keep their generations", (t) => {
   const generations = readdirSync("stacks").flatMap((file) =>

@@ -1,4 +1,4 @@
-import { error, warning } from "../../../spec/finding.ts";
+import { error, warning } from "../../../settings/finding.ts";
 import { stackRule } from "../../rule.ts";
 import { dollars } from "../../words.ts";
 import { hoursPerMonth } from "../index.ts";

@@ -1,6 +1,6 @@
 import { eksVersions } from "../../../catalog/eks.ts";
-import { etcdHasVolumes } from "../../../spec/discovery/schema.ts";
-import { error, warning } from "../../../spec/finding.ts";
+import { etcdHasVolumes } from "../../../settings/discovery/schema.ts";
+import { error, warning } from "../../../settings/finding.ts";
 import { firm } from "../../rule.ts";
 import { canonical, contains, prefixOf } from "../cidr.ts";
 import { exposuresOf } from "../../stack/exposures.ts";

@@ -1,5 +1,5 @@
-import type { EksSettings } from "../../../spec/eks/schema.ts";
-import type { Problem } from "../../../spec/finding.ts";
+import type { EksSettings } from "../../../settings/eks/schema.ts";
+import type { Problem } from "../../../settings/finding.ts";
 import { type Rule, stackRule } from "../../rule.ts";
 import type { Plan } from "../../stack/types.ts";
 import { type EksStack, isEks } from "../cluster.ts";

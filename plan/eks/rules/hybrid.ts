@@ -1,4 +1,4 @@
-import { error, warning } from "../../../spec/finding.ts";
+import { error, warning } from "../../../settings/finding.ts";
 import { firm } from "../../rule.ts";
 import { installsAutoscaler } from "../../scaling/scaled-objects.ts";
 import { onPremises } from "../cluster.ts";

@@ -1,9 +1,9 @@
 import { placeholderAmi } from "../../../catalog/eks.ts";
 import { findInstanceType, instanceTypes } from "../../../catalog/instance-types.ts";
-import { nodeGroupSettings } from "../../../spec/eks/schema.ts";
-import { error, warning } from "../../../spec/finding.ts";
-import { suggestion } from "../../../spec/nearest.ts";
-import type { PoolSettings } from "../../../spec/pools/schema.ts";
+import { nodeGroupSettings } from "../../../settings/eks/schema.ts";
+import { error, warning } from "../../../settings/finding.ts";
+import { suggestion } from "../../../settings/nearest.ts";
+import type { PoolSettings } from "../../../settings/pools/schema.ts";
 import { firm, poolRule } from "../../rule.ts";
 import { atLeast, minorOf } from "../../versions.ts";
 import { nodeGroupsOf, quotaNeeds } from "../node-groups.ts";

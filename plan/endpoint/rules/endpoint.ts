@@ -1,5 +1,5 @@
-import { error, warning } from "../../../spec/finding.ts";
-import { suggestion } from "../../../spec/nearest.ts";
+import { error, warning } from "../../../settings/finding.ts";
+import { suggestion } from "../../../settings/nearest.ts";
 import { firm, graphRule, stackRule } from "../../rule.ts";
 import { endpointName } from "../contract.ts";
 

@@ -1,7 +1,7 @@
 import { dynamoProfiles, dynamoReleases, dynamoSince } from "../../../catalog/dynamo.ts";
-import { error, warning } from "../../../spec/finding.ts";
-import { roleNames } from "../../../spec/graphs/topology.ts";
-import { isTree } from "../../../spec/merge.ts";
+import { error, warning } from "../../../settings/finding.ts";
+import { roleNames } from "../../../settings/graphs/topology.ts";
+import { isTree } from "../../../settings/merge.ts";
 import { poolingOf } from "../../graphs/served-apis.ts";
 import { membersOf } from "../../pods/member.ts";
 import { firm, graphRule, roleRule } from "../../rule.ts";

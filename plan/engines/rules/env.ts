@@ -1,6 +1,6 @@
 // What a stack's own `env` may not contradict.
-import { error, warning } from "../../../spec/finding.ts";
-import { isSecretName } from "../../../spec/secrets.ts";
+import { error, warning } from "../../../settings/finding.ts";
+import { isSecretName } from "../../../settings/secrets.ts";
 import { fixedEnv } from "../../pods/member.ts";
 import { memberRule } from "../../pods/rules/member-rule.ts";
 

@@ -3,7 +3,7 @@ import { lacksPipeline } from "../../../catalog/vllm/model-types.ts";
 import { platforms } from "../../../catalog/vllm/platforms.ts";
 import { vllmSince } from "../../../catalog/vllm/releases.ts";
 import { httpPort, systemPort } from "../../../release/contract.ts";
-import { error, warning } from "../../../spec/finding.ts";
+import { error, warning } from "../../../settings/finding.ts";
 import { hasRoutedExperts, hasSeveralCaches } from "../../fit/architecture.ts";
 import { rowOf } from "../../fit/loading.ts";
 import { ruledOut } from "../../fit/rules/load-rule.ts";

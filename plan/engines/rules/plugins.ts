@@ -1,5 +1,5 @@
 import { vllmPlugins } from "../../../catalog/vllm/plugins.ts";
-import { error, warning } from "../../../spec/finding.ts";
+import { error, warning } from "../../../settings/finding.ts";
 import { roleRule } from "../../rule.ts";
 import { vllmOf } from "../vllm-release.ts";
 

@@ -1,4 +1,4 @@
-import { error, type Problem, warning } from "../../../spec/finding.ts";
+import { error, type Problem, warning } from "../../../settings/finding.ts";
 import { cardsOf, layoutOf } from "../../engines/layout.ts";
 import { valueIn } from "../../engines/user-args.ts";
 import { vllmOf } from "../../engines/vllm-release.ts";

@@ -1,4 +1,4 @@
-import { error, type Problem, warning } from "../../../spec/finding.ts";
+import { error, type Problem, warning } from "../../../settings/finding.ts";
 import { withArgs } from "../../engines/user-args.ts";
 import { isAsRead, vllmOf } from "../../engines/vllm-release.ts";
 import type { GraphShape, RolePlan } from "../../graphs/types.ts";

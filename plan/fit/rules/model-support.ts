@@ -1,7 +1,7 @@
 // Kinds of model that a platform, a connector or a role does not serve.
 import { bringsOwnCode, deltaNetVariables, droppedAfter, encoderModels } from "../../../catalog/vllm/model-types.ts";
 import { vllmSince } from "../../../catalog/vllm/releases.ts";
-import { error, warning } from "../../../spec/finding.ts";
+import { error, warning } from "../../../settings/finding.ts";
 import { isVllmWorker } from "../../engines/traits.ts";
 import { switchIn } from "../../engines/user-args.ts";
 import { defragmenter, defragmentsBy, needsStateLayout, stateLayout } from "../../engines/vllm-corrections.ts";

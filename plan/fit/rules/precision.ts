@@ -1,8 +1,8 @@
 // Quantization methods and number types that vLLM, its platform or the model does not take.
 import { type Dtype, methods } from "../../../catalog/vllm/methods.ts";
 import { quantizesEncoder, refusesFloat16, typesByName } from "../../../catalog/vllm/model-types.ts";
-import { type Problem, warning } from "../../../spec/finding.ts";
-import { suggestion } from "../../../spec/nearest.ts";
+import { type Problem, warning } from "../../../settings/finding.ts";
+import { suggestion } from "../../../settings/nearest.ts";
 import { switchIn, valueIn } from "../../engines/user-args.ts";
 import { precisionCorrections } from "../../engines/vllm-corrections.ts";
 import { isAmong, vllmOf } from "../../engines/vllm-release.ts";

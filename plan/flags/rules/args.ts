@@ -1,5 +1,5 @@
 // What a stack's own `args` may hold.
-import { error, type Problem, warning } from "../../../spec/finding.ts";
+import { error, type Problem, warning } from "../../../settings/finding.ts";
 import { isVllmWorker } from "../../engines/traits.ts";
 import type { GraphPlan, RolePlan } from "../../graphs/types.ts";
 import type { Member } from "../../pods/member.ts";

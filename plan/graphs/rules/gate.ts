@@ -1,4 +1,4 @@
-import { error } from "../../../spec/finding.ts";
+import { error } from "../../../settings/finding.ts";
 import { firm, graphRule } from "../../rule.ts";
 import { poolingOf, textApisOf } from "../served-apis.ts";
 

@@ -1,4 +1,4 @@
-import { warning } from "../../../spec/finding.ts";
+import { warning } from "../../../settings/finding.ts";
 import { stackRule } from "../../rule.ts";
 
 const floats = (image: string) => image.endsWith(":latest");

@@ -1,4 +1,4 @@
-import { error } from "../../../spec/finding.ts";
+import { error } from "../../../settings/finding.ts";
 import { filesFolder } from "../../engines/launch.ts";
 import { isVllmWorker } from "../../engines/traits.ts";
 import { cacheFolder, homeFolder } from "../../pods/models.ts";

@@ -1,6 +1,6 @@
 // Models that embed or score, and what cannot go with them.
 import type { PoolingTask } from "../../../catalog/pooling.ts";
-import { error, warning } from "../../../spec/finding.ts";
+import { error, warning } from "../../../settings/finding.ts";
 import { engineFor } from "../../engines/index.ts";
 import { graphRule } from "../../rule.ts";
 import { impliedPooling, isToldToGenerate, poolingOf } from "../served-apis.ts";

@@ -1,6 +1,6 @@
 import { dynamoSince } from "../../../catalog/dynamo.ts";
 import { families } from "../../../catalog/families.ts";
-import { error, warning } from "../../../spec/finding.ts";
+import { error, warning } from "../../../settings/finding.ts";
 import { isVllmWorker } from "../../engines/traits.ts";
 import { blockSizeOf } from "../../engines/vllm-options.ts";
 import { graphRule, roleRule } from "../../rule.ts";

@@ -1,4 +1,4 @@
-import type { Problem } from "../../../spec/finding.ts";
+import type { Problem } from "../../../settings/finding.ts";
 import type { GraphPlan, RolePlan } from "../../graphs/types.ts";
 import { graphRule, type Rule } from "../../rule.ts";
 import type { Plan } from "../../stack/types.ts";

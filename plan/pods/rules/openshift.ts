@@ -1,4 +1,4 @@
-import { error } from "../../../spec/finding.ts";
+import { error } from "../../../settings/finding.ts";
 import { stackRule } from "../../rule.ts";
 import { meetsRestrictedV2 } from "../openshift.ts";
 import { proxyOutline } from "../proxy-outline.ts";

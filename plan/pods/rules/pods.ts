@@ -1,7 +1,7 @@
 // What users lay over Tandem's pods: patches, labels and annotations.
 import { podSchemaVersion } from "../../../catalog/pod-schema.ts";
-import { error, type Problem } from "../../../spec/finding.ts";
-import { isTree, type Tree } from "../../../spec/merge.ts";
+import { error, type Problem } from "../../../settings/finding.ts";
+import { isTree, type Tree } from "../../../settings/merge.ts";
 import type { GraphPlan } from "../../graphs/types.ts";
 import { podRoles } from "../../pools/capacity.ts";
 import { firm, graphRule } from "../../rule.ts";

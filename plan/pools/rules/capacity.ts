@@ -1,4 +1,4 @@
-import { error, warning } from "../../../spec/finding.ts";
+import { error, warning } from "../../../settings/finding.ts";
 import { cardsOf, fewestNodes, layoutOf, sizeSettings, spreadsOver, widestSetting } from "../../engines/layout.ts";
 import { graphRule, poolRule } from "../../rule.ts";
 import type { Plan } from "../../stack/types.ts";

@@ -1,5 +1,5 @@
 import { families } from "../../../catalog/families.ts";
-import { error, warning } from "../../../spec/finding.ts";
+import { error, warning } from "../../../settings/finding.ts";
 import { engineFor, engines } from "../../engines/index.ts";
 import { isVllmWorker } from "../../engines/traits.ts";
 import { graphRule, roleRule } from "../../rule.ts";

@@ -1,4 +1,4 @@
-import { error, warning } from "../../../spec/finding.ts";
+import { error, warning } from "../../../settings/finding.ts";
 import type { GraphPlan, RolePlan } from "../../graphs/types.ts";
 import type { Container, PodSpec } from "../../pods/types.ts";
 import { graphRule, poolRule } from "../../rule.ts";

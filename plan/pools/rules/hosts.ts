@@ -1,6 +1,6 @@
 // What a worker meets on a real node: other GPUs, the cards' own ports, and the RDMA network.
 import { xpuImageWithoutCollectives, xpuSkipsCollectivesSince } from "../../../catalog/dynamo.ts";
-import { warning } from "../../../spec/finding.ts";
+import { warning } from "../../../settings/finding.ts";
 import { mirrored } from "../../names.ts";
 import { networksAnnotation, rdmaOf } from "../../pods/cards.ts";
 import { needsPtrace } from "../../pods/collectives.ts";

@@ -1,6 +1,6 @@
 import { families } from "../../../catalog/families.ts";
-import { error, warning } from "../../../spec/finding.ts";
-import { suggestion } from "../../../spec/nearest.ts";
+import { error, warning } from "../../../settings/finding.ts";
+import { suggestion } from "../../../settings/nearest.ts";
 import { firm, graphRule, poolRule, stackRule } from "../../rule.ts";
 
 export const poolRules = [

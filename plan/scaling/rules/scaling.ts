@@ -1,5 +1,5 @@
-import { error, warning } from "../../../spec/finding.ts";
-import { formatTopology } from "../../../spec/graphs/topology.ts";
+import { error, warning } from "../../../settings/finding.ts";
+import { formatTopology } from "../../../settings/graphs/topology.ts";
 import type { GraphPlan } from "../../graphs/types.ts";
 import { isSystemNamespace } from "../../names.ts";
 import { cardsIn, demandOn, fits } from "../../pools/capacity.ts";

@@ -1,4 +1,4 @@
-import { error } from "../../../spec/finding.ts";
+import { error } from "../../../settings/finding.ts";
 import { firm, stackRule } from "../../rule.ts";
 import { exposuresOf } from "../exposures.ts";
 

@@ -1,5 +1,5 @@
-import { error, warning } from "../../../spec/finding.ts";
-import { howToSetSecret } from "../../../spec/secrets.ts";
+import { error, warning } from "../../../settings/finding.ts";
+import { howToSetSecret } from "../../../settings/secrets.ts";
 import { firm, stackRule } from "../../rule.ts";
 import { exposuresOf } from "../exposures.ts";
 import { podSecrets } from "../secrets.ts";

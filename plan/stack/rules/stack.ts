@@ -1,6 +1,6 @@
 import { liveServiceName } from "../../../release/contract.ts";
-import { etcdHasVolumes } from "../../../spec/discovery/schema.ts";
-import { error, warning } from "../../../spec/finding.ts";
+import { etcdHasVolumes } from "../../../settings/discovery/schema.ts";
+import { error, warning } from "../../../settings/finding.ts";
 import { isSystemNamespace, publicServiceName } from "../../names.ts";
 import { firm, graphRule, stackRule } from "../../rule.ts";
 
