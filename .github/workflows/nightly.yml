@@ -21,7 +21,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        script: [test:cluster:long, test:cluster:more, test:eks:more, test:vllm, test:histories, test:images, test:oracle]
+        script: [test:cluster:nightly, test:eks:more, test:vllm, test:histories, test:images, test:oracle]
     steps:
       - uses: actions/checkout@v6
         with:
