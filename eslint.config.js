@@ -19,6 +19,15 @@ const forbidden = {
   components: [later("components")],
   cli: [],
 };
+// The folders of plan/ depend one way too: each may import only those before it. plan/index.ts comes after `rules`.
+// prettier-ignore
+const planFolders = [
+  "model", "types", "roles", "eks", "pools", "cost", "fit", "engines", "proxy", "endpoint", "scaling", "pods", "flags",
+  "graphs", "stack", "rules", "diff", "suggest",
+];
+for (const [index, folder] of planFolders.slice(0, -1).entries()) {
+  forbidden[`plan/${folder}`] = [...forbidden.plan, above(...planFolders.slice(index + 1))];
+}
 const development = above("dev", "test");
 
 export default defineConfig(

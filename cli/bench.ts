@@ -1,6 +1,6 @@
 import { measure, type Measurement, randomText } from "../operations/measure.ts";
 import { RunningStack, type TargetOptions } from "../operations/running-stack.ts";
-import { poolingOf } from "../plan/graphs/served-apis.ts";
+import { poolingOf } from "../plan/engines/served-apis.ts";
 import { type Estimate, estimateOf } from "../plan/suggest/estimate.ts";
 import { printable } from "../settings/finding.ts";
 import { UserError } from "../settings/user-error.ts";

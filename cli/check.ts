@@ -4,7 +4,7 @@ import type { Remark } from "../operations/check/remark.ts";
 import { RunningStack, type TargetOptions } from "../operations/running-stack.ts";
 import { backingProblems } from "../operations/status/problems.ts";
 import { survey } from "../operations/status/survey.ts";
-import { isParkedByHand } from "../plan/scaling/sizes.ts";
+import { isParkedByHand } from "../plan/roles/sizes.ts";
 import { printable } from "../settings/finding.ts";
 import { stackCommand } from "./arguments.ts";
 

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { devNull } from "node:os";
 import { Command } from "commander";
+import { keepSupportTaints, taintsOf } from "../plan/diff/support-taints.ts";
 import { planStack } from "../plan/index.ts";
-import { keepSupportTaints, taintsOf } from "../plan/stack/support-taints.ts";
-import type { Plan } from "../plan/stack/types.ts";
+import type { Plan } from "../plan/types/stack.ts";
 import { hasErrors } from "../settings/finding.ts";
 import { loadFile, type Spec } from "../settings/load.ts";
 import { UserError } from "../settings/user-error.ts";

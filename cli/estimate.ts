@@ -1,7 +1,7 @@
 // A graph's estimated speed and cost, as `plan` and `bench` print them.
-import type { GraphShape } from "../plan/graphs/types.ts";
-import type { PoolPlan } from "../plan/pools/types.ts";
 import type { Estimate, Load } from "../plan/suggest/estimate.ts";
+import type { GraphShape } from "../plan/types/graphs.ts";
+import type { PoolPlan } from "../plan/types/pools.ts";
 import { grouped, plural } from "../plan/words.ts";
 
 const significant = (value: number, digits: number) => Number(value.toPrecision(digits));

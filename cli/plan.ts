@@ -1,11 +1,11 @@
 import { Command } from "commander";
-import type { GraphPlan, RolePlan } from "../plan/graphs/types.ts";
 import { planStack } from "../plan/index.ts";
 import { fullestNode, nodeMemoryGiB, podMemoryGiB } from "../plan/pools/host-memory.ts";
 import { cardRangeOf } from "../plan/scaling/cost.ts";
-import type { Plan } from "../plan/stack/types.ts";
 import { estimateOf, type Load } from "../plan/suggest/estimate.ts";
 import { usualLengths } from "../plan/suggest/speed.ts";
+import type { GraphPlan, RolePlan } from "../plan/types/graphs.ts";
+import type { Plan } from "../plan/types/stack.ts";
 import { loadFile } from "../settings/load.ts";
 import { positive } from "./arguments.ts";
 import { estimateJson } from "./estimate.ts";

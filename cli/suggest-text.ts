@@ -1,7 +1,7 @@
-import type { PoolPlan } from "../plan/pools/types.ts";
-import { keepsPace, type Precision, type Shape, worthwhileGain } from "../plan/suggest/index.ts";
 import type { Traffic } from "../plan/suggest/capacity.ts";
+import { keepsPace, type Precision, type Shape, worthwhileGain } from "../plan/suggest/index.ts";
 import { networkGbps } from "../plan/suggest/speed.ts";
+import type { PoolPlan } from "../plan/types/pools.ts";
 import { grouped, plural } from "../plan/words.ts";
 import { borrowedConstants } from "./estimate.ts";
 

@@ -1,14 +1,14 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import { engineFor } from "../plan/engines/index.ts";
+import { impliedPooling } from "../plan/engines/served-apis.ts";
 import { cardOf, fitModel } from "../plan/fit/index.ts";
-import type { GraphPlan } from "../plan/graphs/types.ts";
-import { impliedPooling } from "../plan/graphs/served-apis.ts";
 import { planStack } from "../plan/index.ts";
-import type { PoolPlan } from "../plan/pools/types.ts";
 import { exampleImage, exampleNodes, poolNameFor } from "../plan/stack/placeholders.ts";
-import { type Precision, type Shape, suggestShapes } from "../plan/suggest/index.ts";
 import type { Traffic } from "../plan/suggest/capacity.ts";
+import { type Precision, type Shape, suggestShapes } from "../plan/suggest/index.ts";
 import { usualLengths } from "../plan/suggest/speed.ts";
+import type { GraphPlan } from "../plan/types/graphs.ts";
+import type { PoolPlan } from "../plan/types/pools.ts";
 import { grouped, plural } from "../plan/words.ts";
 import { type Finding, printable } from "../settings/finding.ts";
 import { loadValues } from "../settings/load.ts";

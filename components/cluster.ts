@@ -3,7 +3,7 @@ import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { isInsideCluster, type KubeconfigSource } from "../operations/kubernetes/kubeconfig.ts";
 import { digest } from "../plan/names.ts";
-import type { Plan } from "../plan/stack/types.ts";
+import type { Plan } from "../plan/types/stack.ts";
 import { suggestion } from "../settings/nearest.ts";
 import { refuseChange } from "./first-value.ts";
 import { readKubeconfig } from "./live/client.ts";

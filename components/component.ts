@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import * as pulumi from "@pulumi/pulumi";
 import { shownSettings } from "../plan/diff/settings.ts";
-import type { Plan } from "../plan/stack/types.ts";
+import type { Plan } from "../plan/types/stack.ts";
 import { claim } from "./claims.ts";
 import { hasEngine } from "./engine.ts";
 import { checkPodsLast, refuseChangedPod } from "./graphs/sealed-pods.ts";

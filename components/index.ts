@@ -1,7 +1,7 @@
 // The library's entry point. `ServingStack` is the whole of a stack file; the others are its parts.
-export type { GraphPlan } from "../plan/graphs/types.ts";
-export type { PoolPlan } from "../plan/pools/types.ts";
-export type { Plan } from "../plan/stack/types.ts";
+export type { GraphPlan } from "../plan/types/graphs.ts";
+export type { PoolPlan } from "../plan/types/pools.ts";
+export type { Plan } from "../plan/types/stack.ts";
 export type { Finding } from "../settings/finding.ts";
 export { providerDefaults } from "./cluster.ts";
 export type { ComponentArgs } from "./component.ts";

@@ -1,8 +1,8 @@
 // The flags of Dynamo's programs, as settings. A flag that no setting stands for stays an argument.
-import { sizeSettings } from "../plan/engines/layout.ts";
-import { optionalFeatures } from "../plan/engines/traits.ts";
 import { flagOf } from "../plan/flags/owned.ts";
-import type { Engine } from "../plan/graphs/types.ts";
+import { sizeSettings } from "../plan/roles/layout.ts";
+import { optionalFeatures } from "../plan/types/engines.ts";
+import type { Engine } from "../plan/types/graphs.ts";
 import { graphSchema } from "../settings/graphs/schema.ts";
 import { isTree, type Tree } from "../settings/merge.ts";
 import { parseModelConfig } from "../settings/models.ts";

@@ -1,6 +1,6 @@
 // What kind of service a source is.
 import { engines } from "../plan/engines/index.ts";
-import type { Engine } from "../plan/graphs/types.ts";
+import type { Engine } from "../plan/types/graphs.ts";
 import type { Source } from "./types.ts";
 
 export const engineOf = ({ program }: Pick<Source, "program">): Engine | undefined =>

@@ -1,5 +1,5 @@
 // A worker's cards, for an engine that lacks a way of spreading them that the manifest uses.
-import type { Engine } from "../plan/graphs/types.ts";
+import type { Engine } from "../plan/types/graphs.ts";
 import { plural } from "../plan/words.ts";
 import type { Tree } from "../settings/merge.ts";
 import type { Note } from "./notes.ts";

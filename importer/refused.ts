@@ -1,10 +1,10 @@
 // Takes out of a graph what its plan shows cannot work, and says so.
 import { adviceOn, wasRetired } from "../plan/flags/advice.ts";
 import { commandLineOf } from "../plan/flags/program.ts";
-import type { GraphPlan } from "../plan/graphs/types.ts";
 import { membersOf } from "../plan/pods/member.ts";
 import { embeddingsGiB, hostKvGiB } from "../plan/pools/host-memory.ts";
-import type { Plan } from "../plan/stack/types.ts";
+import type { GraphPlan } from "../plan/types/graphs.ts";
+import type { Plan } from "../plan/types/stack.ts";
 import type { Tree } from "../settings/merge.ts";
 import { gibibytes } from "../settings/values.ts";
 import { groupFlags } from "./flags.ts";

@@ -1,9 +1,9 @@
 // DynamoGraphDeployments as one stack.
 import { type AcceleratorName, accelerators } from "../catalog/accelerators.ts";
-import type { GraphPlan } from "../plan/graphs/types.ts";
 import { planStack } from "../plan/index.ts";
 import { exampleNodes, poolNameFor } from "../plan/stack/placeholders.ts";
-import type { Plan } from "../plan/stack/types.ts";
+import type { GraphPlan } from "../plan/types/graphs.ts";
+import type { Plan } from "../plan/types/stack.ts";
 import { loadValues } from "../settings/load.ts";
 import type { Tree } from "../settings/merge.ts";
 import { poolSchema } from "../settings/pools/schema.ts";

@@ -2,8 +2,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { engineFor } from "../plan/engines/index.ts";
 import { placesRanks, structuralFlags } from "../plan/flags/owned.ts";
-import type { GraphPlan } from "../plan/graphs/types.ts";
-import type { Container } from "../plan/pods/types.ts";
+import type { GraphPlan } from "../plan/types/graphs.ts";
+import type { Container } from "../plan/types/pods.ts";
 import { engineSettings } from "../settings/graphs/role.ts";
 import { graphSchema } from "../settings/graphs/schema.ts";
 import { isTree, type Tree } from "../settings/merge.ts";

@@ -1,6 +1,6 @@
 import { text } from "node:stream/consumers";
 import { createParser } from "eventsource-parser";
-import type { GraphPlan } from "../plan/graphs/types.ts";
+import type { GraphPlan } from "../plan/types/graphs.ts";
 import { apiPaths, type TextApi } from "../release/gate-spec.ts";
 import { type Endpoint, open } from "../release/http.ts";
 import { UserError } from "../settings/user-error.ts";

@@ -1,6 +1,6 @@
 // The logs of a stack's pods, found by graph and role.
 import { createInterface } from "node:readline";
-import { proxyLabels } from "../plan/pods/labels.ts";
+import { proxyLabels } from "../plan/labels.ts";
 import type { Pod } from "../release/cluster.ts";
 import { label } from "../release/contract.ts";
 import { type PodObject, toPod } from "../release/objects.ts";

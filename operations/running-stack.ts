@@ -1,12 +1,12 @@
 import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import type { KubeConfig, V1Pod, V1Secret } from "@kubernetes/client-node";
-import { proxyPorts } from "../plan/graphs/proxy/config.ts";
-import type { GraphPlan } from "../plan/graphs/types.ts";
 import { planStack } from "../plan/index.ts";
+import { proxyLabels } from "../plan/labels.ts";
 import { keysSecretName } from "../plan/names.ts";
-import { proxyLabels } from "../plan/pods/labels.ts";
-import type { Plan } from "../plan/stack/types.ts";
+import { proxyPorts } from "../plan/proxy/config.ts";
+import type { GraphPlan } from "../plan/types/graphs.ts";
+import type { Plan } from "../plan/types/stack.ts";
 import { type Api, ApiError } from "../release/api.ts";
 import type { Endpoint } from "../release/http.ts";
 import { formatFinding } from "../settings/finding.ts";

@@ -12,8 +12,8 @@ import { proxyOutline } from "./pods/proxy-outline.ts";
 import { podSecurityOf } from "./pods/security.ts";
 import { cardsIn, demandOn, updateEffect } from "./pools/capacity.ts";
 import { planPools, planSupport } from "./pools/index.ts";
-import { applyRules } from "./rules.ts";
-import type { Plan, StackShape } from "./stack/types.ts";
+import { applyRules } from "./rules/index.ts";
+import type { Plan, StackShape } from "./types/stack.ts";
 
 function shapeStack({ stack, owner, settings, caBundle, secretNames }: Spec, findings: Finding[]): StackShape {
   const namespace = settings.namespace ?? dnsLabel(`tandem-${stack}`);

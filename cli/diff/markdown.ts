@@ -3,7 +3,7 @@ import { type GraphChange, graphChanges } from "../../plan/diff/graphs.ts";
 import { lossesOf } from "../../plan/diff/losses.ts";
 import { shareChanges } from "../../plan/diff/shares.ts";
 import { isPriceUnknown, newClusters, outcomeOf, settingChanges } from "../../plan/diff/summary.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { dollars, plural } from "../../plan/words.ts";
 import { formatFinding } from "../../settings/finding.ts";
 import { code, fenced } from "./escape.ts";

@@ -1,8 +1,8 @@
 import { releaseEffects, type Stage, stagesOf } from "../../plan/graphs/describe.ts";
-import type { GraphPlan } from "../../plan/graphs/types.ts";
 import { podRoles } from "../../plan/pools/capacity.ts";
 import { podMemoryGiB } from "../../plan/pools/host-memory.ts";
-import { isParkedByHand } from "../../plan/scaling/sizes.ts";
+import { isParkedByHand } from "../../plan/roles/sizes.ts";
+import type { GraphPlan } from "../../plan/types/graphs.ts";
 import { gibibytes, grouped } from "../../plan/words.ts";
 import { printable } from "../../settings/finding.ts";
 import { bar, columns, type Paint, table, widthOf, wrap } from "./layout.ts";

@@ -1,6 +1,6 @@
-import type { GraphPlan } from "../../plan/graphs/types.ts";
-import type { Plan } from "../../plan/stack/types.ts";
 import { estimateOf, type Load } from "../../plan/suggest/estimate.ts";
+import type { GraphPlan } from "../../plan/types/graphs.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { plural } from "../../plan/words.ts";
 import { type Finding, headline, printable } from "../../settings/finding.ts";
 import { estimateText } from "../estimate.ts";

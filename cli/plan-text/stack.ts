@@ -1,8 +1,8 @@
 import { hoursPerMonth } from "../../plan/cost/index.ts";
 import { fullestNode, nodeMemoryGiB } from "../../plan/pools/host-memory.ts";
+import { atLargest, isScaled } from "../../plan/roles/sizes.ts";
 import { cardRangeOf } from "../../plan/scaling/cost.ts";
-import { atLargest, isScaled } from "../../plan/scaling/sizes.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { dollars, gibibytes, percent, plural } from "../../plan/words.ts";
 import { printable } from "../../settings/finding.ts";
 import { formatTopology } from "../../settings/graphs/topology.ts";

@@ -1,10 +1,10 @@
 import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
-import { etcdClientSecret, etcdEndpoints, etcdPorts } from "../../plan/discovery/env.ts";
 import { memberHosts } from "../../plan/names.ts";
+import { etcdClientSecret, etcdEndpoints, etcdPorts } from "../../plan/pods/discovery.ts";
 import { etcdPod } from "../../plan/pods/etcd.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { etcdHasVolumes } from "../../settings/discovery/schema.ts";
 import { Component, type ComponentArgs } from "../component.ts";
 import type { Offer, Part } from "../inputs/part.ts";

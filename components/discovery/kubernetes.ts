@@ -1,6 +1,6 @@
 import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { createAccount } from "../access.ts";
 import type { Scope } from "../scope.ts";
 

@@ -1,9 +1,9 @@
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
-import { natsPorts, natsUrl, natsUser } from "../../plan/discovery/env.ts";
+import { natsPorts, natsUrl, natsUser } from "../../plan/pods/discovery.ts";
 import { natsPod } from "../../plan/pods/nats.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { Component, type ComponentArgs } from "../component.ts";
 import type { Offer, Part } from "../inputs/part.ts";
 import { planStandalone, type Standalone } from "../inputs/standalone.ts";

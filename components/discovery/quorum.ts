@@ -1,8 +1,8 @@
 // What etcd and NATS have in common: members with stable names, which only Dynamo's pods may reach.
 import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
-import type { PodTemplate } from "../../plan/pods/types.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { PodTemplate } from "../../plan/types/pods.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { label } from "../../release/contract.ts";
 import { admitOnly, type AllowedTraffic, evictOneAtATime, podsWith } from "../policies.ts";
 import { after, metadata, noWait, type Scope } from "../scope.ts";

@@ -3,7 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { createdVpc, isEks, ownTags } from "../../plan/eks/cluster.ts";
 import { nodeGroupsOf } from "../../plan/eks/node-groups.ts";
 import { shellLine } from "../../plan/shell.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import type { Tree } from "../../settings/merge.ts";
 import { type Destination, providerDefaults } from "../cluster.ts";
 import { refuseChange } from "../first-value.ts";

@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { kubernetesVersion, stackTag } from "../../plan/eks/cluster.ts";
 import { cniCommand, joinScript, serverRoom } from "../../plan/eks/join.ts";
-import type { PoolPlan } from "../../plan/pools/types.ts";
+import type { PoolPlan } from "../../plan/types/pools.ts";
 import type { EksSettings } from "../../settings/eks/schema.ts";
 import * as aws from "./aws.ts";
 import { admit } from "./control-plane.ts";

@@ -1,8 +1,8 @@
 // This file imports nothing of AWS, as every stack loads it.
 import * as pulumi from "@pulumi/pulumi";
 import { ownTags } from "../../plan/eks/cluster.ts";
-import { longestPause } from "../../plan/graphs/proxy/config.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import { longestPause } from "../../plan/proxy/config.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 
 /** EKS's own load balancer would cut a connection that is idle for 60 s, and `tandem reap` could not find it. */
 export function loadBalancerAnnotations({ settings: { cluster } }: Plan): Record<string, string> {

@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
 import type { EksStack } from "../../plan/eks/cluster.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import type { EksSettings } from "../../settings/eks/schema.ts";
 import { bareError, refusalText } from "../refuse.ts";
 

@@ -1,7 +1,7 @@
 import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import { volumeWaitLabels, volumeWaitName, volumeWaitPod } from "../../plan/pods/volume-wait.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { after, metadata } from "../scope.ts";
 
 /** A new EKS cluster has no default class. This file imports nothing of AWS, as `tandem render` loads it too. */

@@ -13,11 +13,11 @@ import {
 } from "../../plan/endpoint/contract.ts";
 import { weightOf } from "../../plan/endpoint/index.ts";
 import { keyMaps } from "../../plan/endpoint/keys.ts";
-import type { EndpointPlan } from "../../plan/endpoint/types.ts";
-import type { GraphPlan } from "../../plan/graphs/types.ts";
 import { digest } from "../../plan/names.ts";
 import { endpointCheckPod, endpointPod } from "../../plan/pods/endpoint.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { EndpointPlan } from "../../plan/types/endpoint.ts";
+import type { GraphPlan } from "../../plan/types/graphs.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { createExposure, createPublicService } from "../graphs/expose.ts";
 import { afterProxy, type ApiKeys, createApiKeys } from "../graphs/proxy.ts";
 import { runsToItsVerdict } from "../graphs/release-job.ts";

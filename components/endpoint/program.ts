@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { errorFiles, haproxyConfig, type Surroundings } from "../../plan/endpoint/config.ts";
 import { policyOf } from "../../plan/endpoint/policy.ts";
-import type { EndpointPlan } from "../../plan/endpoint/types.ts";
+import type { EndpointPlan } from "../../plan/types/endpoint.ts";
 
 /** HAProxy's configuration, and the Lua that it loads. */
 export function endpointFiles(endpoint: EndpointPlan, around: Surroundings): Record<string, string> {

@@ -1,9 +1,9 @@
 import * as k8s from "@pulumi/kubernetes";
-import { largestRequest, longestPause, proxyPorts } from "../../plan/graphs/proxy/config.ts";
-import type { GraphPlan } from "../../plan/graphs/types.ts";
+import { componentLabels, proxyLabels } from "../../plan/labels.ts";
 import { publicServiceName } from "../../plan/names.ts";
-import { componentLabels, proxyLabels } from "../../plan/pods/labels.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import { largestRequest, longestPause, proxyPorts } from "../../plan/proxy/config.ts";
+import type { GraphPlan } from "../../plan/types/graphs.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { httpPort } from "../../release/contract.ts";
 import type { ExposeSettings } from "../../settings/graphs/expose.ts";
 import { loadBalancerAnnotations } from "../eks/load-balancer.ts";

@@ -1,8 +1,8 @@
 import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
-import type { GraphPlan, Workload } from "../../plan/graphs/types.ts";
 import { groupServiceName } from "../../plan/names.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { GraphPlan, Workload } from "../../plan/types/graphs.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { label, systemPort } from "../../release/contract.ts";
 import { discoveryLabels } from "../discovery/kubernetes.ts";
 import { metadata, noWait, type Scope } from "../scope.ts";

@@ -1,9 +1,9 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { endpointLabels } from "../../plan/endpoint/contract.ts";
-import { proxyPorts } from "../../plan/graphs/proxy/config.ts";
-import type { GraphPlan } from "../../plan/graphs/types.ts";
-import { memberPods, proxyLabels, releasePods } from "../../plan/pods/labels.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import { memberPods, proxyLabels, releasePods } from "../../plan/labels.ts";
+import { proxyPorts } from "../../plan/proxy/config.ts";
+import type { GraphPlan } from "../../plan/types/graphs.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { httpPort, label, systemPort } from "../../release/contract.ts";
 import { admitOnly, evictOneAtATime, podsWith, scraping } from "../policies.ts";
 import { fromAutoscaler } from "../scaling/scaled-objects.ts";

@@ -3,13 +3,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
-import { keyMap } from "../../plan/graphs/proxy/config.ts";
-import type { GraphPlan } from "../../plan/graphs/types.ts";
+import { componentLabels } from "../../plan/labels.ts";
 import { keysSecretName } from "../../plan/names.ts";
-import { componentLabels } from "../../plan/pods/labels.ts";
 import { routingDelaySeconds } from "../../plan/pods/member.ts";
 import { proxyPod } from "../../plan/pods/proxy.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import { keyMap } from "../../plan/proxy/config.ts";
+import type { GraphPlan } from "../../plan/types/graphs.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { after, metadata, type Scope } from "../scope.ts";
 
 export type ApiKeys = Record<string, pulumi.Output<string>>;

@@ -1,11 +1,11 @@
 import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import { releaseSpecOf } from "../../plan/graphs/release-spec.ts";
-import type { GraphPlan } from "../../plan/graphs/types.ts";
+import { componentLabels } from "../../plan/labels.ts";
 import { digest } from "../../plan/names.ts";
-import { componentLabels } from "../../plan/pods/labels.ts";
 import { releaseAccount, releasePod } from "../../plan/pods/release.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { GraphPlan } from "../../plan/types/graphs.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { liveServiceName, releaseSeconds } from "../../release/contract.ts";
 import { createAccount } from "../access.ts";
 import { after, metadata, type Scope } from "../scope.ts";

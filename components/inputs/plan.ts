@@ -1,7 +1,7 @@
 // From a program's settings to a plan that has no errors.
 import * as pulumi from "@pulumi/pulumi";
 import { planStack } from "../../plan/index.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { type Finding, formatFinding, hasErrors } from "../../settings/finding.ts";
 import { loadValues } from "../../settings/load.ts";
 import type { Tree } from "../../settings/merge.ts";

@@ -2,7 +2,7 @@
 // whole objects. These are the fields that it would change in place, before the release.
 import { isDeepStrictEqual } from "node:util";
 import { poolLabelValue } from "../../plan/names.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import type { Workload } from "../../release/cluster.ts";
 import { formerPoolsNote, label } from "../../release/contract.ts";
 import type { Tree } from "../../settings/merge.ts";

@@ -2,7 +2,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { digest } from "../../plan/names.ts";
 import { installsAutoscaler } from "../../plan/scaling/scaled-objects.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { label } from "../../release/contract.ts";
 import { type Finding, refusal } from "../../settings/finding.ts";
 import { suggestion } from "../../settings/nearest.ts";

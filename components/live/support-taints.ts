@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import * as pulumi from "@pulumi/pulumi";
+import { keepSupportTaints, taintsOf } from "../../plan/diff/support-taints.ts";
 import { planStack } from "../../plan/index.ts";
-import type { PodTemplate } from "../../plan/pods/types.ts";
-import { keepSupportTaints, taintsOf } from "../../plan/stack/support-taints.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { PodTemplate } from "../../plan/types/pods.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { label } from "../../release/contract.ts";
 import type { LiveCluster } from "./live-cluster.ts";
 import { reference } from "./objects.ts";

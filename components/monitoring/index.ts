@@ -1,8 +1,8 @@
 import * as k8s from "@pulumi/kubernetes";
 import { stringify } from "yaml";
 import { endpointLabel } from "../../plan/endpoint/contract.ts";
-import { canSleep } from "../../plan/scaling/sizes.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import { canSleep } from "../../plan/roles/sizes.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { label } from "../../release/contract.ts";
 import { metadata, type Scope } from "../scope.ts";
 import { alertsFor } from "./alerts.ts";

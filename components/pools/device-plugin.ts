@@ -2,7 +2,7 @@ import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import type { Plugin } from "../../catalog/plugins.ts";
 import { pluginPod } from "../../plan/pods/device-plugin.ts";
-import type { PoolPlan } from "../../plan/pools/types.ts";
+import type { PoolPlan } from "../../plan/types/pools.ts";
 import { Component, type ComponentArgs } from "../component.ts";
 import { planStandalone } from "../inputs/standalone.ts";
 import type { DevicePluginInputs } from "../inputs/types.ts";

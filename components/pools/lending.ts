@@ -4,8 +4,8 @@
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { poolLabelValue } from "../../plan/names.ts";
-import type { PoolPlan } from "../../plan/pools/types.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { PoolPlan } from "../../plan/types/pools.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { label } from "../../release/contract.ts";
 import { firstValue } from "../first-value.ts";
 import { type LiveCluster, unseen } from "../live/live-cluster.ts";

@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { recordedPlan, recordOf } from "../../plan/diff/record.ts";
 import { summaryOf } from "../../plan/diff/summary.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { reveal } from "../live/values.ts";
 
 /** The function behind `StackReference`, which would add a resource to every stack. It needs no cluster. */

@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { type Destination, existingCluster } from "../cluster.ts";
 import { hasEngine } from "../engine.ts";
 import { ServingStack } from "../stack/serving-stack.ts";

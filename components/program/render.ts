@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { sortedKeys } from "../../plan/names.ts";
 import { podSecrets } from "../../plan/stack/secrets.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import type { Tree } from "../../settings/merge.ts";
 import { createStorageClass, createVolumeWait } from "../eks/storage.ts";
 import { valuesOf } from "../live/values.ts";

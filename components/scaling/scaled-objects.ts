@@ -1,10 +1,10 @@
 import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
-import type { GraphPlan } from "../../plan/graphs/types.ts";
 import { kedaNames } from "../../plan/pods/keda.ts";
 import { releaseAccount } from "../../plan/pods/release.ts";
 import { scaledObjectsOf } from "../../plan/scaling/scaled-objects.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { GraphPlan } from "../../plan/types/graphs.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { label } from "../../release/contract.ts";
 import { grant } from "../access.ts";
 import type { AllowedTraffic } from "../policies.ts";

@@ -1,6 +1,6 @@
 import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { refuseChange } from "../first-value.ts";
 import type { LiveCluster } from "../live/live-cluster.ts";
 import { reference } from "../live/objects.ts";

@@ -2,7 +2,7 @@
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { podSecrets } from "../../plan/stack/secrets.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import type { Planned, Secrets } from "../inputs/plan.ts";
 import { securityLabel } from "../live/holds.ts";
 import type { LiveCluster } from "../live/live-cluster.ts";

@@ -4,7 +4,7 @@ import { teamsOf } from "../../plan/endpoint/index.ts";
 import { takesRequests } from "../../plan/graphs/gate.ts";
 import { planStack } from "../../plan/index.ts";
 import { dnsLabel, shortLabel } from "../../plan/names.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { type Settings, stackSchema } from "../../settings/stack/schema.ts";
 import { validate } from "../../settings/validate.ts";
 import { claim } from "../claims.ts";

@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { GraphPlan } from "../../plan/graphs/types.ts";
+import type { GraphPlan } from "../../plan/types/graphs.ts";
 import { Etcd } from "../discovery/etcd.ts";
 import { Nats } from "../discovery/nats.ts";
 import type { Planned } from "../inputs/plan.ts";

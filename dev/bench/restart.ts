@@ -1,8 +1,8 @@
 // What `cache.compiled` saves a second start of real vLLM. It runs outside a pod, as the sandbox's image has no compiler.
 import { mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { cacheFolder } from "../../plan/engines/launch.ts";
 import { planStack } from "../../plan/index.ts";
-import { cacheFolder } from "../../plan/pods/models.ts";
 import { loadValues } from "../../settings/load.ts";
 import { vllmGraph } from "../sandbox/demo/config.ts";
 import { vllmInstall } from "../sandbox/dynamo.ts";

@@ -1,7 +1,7 @@
 // Fits each card's efficiency to published runs: node dev/calibration/fit.ts RUNS.csv
 // Prints the rows for catalog/accelerators.ts, and the error on each run when it is left out of the fit.
 import { type AcceleratorName, accelerators, type Efficiency } from "../../catalog/accelerators.ts";
-import { sum } from "../../plan/fit/block.ts";
+import { sum } from "../../plan/model/block.ts";
 import { meanError, ratiosOf, readRuns, type Run } from "./runs.ts";
 
 type Fitted = Map<AcceleratorName, Efficiency>;

@@ -1,5 +1,5 @@
 // The manual's pages of settings and rules.
-import { rules, stateRules } from "../../plan/rules.ts";
+import { rules, stateRules } from "../../plan/rules/index.ts";
 import { type Node, settingsSchema } from "../../plan/stack/json-schema.ts";
 import { engineSettings } from "../../settings/graphs/role.ts";
 import { roleNames } from "../../settings/graphs/topology.ts";
@@ -100,7 +100,7 @@ export function rulesPage(): string {
   ];
   return `# Rules
 
-${origin("the rules that plan/rules.ts lists")}
+${origin("the rules that plan/rules/index.ts lists")}
 
 \`tandem plan\` and \`pulumi preview\` apply these rules. An error stops the preview, and a warning does not. To waive a rule
 for the whole stack, list its id in \`allow\`. A finding whose id is not here, such as \`syntax\`, \`type\` or \`unknown-key\`,

@@ -1,4 +1,4 @@
-import type { GraphPlan } from "../../plan/graphs/types.ts";
+import type { GraphPlan } from "../../plan/types/graphs.ts";
 import { realClock as clock, Verdict } from "../../release/cluster.ts";
 import { withLastLines } from "../../release/diagnosis.ts";
 import { askPatiently, type GateContext, runGate } from "../../release/gate.ts";

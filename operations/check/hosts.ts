@@ -1,16 +1,16 @@
 // Asks a cluster about the nodes of a stack's pools, and about what its pods meet on them. It changes nothing.
 import type { V1Namespace, V1Node, V1Pod } from "@kubernetes/client-node";
-import type { GraphPlan } from "../../plan/graphs/types.ts";
 import { networksAnnotation } from "../../plan/pods/cards.ts";
 import { podRoles } from "../../plan/pools/capacity.ts";
-import type { PoolPlan } from "../../plan/pools/types.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { GraphPlan } from "../../plan/types/graphs.ts";
+import type { PoolPlan } from "../../plan/types/pools.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { label } from "../../release/contract.ts";
 import { UserError } from "../../settings/user-error.ts";
 import { remediesFor } from "./crashes.ts";
 import { poolRemarks } from "./nodes.ts";
 import { frontendRemarks, workerRemarks } from "./pods.ts";
-import { probe, type PodFacts } from "./probe.ts";
+import { type PodFacts, probe } from "./probe.ts";
 import { error, type Remark, warning } from "./remark.ts";
 
 export interface Target {

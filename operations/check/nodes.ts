@@ -1,8 +1,8 @@
 // What the API server says of a pool's nodes, against what the plan counts on.
 import type { V1Node, V1Taint } from "@kubernetes/client-node";
 import { fullestNode, quantityGiB } from "../../plan/pools/host-memory.ts";
-import type { PoolPlan } from "../../plan/pools/types.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { PoolPlan } from "../../plan/types/pools.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { atLeast } from "../../plan/versions.ts";
 import { gibibytes } from "../../plan/words.ts";
 import { suggestion } from "../../settings/nearest.ts";

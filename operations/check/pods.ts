@@ -1,9 +1,9 @@
 // Judges what a running pod sees.
 import { builtImages, xpuSkipsCollectivesSince } from "../../catalog/dynamo.ts";
-import { isVllmWorker } from "../../plan/engines/traits.ts";
-import type { GraphPlan, RolePlan } from "../../plan/graphs/types.ts";
 import { rdmaOf } from "../../plan/pods/cards.ts";
 import { movesKv, podMemoryGiB } from "../../plan/pools/host-memory.ts";
+import { isVllmWorker } from "../../plan/types/engines.ts";
+import type { GraphPlan, RolePlan } from "../../plan/types/graphs.ts";
 import { atLeast, gaudiSoftwareOf, minorOf, withoutBuild } from "../../plan/versions.ts";
 import { gibibytes } from "../../plan/words.ts";
 import type { PodFacts } from "./probe.ts";

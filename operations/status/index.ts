@@ -1,8 +1,8 @@
 // What each graph of a stack is doing. A graph serves only where a release would find nothing to do.
 import { shareOf } from "../../plan/endpoint/index.ts";
 import { releaseSpecOf, runningGraphs } from "../../plan/graphs/release-spec.ts";
-import type { GraphPlan } from "../../plan/graphs/types.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { GraphPlan } from "../../plan/types/graphs.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { isAsleep } from "../../release/decide.ts";
 import { type Members, membersOf, ofRole } from "../../release/situation.ts";
 import { backingProblems, frontProblems, graphProblems, proxyName, roleProblems, wantedReplicas } from "./problems.ts";

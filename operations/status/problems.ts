@@ -2,8 +2,8 @@
 import { endpointName } from "../../plan/endpoint/contract.ts";
 import { shareOf } from "../../plan/endpoint/index.ts";
 import { releaseSpecOf, runningGraphs } from "../../plan/graphs/release-spec.ts";
-import type { GraphPlan } from "../../plan/graphs/types.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { GraphPlan } from "../../plan/types/graphs.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import type { Pod, Replicas } from "../../release/cluster.ts";
 import { liveServiceName } from "../../release/contract.ts";
 import { pendingWork } from "../../release/decide.ts";

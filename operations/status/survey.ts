@@ -1,5 +1,5 @@
 // One look at a stack. It takes as many requests for a hundred graphs as for one, and reads no Secret.
-import type { Plan } from "../../plan/stack/types.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import type { Cluster, Observation } from "../../release/cluster.ts";
 import { label, type ReleaseSpec } from "../../release/contract.ts";
 import { kubernetesCluster } from "../../release/kubernetes.ts";

@@ -1,10 +1,10 @@
 // Shares a stack's bill among those who used it.
 import { hourlyUsdOfPool } from "../../plan/cost/index.ts";
-import { sum } from "../../plan/fit/block.ts";
-import type { GraphPlan } from "../../plan/graphs/types.ts";
+import { sum } from "../../plan/model/block.ts";
 import { podRoles } from "../../plan/pools/capacity.ts";
-import type { PoolPlan } from "../../plan/pools/types.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { GraphPlan } from "../../plan/types/graphs.ts";
+import type { PoolPlan } from "../../plan/types/pools.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import type { Counts, Usage } from "./tally.ts";
 
 export interface UsageRow extends Counts {

@@ -1,9 +1,9 @@
 import { instancePrices, pricesDate, pricesRegion, servicePrices } from "../../catalog/prices.ts";
-import { type EksBillables, eksBillables } from "../eks/billables.ts";
-import type { PoolPlan } from "../pools/types.ts";
-import type { StackShape } from "../stack/types.ts";
+import { eksBillables, type EksBillables } from "../eks/billables.ts";
+import type { Cost, CostLine } from "../types/cost.ts";
+import type { PoolPlan } from "../types/pools.ts";
+import type { StackShape } from "../types/stack.ts";
 import { plural } from "../words.ts";
-import type { Cost, CostLine } from "./types.ts";
 
 export const hoursPerMonth = 730;
 

@@ -1,7 +1,7 @@
 // What a change takes from the clients of a stack's endpoint.
-import type { ExposeSettings } from "../../settings/graphs/expose.ts";
 import type { TeamSettings } from "../../settings/endpoint/schema.ts";
-import type { EndpointPlan } from "../endpoint/types.ts";
+import type { ExposeSettings } from "../../settings/graphs/expose.ts";
+import type { EndpointPlan } from "../types/endpoint.ts";
 import { grouped } from "../words.ts";
 import type { Quote } from "./types.ts";
 

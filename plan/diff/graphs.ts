@@ -1,6 +1,6 @@
-import type { GraphPlan, GraphShape, UpdateEffect } from "../graphs/types.ts";
 import { demandOn, fits } from "../pools/capacity.ts";
-import type { Plan } from "../stack/types.ts";
+import type { GraphPlan, GraphShape, UpdateEffect } from "../types/graphs.ts";
+import type { Plan } from "../types/stack.ts";
 
 export interface GraphChange {
   name: string;

@@ -1,12 +1,12 @@
 // What a change takes down or deletes. Each check is a small function; names reach the text only through `quote`.
-import { namesOf } from "../graphs/served-apis.ts";
 import type { EksSettings } from "../../settings/eks/schema.ts";
 import { createdVpc } from "../eks/cluster.ts";
+import { namesOf } from "../engines/served-apis.ts";
 import { releaseEffects } from "../graphs/describe.ts";
 import { contextOf } from "../graphs/gate.ts";
-import type { GraphPlan } from "../graphs/types.ts";
-import { isParkedByHand } from "../scaling/sizes.ts";
-import type { Plan } from "../stack/types.ts";
+import { isParkedByHand } from "../roles/sizes.ts";
+import type { GraphPlan } from "../types/graphs.ts";
+import type { Plan } from "../types/stack.ts";
 import { grouped } from "../words.ts";
 import { endpointLosses, lostAddress } from "./endpoint.ts";
 import type { GraphChange } from "./graphs.ts";

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { isEks, kubernetesVersion } from "../eks/cluster.ts";
 import { nodeGroupsOf } from "../eks/node-groups.ts";
 import { userData } from "../eks/user-data.ts";
-import type { Plan } from "../stack/types.ts";
+import type { Plan } from "../types/stack.ts";
 import { plural } from "../words.ts";
 import type { Quote } from "./types.ts";
 

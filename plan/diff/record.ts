@@ -1,8 +1,8 @@
 // What an `up` leaves in the stack's outputs, so that the next preview can say what has changed.
 import { validate } from "../../settings/validate.ts";
 import { planStack } from "../index.ts";
-import { keepSupportTaints, taintsOf } from "../stack/support-taints.ts";
-import type { Plan } from "../stack/types.ts";
+import type { Plan } from "../types/stack.ts";
+import { keepSupportTaints, taintsOf } from "./support-taints.ts";
 
 interface Recorded {
   settings: unknown;

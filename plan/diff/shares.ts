@@ -1,4 +1,4 @@
-import type { Plan } from "../stack/types.ts";
+import type { Plan } from "../types/stack.ts";
 import { percent } from "../words.ts";
 import type { Quote } from "./types.ts";
 

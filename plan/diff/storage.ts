@@ -1,7 +1,7 @@
 // What a change does to the things that hold data: namespaces, the model cache and etcd's volumes.
 import { etcdHasVolumes } from "../../settings/discovery/schema.ts";
 import { gibibytes } from "../../settings/values.ts";
-import type { Plan } from "../stack/types.ts";
+import type { Plan } from "../types/stack.ts";
 import type { Quote } from "./types.ts";
 
 /** The stack would make its own something that exists, which `up` refuses unless `rule` is waived. */

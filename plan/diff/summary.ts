@@ -2,7 +2,7 @@
 import { printable } from "../../settings/finding.ts";
 import { hoursPerMonth } from "../cost/index.ts";
 import { releaseEffects } from "../graphs/describe.ts";
-import type { Plan } from "../stack/types.ts";
+import type { Plan } from "../types/stack.ts";
 import { dollars } from "../words.ts";
 import { type GraphChange, graphChanges } from "./graphs.ts";
 import { lossesOf } from "./losses.ts";

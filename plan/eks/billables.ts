@@ -1,7 +1,7 @@
 import { eksVersions } from "../../catalog/eks.ts";
 import { etcdHasVolumes } from "../../settings/discovery/schema.ts";
 import { gibibytes } from "../../settings/values.ts";
-import type { StackShape } from "../stack/types.ts";
+import type { StackShape } from "../types/stack.ts";
 import { createdVpc, isEks, kubernetesVersion, onPremises } from "./cluster.ts";
 import { nodeGroupsOf } from "./node-groups.ts";
 

@@ -1,6 +1,6 @@
 import type { EksSettings } from "../../settings/eks/schema.ts";
 import type { Settings } from "../../settings/stack/schema.ts";
-import type { StackShape } from "../stack/types.ts";
+import type { StackShape } from "../types/stack.ts";
 
 /** The label of the cluster's own CPU nodes. */
 export const supportLabels = { "tandem/support": "true" };

@@ -1,7 +1,7 @@
 // How a server of the user's own becomes a node: the EKS user guide's chapter on hybrid nodes.
 import { ciliumChart, habanaRuntime, hybridNodeadm, hybridNodeLabel } from "../../catalog/eks.ts";
-import type { PoolPlan } from "../pools/types.ts";
 import { shellLine } from "../shell.ts";
+import type { PoolPlan } from "../types/pools.ts";
 import { prefixOf } from "./cidr.ts";
 import { parseTaint } from "./node-groups.ts";
 import { kubeletFlags, nodeConfig } from "./user-data.ts";

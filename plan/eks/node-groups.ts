@@ -1,7 +1,7 @@
 import type { NodeSystem } from "../../catalog/eks.ts";
 import { findInstanceType, type InstanceType } from "../../catalog/instance-types.ts";
 import { gibibytes } from "../../settings/values.ts";
-import type { PoolPlan } from "../pools/types.ts";
+import type { PoolPlan } from "../types/pools.ts";
 import { withoutBuild } from "../versions.ts";
 import { type EksStack, supportLabels, supportNodeCount } from "./cluster.ts";
 

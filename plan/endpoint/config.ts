@@ -1,13 +1,13 @@
 // HAProxy's configuration. No text of a user's is in it but the names of graphs, and a model's as part of a URL.
 import { httpPort, label, liveServiceName } from "../../release/contract.ts";
-import { longestPause } from "../graphs/proxy/config.ts";
-import { asUrlPath } from "../graphs/proxy/text.ts";
-import type { GraphPlan } from "../graphs/types.ts";
+import { longestPause } from "../proxy/config.ts";
+import { asUrlPath } from "../proxy/text.ts";
+import type { EndpointPlan, ServedModel } from "../types/endpoint.ts";
+import type { GraphPlan } from "../types/graphs.ts";
 import { bodyBytes, endpointFolders, endpointMetricsName, endpointPorts, mostConnections } from "./contract.ts";
 import { weightOf } from "./index.ts";
 import { backendOf, endsTls } from "./policy.ts";
 import { builtInRefusals, refusals } from "./refusals.ts";
-import type { EndpointPlan, ServedModel } from "./types.ts";
 
 /** Where the endpoint runs. A test has it on loopback. */
 export interface Surroundings {

@@ -1,6 +1,6 @@
 // What the endpoint's pod, its configuration and its neighbours agree on.
 import { httpPort } from "../../release/contract.ts";
-import { componentLabels } from "../pods/labels.ts";
+import { componentLabels } from "../labels.ts";
 
 const MiB = 2 ** 20;
 

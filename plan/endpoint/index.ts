@@ -1,8 +1,8 @@
 import type { EndpointSettings, TeamSettings } from "../../settings/endpoint/schema.ts";
-import { namesOf } from "../graphs/served-apis.ts";
-import type { GraphPlan } from "../graphs/types.ts";
+import { namesOf } from "../engines/served-apis.ts";
 import { sortedEntries } from "../names.ts";
-import type { EndpointPlan } from "./types.ts";
+import type { EndpointPlan } from "../types/endpoint.ts";
+import type { GraphPlan } from "../types/graphs.ts";
 
 export const weightOf = ({ parked, settings: { weight = 100 } }: GraphPlan): number => (parked ? 0 : weight);
 

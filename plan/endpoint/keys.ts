@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { gateKeyFor } from "../../release/contract.ts";
-import type { EndpointPlan } from "./types.ts";
+import type { EndpointPlan } from "../types/endpoint.ts";
 
 const mapOf = (entries: [key: string, holder: string][]) =>
   entries.map(([key, holder]) => `${createHash("sha256").update(key).digest("hex")} ${holder}\n`).join("") ||

@@ -3,14 +3,14 @@ import { apiPaths } from "../../release/gate-spec.ts";
 import type { TeamSettings } from "../../settings/endpoint/schema.ts";
 import { isTree } from "../../settings/merge.ts";
 import { seconds } from "../../settings/values.ts";
-import type { GraphPlan } from "../graphs/types.ts";
+import { namesOf } from "../engines/served-apis.ts";
 import { digest, sortedEntries } from "../names.ts";
-import { canSleep } from "../scaling/sizes.ts";
+import { canSleep } from "../roles/sizes.ts";
+import type { EndpointPlan, ServedModel } from "../types/endpoint.ts";
+import type { GraphPlan } from "../types/graphs.ts";
 import { bodyBytes, endpointFolders, pollSeconds } from "./contract.ts";
-import { namesOf } from "../graphs/served-apis.ts";
 import { weightOf } from "./index.ts";
 import { refusals } from "./refusals.ts";
-import type { EndpointPlan, ServedModel } from "./types.ts";
 
 function toLua(value: unknown): string {
   if (typeof value === "string")

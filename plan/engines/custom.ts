@@ -1,4 +1,4 @@
-import type { Engine } from "../graphs/types.ts";
+import type { Engine } from "../types/graphs.ts";
 
 /** The user's own Dynamo components. They get discovery, NATS and a generation's namespace, and nothing else is assumed. */
 export const custom: Engine = {

@@ -1,10 +1,11 @@
 // What all of Dynamo's workers share, and its frontend.
 import { type DynamoProfile, dynamoSince } from "../../catalog/dynamo.ts";
 import { httpPort, systemPort } from "../../release/contract.ts";
-import { poolingOf } from "../graphs/served-apis.ts";
-import type { GraphShape, RolePlan } from "../graphs/types.ts";
+import type { Launch } from "../types/engines.ts";
+import type { GraphShape, RolePlan } from "../types/graphs.ts";
 import { atLeast } from "../versions.ts";
-import { httpProbe, type Launch, option, python, pythonProbe, toggle } from "./launch.ts";
+import { httpProbe, option, python, pythonProbe, toggle } from "./launch.ts";
+import { poolingOf } from "./served-apis.ts";
 
 export function profileOfGraph({ dynamo, name }: GraphShape): DynamoProfile {
   if (!dynamo) throw new Error(`Graph ${name} does not run under Dynamo.`);

@@ -1,4 +1,4 @@
-import type { Engine } from "../graphs/types.ts";
+import type { Engine } from "../types/graphs.ts";
 import { custom } from "./custom.ts";
 import { mocker } from "./mocker.ts";
 import { qaic } from "./qaic.ts";

@@ -1,8 +1,8 @@
 import { images } from "../../catalog/images.ts";
-import type { Engine } from "../graphs/types.ts";
+import { featuresBut } from "../types/engines.ts";
+import type { Engine } from "../types/graphs.ts";
 import { asDynamoWorker, roleArgs } from "./dynamo.ts";
 import { option, python, toggle } from "./launch.ts";
-import { featuresBut } from "./traits.ts";
 
 /** Dynamo's simulator. It takes any vLLM graph's settings, so that one line turns a stack into a rehearsal of itself. */
 export const mocker: Engine = {

@@ -2,9 +2,8 @@
 import { qaicImage } from "../../catalog/qaic.ts";
 import { httpPort } from "../../release/contract.ts";
 import { error, type Problem } from "../../settings/finding.ts";
-import type { Engine, GraphShape, RolePlan } from "../graphs/types.ts";
-import { cacheFolder } from "../pods/models.ts";
-import { option, python } from "./launch.ts";
+import type { Engine, GraphShape, RolePlan } from "../types/graphs.ts";
+import { cacheFolder, option, python } from "./launch.ts";
 
 const firstPorts: Record<string, number> = { prefill: 9900, decode: 9800 };
 

@@ -1,4 +1,4 @@
-import type { Engine } from "../graphs/types.ts";
+import type { Engine } from "../types/graphs.ts";
 import { asDynamoWorker, taskArgs } from "./dynamo.ts";
 import { option, python, toggle } from "./launch.ts";
 import { blockSizeOf } from "./vllm-options.ts";

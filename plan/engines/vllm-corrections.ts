@@ -3,10 +3,10 @@ import { vllmSince } from "../../catalog/vllm/releases.ts";
 import type { RoleSettings } from "../../settings/graphs/role.ts";
 import { cardOf } from "../fit/index.ts";
 import { loadingOf, methodNamed } from "../fit/loading.ts";
-import type { GraphShape, RolePlan } from "../graphs/types.ts";
-import { isVllmWorker } from "./traits.ts";
-import { withArgs } from "./user-args.ts";
-import { isAmong, isAsRead, vllmOf } from "./vllm-release.ts";
+import { withArgs } from "../roles/user-args.ts";
+import { isAmong, isAsRead, vllmOf } from "../roles/vllm-release.ts";
+import { isVllmWorker } from "../types/engines.ts";
+import type { GraphShape, RolePlan } from "../types/graphs.ts";
 
 /** The name that the platform has for the checkpoint's method, and the one type that it takes, where they are not set. */
 export function precisionCorrections(graph: GraphShape, role: RolePlan): Pick<RoleSettings, "quantization" | "dtype"> {

@@ -1,13 +1,13 @@
 // The flags and environment of vLLM itself, whether Dynamo starts it or `vllm serve` does.
 import { families } from "../../catalog/families.ts";
 import { methodAsked } from "../fit/loading.ts";
-import { poolingOf } from "../graphs/served-apis.ts";
-import type { GraphShape, RolePlan } from "../graphs/types.ts";
 import { digest } from "../names.ts";
-import { cacheFolder } from "../pods/models.ts";
-import { type Launch, option, toggle } from "./launch.ts";
-import { layoutOf } from "./layout.ts";
-import { valueIn } from "./user-args.ts";
+import { layoutOf } from "../roles/layout.ts";
+import { valueIn } from "../roles/user-args.ts";
+import type { Launch } from "../types/engines.ts";
+import type { GraphShape, RolePlan } from "../types/graphs.ts";
+import { cacheFolder, option, toggle } from "./launch.ts";
+import { poolingOf } from "./served-apis.ts";
 import { correctedEnv, precisionCorrections } from "./vllm-corrections.ts";
 
 const recipeCacheMegabytes = 8192;

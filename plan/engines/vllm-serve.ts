@@ -1,10 +1,10 @@
 import { vllmImages } from "../../catalog/dynamo.ts";
 import { httpPort } from "../../release/contract.ts";
-import type { Engine, GraphShape, RolePlan } from "../graphs/types.ts";
 import { sortedEntries } from "../names.ts";
+import { featuresBut, type Launch } from "../types/engines.ts";
+import type { Engine, GraphShape, RolePlan } from "../types/graphs.ts";
 import { vllmDrains } from "../versions.ts";
-import { httpProbe, type Launch, option, toggle } from "./launch.ts";
-import { featuresBut } from "./traits.ts";
+import { httpProbe, option, toggle } from "./launch.ts";
 import { offloadConnector, vllmArgs, vllmEnv } from "./vllm-options.ts";
 
 /** What any of vLLM's own HTTP servers takes. */

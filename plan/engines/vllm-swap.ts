@@ -1,6 +1,6 @@
 import { vllmImages } from "../../catalog/dynamo.ts";
-import type { Engine } from "../graphs/types.ts";
 import { sortedEntries } from "../names.ts";
+import type { Engine } from "../types/graphs.ts";
 import { filesFolder, python } from "./launch.ts";
 import { asVllmServer } from "./vllm-serve.ts";
 

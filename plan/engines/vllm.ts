@@ -1,11 +1,11 @@
 import { families, type Transfer } from "../../catalog/families.ts";
 import { systemPort } from "../../release/contract.ts";
-import type { Engine, GraphShape, RolePlan } from "../graphs/types.ts";
+import { podAddress } from "../env.ts";
 import { sortedEntries } from "../names.ts";
-import { podAddress } from "../pods/env.ts";
+import { featuresBut } from "../types/engines.ts";
+import type { Engine, GraphShape, RolePlan } from "../types/graphs.ts";
 import { asDynamoWorker, profileOfGraph, roleArgs, taskArgs, workerMigrationArgs } from "./dynamo.ts";
 import { option, python, pythonProbe, toggle } from "./launch.ts";
-import { featuresBut } from "./traits.ts";
 import { offloadConnector, vllmArgs, vllmEnv } from "./vllm-options.ts";
 
 /** Each data-parallel rank listens at these ports plus its number. NIXL's is vLLM's default. */

@@ -1,10 +1,10 @@
 // What a card has left for the KV cache, once it holds the weights.
 import { type Platform, platforms } from "../../catalog/vllm/platforms.ts";
 import type { RoleSettings } from "../../settings/graphs/role.ts";
-import { cardsOf, layoutOf } from "../engines/layout.ts";
-import { amountIn } from "../engines/user-args.ts";
-import type { Architecture } from "./architecture.ts";
-import { GiB } from "./block.ts";
+import type { Architecture } from "../model/architecture.ts";
+import { GiB } from "../model/block.ts";
+import { cardsOf, layoutOf } from "../roles/layout.ts";
+import { amountIn } from "../roles/user-args.ts";
 
 export interface Card {
   gaudi: boolean;

@@ -1,21 +1,21 @@
 import type { RoleSettings } from "../../settings/graphs/role.ts";
-import { copiesSharedExperts, layoutOf } from "../engines/layout.ts";
-import { switchIn, withArgs } from "../engines/user-args.ts";
-import { vllmOf } from "../engines/vllm-release.ts";
-import type { GraphShape, RolePlan } from "../graphs/types.ts";
-import type { PoolPlan } from "../pools/types.ts";
-import type { Architecture } from "./architecture.ts";
+import type { Architecture } from "../model/architecture.ts";
+import type { Format } from "../model/format.ts";
+import type { Model } from "../model/index.ts";
+import type { Quantization } from "../model/quantization.ts";
+import { copiesSharedExperts, layoutOf } from "../roles/layout.ts";
+import { switchIn, withArgs } from "../roles/user-args.ts";
+import { vllmOf } from "../roles/vllm-release.ts";
+import type { GraphShape, RolePlan } from "../types/graphs.ts";
+import type { PoolPlan } from "../types/pools.ts";
 import { type Card, platformOf } from "./card.ts";
-import type { Format } from "./format.ts";
 import { loadingOf, methodNamed, widens } from "./loading.ts";
-import type { Model } from "./model.ts";
-import type { Quantization } from "./quantization.ts";
 import { reservedFit } from "./reserved.ts";
 import { type Fit, fitStages } from "./stages.ts";
 import { weightBytes } from "./weights.ts";
 
-export { describeModel, type Model } from "./model.ts";
-export type { Fit, MemoryFit } from "./stages.ts";
+export { describeModel, type Model } from "../model/index.ts";
+export type { Fit } from "./stages.ts";
 
 /** Only Gaudi and XPU cards have a formula. */
 export const cardOf = ({ accelerator: { family }, memoryGiB }: PoolPlan, vllm?: string): Card | undefined =>

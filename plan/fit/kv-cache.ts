@@ -1,5 +1,5 @@
-import type { Architecture } from "./architecture.ts";
-import { sum } from "./block.ts";
+import type { Architecture } from "../model/architecture.ts";
+import { sum } from "../model/block.ts";
 import { roundUp } from "./weights.ts";
 
 export interface KvCache {

@@ -2,10 +2,10 @@
 import { type Dtype, type Method, methods } from "../../catalog/vllm/methods.ts";
 import { refusesFloat16 } from "../../catalog/vllm/model-types.ts";
 import type { RoleSettings } from "../../settings/graphs/role.ts";
+import { textConfigOf } from "../model/config.ts";
+import { type Format, readFormat } from "../model/format.ts";
+import type { Model } from "../model/index.ts";
 import { type Card, platformOf } from "./card.ts";
-import { textConfigOf } from "./config.ts";
-import { type Format, readFormat } from "./format.ts";
-import type { Model } from "./model.ts";
 
 export interface Loading {
   /** The value of `--quantization`. */

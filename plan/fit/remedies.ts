@@ -1,7 +1,7 @@
 // The smallest changes that make a model fit. Each is tried before it is named.
 import type { RoleSettings } from "../../settings/graphs/role.ts";
-import { withArgs } from "../engines/user-args.ts";
-import { hasRoutedExperts } from "./architecture.ts";
+import { hasRoutedExperts } from "../model/architecture.ts";
+import { withArgs } from "../roles/user-args.ts";
 import type { Card } from "./card.ts";
 import { fitModel, type Model } from "./index.ts";
 import { tensorParallelSizes, undivided } from "./split.ts";

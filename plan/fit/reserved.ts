@@ -2,13 +2,13 @@
 // pod reloads its model, so nothing here may get finer. Whether a model fits is decided in index.ts.
 import type { RoleSettings } from "../../settings/graphs/role.ts";
 import { isTree, type Tree } from "../../settings/merge.ts";
-import { layoutOf } from "../engines/layout.ts";
-import type { Architecture } from "./architecture.ts";
-import type { Weights } from "./block.ts";
+import type { Architecture } from "../model/architecture.ts";
+import type { Weights } from "../model/block.ts";
+import { readConfig, treeAt } from "../model/config.ts";
+import type { Model } from "../model/index.ts";
+import { coverage, ignoredIn, moduleNames, type Quantization } from "../model/quantization.ts";
+import { layoutOf } from "../roles/layout.ts";
 import type { Card } from "./card.ts";
-import { readConfig, treeAt } from "./config.ts";
-import type { Model } from "./model.ts";
-import { coverage, ignoredIn, moduleNames, type Quantization } from "./quantization.ts";
 import { type Fit, fitStages } from "./stages.ts";
 import { weightBytes } from "./weights.ts";
 

@@ -1,13 +1,13 @@
 // The numbers of cards over which vLLM can split a model's layers.
 import { finestExpertBlock, vllmSince } from "../../catalog/vllm/releases.ts";
 import type { RoleSettings } from "../../settings/graphs/role.ts";
-import { copiesSharedExperts, layoutOf } from "../engines/layout.ts";
-import { withArgs } from "../engines/user-args.ts";
-import { isAmong } from "../engines/vllm-release.ts";
-import type { Side } from "./block.ts";
+import type { Side } from "../model/block.ts";
+import type { Model } from "../model/index.ts";
+import { copiesSharedExperts, layoutOf } from "../roles/layout.ts";
+import { withArgs } from "../roles/user-args.ts";
+import { isAmong } from "../roles/vllm-release.ts";
 import type { Card } from "./card.ts";
 import { type Loading, loadingOf } from "./loading.ts";
-import type { Model } from "./model.ts";
 import { roundUp } from "./weights.ts";
 
 const mostCards = 64;

@@ -1,19 +1,12 @@
 // The memory of each card. Pipeline parallelism gives each stage a run of the layers.
 import type { RoleSettings } from "../../settings/graphs/role.ts";
-import { amountIn } from "../engines/user-args.ts";
-import type { Architecture } from "./architecture.ts";
-import { GiB, sum } from "./block.ts";
+import type { Architecture } from "../model/architecture.ts";
+import { GiB, sum } from "../model/block.ts";
+import { amountIn } from "../roles/user-args.ts";
+import type { MemoryFit } from "../types/graphs.ts";
 import { batchOf, type Card, kvGiBOn } from "./card.ts";
 import { type KvCache, kvCacheOf } from "./kv-cache.ts";
 import { type Storage, weightBytes } from "./weights.ts";
-
-/** Memory on each card of a role. */
-export interface MemoryFit {
-  weightsGiB: number;
-  kvGiB: number;
-  /** The cache in tokens, as vLLM logs it. */
-  kvTokens: number;
-}
 
 export interface Fit extends MemoryFit {
   /** The longest sequence that the cache can hold once, up to the one asked for. */

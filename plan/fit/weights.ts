@@ -1,6 +1,6 @@
-import type { Architecture } from "./architecture.ts";
-import { sum, type Weights } from "./block.ts";
-import type { Quantization } from "./quantization.ts";
+import type { Architecture } from "../model/architecture.ts";
+import { sum, type Weights } from "../model/block.ts";
+import type { Quantization } from "../model/quantization.ts";
 
 /** How weights lie on a card. */
 export interface Storage {

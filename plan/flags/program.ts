@@ -1,9 +1,9 @@
 // Which parser a pod's command line meets, and what that parser makes of it.
 import { workerImagePins } from "../../catalog/dynamo.ts";
 import { isTree } from "../../settings/merge.ts";
-import { vllmOf } from "../engines/vllm-release.ts";
-import type { GraphShape } from "../graphs/types.ts";
 import type { Member } from "../pods/member.ts";
+import { vllmOf } from "../roles/vllm-release.ts";
+import type { GraphShape } from "../types/graphs.ts";
 import { versionInTag } from "../versions.ts";
 import { parseArgs, type Reading } from "./parse.ts";
 import { type Flag, flagsOf, nearestRelease, type TableName } from "./table.ts";

@@ -1,8 +1,8 @@
 import { httpPort } from "../../release/contract.ts";
 import { keysSecretName } from "../names.ts";
 import { shellWord } from "../shell.ts";
+import type { GraphPlan } from "../types/graphs.ts";
 import { sampleRequest } from "./gate.ts";
-import type { GraphPlan } from "./types.ts";
 
 /** A line to paste into a POSIX shell that asks the graph a question through a port-forward. It holds no secret. */
 export function pasteCommand(

@@ -1,6 +1,6 @@
 // Words for a plan that the terminal and a pull request share.
+import type { GraphPlan, RolePlan } from "../types/graphs.ts";
 import { plural } from "../words.ts";
-import type { GraphPlan, RolePlan } from "./types.ts";
 
 /** One kind of pod on a request's way through a graph. */
 export interface Stage {

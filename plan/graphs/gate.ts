@@ -2,11 +2,11 @@ import { dynamoSince } from "../../catalog/dynamo.ts";
 import { poolingRoutes } from "../../catalog/pooling.ts";
 import { apiPaths, type Gate, type ModelGate, type OwnQuestion } from "../../release/gate-spec.ts";
 import type { GraphSettings } from "../../settings/graphs/schema.ts";
-import { isVllmWorker } from "../engines/traits.ts";
+import { poolingApis, poolingOf, textApisOf } from "../engines/served-apis.ts";
 import { blockSizeOf } from "../engines/vllm-options.ts";
+import { isVllmWorker } from "../types/engines.ts";
+import type { GraphShape } from "../types/graphs.ts";
 import { atLeast } from "../versions.ts";
-import { poolingApis, poolingOf, textApisOf } from "./served-apis.ts";
-import type { GraphShape } from "./types.ts";
 
 // The comparison puts a passage of this many tokens into one block.
 const smallestBlock = 32;

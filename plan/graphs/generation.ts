@@ -1,9 +1,9 @@
+import { routesOf } from "../engines/served-apis.ts";
 import { digest } from "../names.ts";
 import { workloadsOf } from "../pods/member.ts";
-import type { StackShape } from "../stack/types.ts";
+import type { GraphPlan, GraphShape, UpdateEffect } from "../types/graphs.ts";
+import type { StackShape } from "../types/stack.ts";
 import { gateOf } from "./gate.ts";
-import { routesOf } from "./served-apis.ts";
-import type { GraphPlan, GraphShape, UpdateEffect } from "./types.ts";
 
 /** Turns a graph into pods. Whatever changes a pod makes a new generation, so nothing ever changes in place. */
 export function planGeneration(stack: StackShape, graph: GraphShape, update: UpdateEffect): GraphPlan {

@@ -1,8 +1,8 @@
 import { httpPort, type ReleaseSpec } from "../../release/contract.ts";
+import { canSleep } from "../roles/sizes.ts";
 import { scaledObjectsOf } from "../scaling/scaled-objects.ts";
-import { canSleep } from "../scaling/sizes.ts";
-import type { Plan } from "../stack/types.ts";
-import type { GraphPlan } from "./types.ts";
+import type { GraphPlan } from "../types/graphs.ts";
+import type { Plan } from "../types/stack.ts";
 
 /** What a graph's release Job is told, and so what `tandem status` holds the cluster to. */
 export function releaseSpecOf(plan: Plan, graph: GraphPlan): ReleaseSpec {

@@ -7,15 +7,15 @@ import type { ModelSource } from "../../settings/models.ts";
 import { suggestion } from "../../settings/nearest.ts";
 import { choice, seconds } from "../../settings/values.ts";
 import { engineFor, engineNames, engines } from "../engines/index.ts";
-import { cardsOf, layoutOf } from "../engines/layout.ts";
 import { describeModel, fitRole } from "../fit/index.ts";
 import { mirrored, sortedEntries } from "../names.ts";
 import { startingImage } from "../pods/collectives.ts";
 import { anyNode } from "../pools/index.ts";
-import type { PoolPlan } from "../pools/types.ts";
-import type { StackShape } from "../stack/types.ts";
+import { cardsOf, layoutOf } from "../roles/layout.ts";
+import type { Engine, GraphShape, RolePlan } from "../types/graphs.ts";
+import type { PoolPlan } from "../types/pools.ts";
+import type { StackShape } from "../types/stack.ts";
 import { minorOf, profileOf, versionInTag } from "../versions.ts";
-import type { Engine, GraphShape, RolePlan } from "./types.ts";
 
 /** A gap in a graph's settings that leaves nothing to plan. */
 class Unplannable extends Error {

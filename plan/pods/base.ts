@@ -1,6 +1,6 @@
 // The safe defaults that every pod starts from.
-import type { StackShape } from "../stack/types.ts";
-import type { Container, PodSpec, PodTemplate, Volume, VolumeMount } from "./types.ts";
+import type { Container, PodSpec, PodTemplate, Volume, VolumeMount } from "../types/pods.ts";
+import type { StackShape } from "../types/stack.ts";
 
 /** The user that Dynamo's images are built for. */
 export const userId = 1000;

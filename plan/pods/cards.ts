@@ -1,13 +1,13 @@
 // What a pod needs in order to hold cards and work with them.
 import { families } from "../../catalog/families.ts";
-import type { GraphShape, RolePlan } from "../graphs/types.ts";
 import { claimTemplateName } from "../names.ts";
 import { cardsPerPod } from "../pools/capacity.ts";
 import { defaultMemoryGiB, movesKv } from "../pools/host-memory.ts";
-import type { StackShape } from "../stack/types.ts";
+import type { GraphShape, RolePlan } from "../types/graphs.ts";
+import type { Container, PodSpec, SecurityContext } from "../types/pods.ts";
+import type { StackShape } from "../types/stack.ts";
 import { type Folder, lockedDown } from "./base.ts";
 import { needsPtrace } from "./collectives.ts";
-import type { Container, PodSpec, SecurityContext } from "./types.ts";
 
 // A node can advertise cards that no pod can open, and a download can take an hour.
 export const cardCheck = `

@@ -2,10 +2,10 @@
 // Without that call it opens every link in /dev/dri/by-path, and stops at a GPU that the pod was not given.
 // Sources: oneCCL's comm.cpp and ze_fd_manager.cpp; containerd's seccomp_default.go.
 import { vllmImages, xpuImageWithoutCollectives, xpuSkipsCollectivesSince } from "../../catalog/dynamo.ts";
-import { vllmOf } from "../engines/vllm-release.ts";
-import type { GraphShape, RolePlan } from "../graphs/types.ts";
 import { cardsPerPod } from "../pools/capacity.ts";
-import type { PoolPlan } from "../pools/types.ts";
+import { vllmOf } from "../roles/vllm-release.ts";
+import type { GraphShape, RolePlan } from "../types/graphs.ts";
+import type { PoolPlan } from "../types/pools.ts";
 import { atLeast } from "../versions.ts";
 
 /** Whether a pod has links to GPUs that are not its own; undefined where only the user can know. */

@@ -1,12 +1,12 @@
 import { basename, dirname } from "node:path/posix";
 import type { Plugin } from "../../catalog/plugins.ts";
 import { label } from "../../release/contract.ts";
-import type { PoolPlan } from "../pools/types.ts";
-import type { StackShape } from "../stack/types.ts";
+import { envList } from "../env.ts";
+import { componentLabels } from "../labels.ts";
+import type { PodTemplate } from "../types/pods.ts";
+import type { PoolPlan } from "../types/pools.ts";
+import type { StackShape } from "../types/stack.ts";
 import { type Folder, inlineFiles, lockedDown, mountsOf, pullSecrets, reserve, scrapeAnnotations } from "./base.ts";
-import { envList } from "./env.ts";
-import { componentLabels } from "./labels.ts";
-import type { PodTemplate } from "./types.ts";
 
 export function pluginPod(plan: StackShape, pool: PoolPlan, plugin: Plugin, serviceAccountName?: string): PodTemplate {
   const files = Object.entries(plugin.files ?? {});

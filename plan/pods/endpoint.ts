@@ -8,14 +8,14 @@ import {
   endpointPorts,
 } from "../endpoint/contract.ts";
 import { endsTls } from "../endpoint/policy.ts";
-import type { EndpointPlan } from "../endpoint/types.ts";
+import { envList, fromSecret } from "../env.ts";
+import { componentLabels } from "../labels.ts";
 import { mirrored } from "../names.ts";
-import type { Plan, StackShape } from "../stack/types.ts";
-import { inlineFiles, restrictedPod, reserve, scrapeAnnotations, secretFolder } from "./base.ts";
-import { envList, fromSecret } from "./env.ts";
-import { componentLabels } from "./labels.ts";
+import type { EndpointPlan } from "../types/endpoint.ts";
+import type { PodTemplate } from "../types/pods.ts";
+import type { Plan, StackShape } from "../types/stack.ts";
+import { inlineFiles, reserve, restrictedPod, scrapeAnnotations, secretFolder } from "./base.ts";
 import { routingDelaySeconds } from "./member.ts";
-import type { PodTemplate } from "./types.ts";
 
 /** `configMap` holds its configuration, and is named after it. */
 export function endpointPod(plan: Plan, endpoint: EndpointPlan, configMap: string): PodTemplate {

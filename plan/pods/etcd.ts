@@ -1,13 +1,13 @@
 import { images } from "../../catalog/images.ts";
 import { label } from "../../release/contract.ts";
 import { etcdHasVolumes } from "../../settings/discovery/schema.ts";
-import { etcdPorts } from "../discovery/env.ts";
+import { envList } from "../env.ts";
+import { componentLabels } from "../labels.ts";
 import { memberHosts, mirrored } from "../names.ts";
-import type { StackShape } from "../stack/types.ts";
+import type { PodTemplate } from "../types/pods.ts";
+import type { StackShape } from "../types/stack.ts";
 import { type Folder, mountsOf, reserve, restrictedPod, scrapeAnnotations, scratch } from "./base.ts";
-import { envList } from "./env.ts";
-import { componentLabels } from "./labels.ts";
-import type { PodTemplate } from "./types.ts";
+import { etcdPorts } from "./discovery.ts";
 
 export function etcdPod(plan: StackShape): PodTemplate {
   const { etcdName: name, namespace, settings } = plan;

@@ -1,10 +1,10 @@
 // One worker across several nodes. Each rank is a StatefulSet, and the pods of one index form a group.
 import { label } from "../../release/contract.ts";
-import type { GraphShape, Workload } from "../graphs/types.ts";
+import { literal } from "../env.ts";
 import { groupServiceName } from "../names.ts";
-import type { StackShape } from "../stack/types.ts";
-import { literal } from "./env.ts";
-import type { PodTemplate } from "./types.ts";
+import type { GraphShape, Workload } from "../types/graphs.ts";
+import type { PodTemplate } from "../types/pods.ts";
+import type { StackShape } from "../types/stack.ts";
 
 export const groupPort = 29400;
 

@@ -1,10 +1,10 @@
 // KEDA's two pods, after config/manager and config/metrics-server of github.com/kedacore/keda.
 import { images } from "../../catalog/images.ts";
+import { envList } from "../env.ts";
 import { mirrored } from "../names.ts";
-import type { StackShape } from "../stack/types.ts";
+import type { Container, PodTemplate } from "../types/pods.ts";
+import type { StackShape } from "../types/stack.ts";
 import { type Folder, reserve, restrictedPod, scratch } from "./base.ts";
-import { envList } from "./env.ts";
-import type { Container, PodTemplate } from "./types.ts";
 
 export const kedaNames = { operator: "keda-operator", metrics: "keda-metrics-apiserver" } as const;
 export const kedaPorts = { operator: 9666, metrics: 6443 } as const;

@@ -1,19 +1,20 @@
 // The pods of a generation: its workers and its frontend.
 import { httpPort, label } from "../../release/contract.ts";
-import { discoveryEnv, discoveryTunables } from "../discovery/env.ts";
 import { launchFrontend } from "../engines/dynamo.ts";
-import { filesFolder, type Launch } from "../engines/launch.ts";
-import type { GraphShape, RolePlan, Workload } from "../graphs/types.ts";
+import { filesFolder } from "../engines/launch.ts";
+import { envList, literal, secretOf } from "../env.ts";
 import { cardsPerPod, podRoles } from "../pools/capacity.ts";
-import type { StackShape } from "../stack/types.ts";
+import type { Launch } from "../types/engines.ts";
+import type { GraphShape, RolePlan, Workload } from "../types/graphs.ts";
+import type { Container, Env, Probe } from "../types/pods.ts";
+import type { StackShape } from "../types/stack.ts";
 import { inlineFiles, lockedDown, reserve, restrictedPod, scrapeAnnotations } from "./base.ts";
 import { cardAccess, networksAnnotation, rdmaOf } from "./cards.ts";
-import { type Env, envList, literal, secretOf } from "./env.ts";
+import { discoveryEnv, discoveryTunables } from "./discovery.ts";
 import { splitIntoRanks } from "./group.ts";
 import { modelAccess } from "./models.ts";
 import { withUserUnlessAssigned } from "./openshift.ts";
 import { changePod, changesOfRole, type PodChanges } from "./patch.ts";
-import type { Container, Probe } from "./types.ts";
 
 // Time for every node to stop routing to a pod, before it stops accepting.
 export const routingDelaySeconds = 3;

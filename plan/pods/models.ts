@@ -1,15 +1,14 @@
 // How a pod comes by its model: the Hub, a mirror, a proxy, a cache, or a folder.
-import type { GraphShape } from "../graphs/types.ts";
+import { cacheFolder } from "../engines/launch.ts";
+import { envList, literal, secretOf } from "../env.ts";
 import { digest, sortedEntries } from "../names.ts";
-import type { PoolPlan } from "../pools/types.ts";
-import type { StackShape } from "../stack/types.ts";
+import type { GraphShape } from "../types/graphs.ts";
+import type { Container, Env } from "../types/pods.ts";
+import type { PoolPlan } from "../types/pools.ts";
+import type { StackShape } from "../types/stack.ts";
 import { type Folder, lockedDown, mountsOf, scratch, userId } from "./base.ts";
-import { type Env, envList, literal, secretOf } from "./env.ts";
-import type { Container } from "./types.ts";
 
 export const homeFolder = "/home/tandem";
-/** `local` is on the node's own disk, as Gaudi's recipes need. `shared` is the stack's claim. */
-export const cacheFolder = { local: "/cache", shared: "/shared-cache" } as const;
 const caFolder = "/etc/tandem-ca";
 
 // Pods, Services and nodes use private addresses, whatever ranges the cluster was given.

@@ -1,13 +1,13 @@
 import { images } from "../../catalog/images.ts";
 import { label } from "../../release/contract.ts";
-import { natsPorts, natsUser } from "../discovery/env.ts";
+import { envList, fromSecret } from "../env.ts";
+import { componentLabels } from "../labels.ts";
 import { memberHosts, mirrored } from "../names.ts";
-import type { StackShape } from "../stack/types.ts";
+import type { EnvVar, PodTemplate } from "../types/pods.ts";
+import type { StackShape } from "../types/stack.ts";
 import { inlineFiles, lockedDown, reserve, restrictedPod, scrapeAnnotations, scratch } from "./base.ts";
-import { envList, fromSecret } from "./env.ts";
-import { componentLabels } from "./labels.ts";
+import { natsPorts, natsUser } from "./discovery.ts";
 import { patchPod } from "./patch.ts";
-import type { EnvVar, PodTemplate } from "./types.ts";
 
 /** NATS fills in only whole values, so Kubernetes puts the password into the addresses. */
 function routesOf({ natsName, namespace, settings }: StackShape): EnvVar {

@@ -1,9 +1,9 @@
 // OpenShift admits a pod under a security context constraint (SCC). Every account may use restricted-v2, which picks
 // the pod's user itself. Source: cluster-kube-apiserver-operator's scc-manifests.
-import type { StackShape } from "../stack/types.ts";
+import type { PodTemplate } from "../types/pods.ts";
+import type { StackShape } from "../types/stack.ts";
 import { fixedUser } from "./base.ts";
 import { podSecurityOf } from "./security.ts";
-import type { PodTemplate } from "./types.ts";
 
 export function meetsRestrictedV2(pod: PodTemplate): boolean {
   const { securityContext, containers, initContainers } = pod.spec;

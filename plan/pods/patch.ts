@@ -1,6 +1,6 @@
 import { isTree, type Tree } from "../../settings/merge.ts";
-import type { GraphShape, RolePlan } from "../graphs/types.ts";
-import type { PodSpec, PodTemplate } from "./types.ts";
+import type { GraphShape, RolePlan } from "../types/graphs.ts";
+import type { PodSpec, PodTemplate } from "../types/pods.ts";
 
 // A container can mount one volume twice, so mounts are told apart by their path.
 const identity = (item: unknown) => (isTree(item) ? (item.mountPath ?? item.name) : undefined);

@@ -1,16 +1,16 @@
 import { images } from "../../catalog/images.ts";
 import { label, liveServiceName } from "../../release/contract.ts";
-import { largestRequestMiB, nginxConfig, proxyFolders, proxyPorts } from "../graphs/proxy/config.ts";
-import { namesOf } from "../graphs/served-apis.ts";
-import type { GraphPlan } from "../graphs/types.ts";
+import { namesOf } from "../engines/served-apis.ts";
+import { proxyLabels } from "../labels.ts";
 import { keysSecretName, mirrored } from "../names.ts";
-import type { Plan } from "../stack/types.ts";
+import { largestRequestMiB, nginxConfig, proxyFolders, proxyPorts } from "../proxy/config.ts";
+import type { GraphPlan } from "../types/graphs.ts";
+import type { Container, PodTemplate } from "../types/pods.ts";
+import type { Plan } from "../types/stack.ts";
 import { inlineFiles, reserve, restrictedPod, scratch, secretFolder } from "./base.ts";
-import { proxyLabels } from "./labels.ts";
 import { routingDelaySeconds } from "./member.ts";
 import { withUserUnlessAssigned } from "./openshift.ts";
 import { changePod } from "./patch.ts";
-import type { Container, PodTemplate } from "./types.ts";
 
 // get_body_limit, in Dynamo's lib/llm/src/http/service/openai.rs.
 const dynamoBodyLimit = { variable: "DYN_HTTP_BODY_LIMIT_MB", defaultMiB: 45 };

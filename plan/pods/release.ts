@@ -1,12 +1,12 @@
 import { images } from "../../catalog/images.ts";
 import type { ReleaseSpec } from "../../release/contract.ts";
-import type { GraphPlan } from "../graphs/types.ts";
+import { envList, fromSecret } from "../env.ts";
+import { componentLabels } from "../labels.ts";
 import { digest, keysSecretName, mirrored } from "../names.ts";
-import type { StackShape } from "../stack/types.ts";
+import type { GraphPlan } from "../types/graphs.ts";
+import type { PodTemplate } from "../types/pods.ts";
+import type { StackShape } from "../types/stack.ts";
 import { reserve, restrictedPod } from "./base.ts";
-import { envList, fromSecret } from "./env.ts";
-import { componentLabels } from "./labels.ts";
-import type { PodTemplate } from "./types.ts";
 
 export const releaseAccount = (graph: string): string => `${graph}-release`;
 

@@ -1,8 +1,8 @@
 // Kubernetes' Pod Security checks, on pods that a user's patch may have filled with anything.
 import { baseline, restricted } from "../../catalog/pod-security.ts";
 import { isTree } from "../../settings/merge.ts";
-import type { Plan } from "../stack/types.ts";
-import type { PodTemplate } from "./types.ts";
+import type { PodTemplate } from "../types/pods.ts";
+import type { Plan } from "../types/stack.ts";
 
 /** Every value that is set at a dotted path, through lists. */
 const at = (root: unknown, path: string): unknown[] =>

@@ -2,12 +2,12 @@
 // Pulumi does wait for a Deployment's pod to end, and this one ends only when no volume is left without a claim.
 import { images } from "../../catalog/images.ts";
 import { supportLabels } from "../eks/cluster.ts";
+import { envList } from "../env.ts";
+import { componentLabels } from "../labels.ts";
 import { mirrored } from "../names.ts";
-import type { StackShape } from "../stack/types.ts";
+import type { PodTemplate } from "../types/pods.ts";
+import type { StackShape } from "../types/stack.ts";
 import { reserve, restrictedPod } from "./base.ts";
-import { envList } from "./env.ts";
-import { componentLabels } from "./labels.ts";
-import type { PodTemplate } from "./types.ts";
 
 export const volumeWaitName = "tandem-volume-wait";
 export const volumeWaitLabels = componentLabels("volume-wait");

@@ -1,8 +1,8 @@
 import { label } from "../../release/contract.ts";
 import type { Tree } from "../../settings/merge.ts";
-import type { StackShape } from "../stack/types.ts";
+import type { PoolPlan } from "../types/pools.ts";
+import type { StackShape } from "../types/stack.ts";
 import { nodeMemoryGiB } from "./host-memory.ts";
-import type { PoolPlan } from "./types.ts";
 
 /** The settings with which another stack borrows all of a pool. */
 export function asBorrowed({ namespace }: StackShape, pool: PoolPlan): Tree {

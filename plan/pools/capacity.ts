@@ -1,5 +1,5 @@
-import type { GraphShape, RolePlan, UpdateEffect } from "../graphs/types.ts";
-import type { PoolPlan } from "./types.ts";
+import type { GraphShape, RolePlan, UpdateEffect } from "../types/graphs.ts";
+import type { PoolPlan } from "../types/pools.ts";
 
 /** How many pods want each number of cards. */
 export type Demand = Map<number, number>;

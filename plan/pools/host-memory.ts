@@ -1,10 +1,10 @@
 // The memory of the nodes themselves, as opposed to that of their cards.
 import { embeddingBufferGiB } from "../../catalog/dynamo.ts";
 import { findInstanceType } from "../../catalog/instance-types.ts";
-import type { GraphPlan, GraphShape, RolePlan } from "../graphs/types.ts";
-import type { Container, PodSpec } from "../pods/types.ts";
+import type { GraphPlan, GraphShape, RolePlan } from "../types/graphs.ts";
+import type { Container, PodSpec } from "../types/pods.ts";
+import type { PoolPlan } from "../types/pools.ts";
 import { cardsPerPod, podRoles } from "./capacity.ts";
-import type { PoolPlan } from "./types.ts";
 
 const runtimeGiBPerCard = 4;
 

@@ -8,9 +8,9 @@ import { poolSchema, type PoolSettings } from "../../settings/pools/schema.ts";
 import type { Settings } from "../../settings/stack/schema.ts";
 import { awaitsServers, onPremises, supportLabels, supportNodeCount } from "../eks/cluster.ts";
 import { mirrored, poolLabelValue } from "../names.ts";
-import type { Toleration } from "../pods/types.ts";
-import type { StackShape } from "../stack/types.ts";
-import type { PoolPlan } from "./types.ts";
+import type { Toleration } from "../types/pods.ts";
+import type { StackShape } from "../types/stack.ts";
+import type { PoolPlan } from "../types/pools.ts";
 
 const mellanox = "15b3";
 

@@ -1,9 +1,9 @@
 // Nodes cost the same whatever runs on them. This is the part of that which the graphs' cards stand for.
 import { hourlyUsdOfPool } from "../cost/index.ts";
-import type { GraphShape } from "../graphs/types.ts";
 import { cardsIn, demandOn } from "../pools/capacity.ts";
-import type { Plan } from "../stack/types.ts";
-import { atLargest, isScaled } from "./sizes.ts";
+import { atLargest, isScaled } from "../roles/sizes.ts";
+import type { GraphShape } from "../types/graphs.ts";
+import type { Plan } from "../types/stack.ts";
 
 export interface CardRange {
   cards: [least: number, most: number];

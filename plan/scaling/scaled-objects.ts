@@ -3,10 +3,10 @@ import { httpPort, liveServiceName } from "../../release/contract.ts";
 import { seconds } from "../../settings/values.ts";
 import { awaitsServers } from "../eks/cluster.ts";
 import { endpointMetricsName, endpointPorts, pollSeconds } from "../endpoint/contract.ts";
-import type { GraphPlan, RolePlan } from "../graphs/types.ts";
-import type { StackShape } from "../stack/types.ts";
+import { atLargest, isScaled, sizesIn } from "../roles/sizes.ts";
+import type { GraphPlan, RolePlan } from "../types/graphs.ts";
+import type { StackShape } from "../types/stack.ts";
 import { cronOf } from "./schedule.ts";
-import { atLargest, isScaled, sizesIn } from "./sizes.ts";
 
 // What vLLM's server runs at once on a card of less than 70 GiB, unless it is told (vllm/engine/arg_utils.py).
 const usualBatch = 256;

@@ -1,13 +1,13 @@
 // A planned graph's speed and cost, for a number of requests that arrive together, as in a benchmark.
 import { hourlyUsdOfPool } from "../cost/index.ts";
-import type { Cost } from "../cost/types.ts";
-import { withArgs } from "../engines/user-args.ts";
-import { vllmOf } from "../engines/vllm-release.ts";
-import { sum } from "../fit/block.ts";
+import { poolingOf } from "../engines/served-apis.ts";
 import { cardOf, fitModel } from "../fit/index.ts";
-import { poolingOf } from "../graphs/served-apis.ts";
-import type { GraphShape, RolePlan } from "../graphs/types.ts";
-import type { PoolPlan } from "../pools/types.ts";
+import { sum } from "../model/block.ts";
+import { withArgs } from "../roles/user-args.ts";
+import { vllmOf } from "../roles/vllm-release.ts";
+import type { Cost } from "../types/cost.ts";
+import type { GraphShape, RolePlan } from "../types/graphs.ts";
+import type { PoolPlan } from "../types/pools.ts";
 import { grouped } from "../words.ts";
 import { type Lengths, speedOf, transferSeconds, type Worker, type WorkerSpeed } from "./speed.ts";
 

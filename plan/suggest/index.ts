@@ -1,10 +1,10 @@
 import type { RoleSettings } from "../../settings/graphs/role.ts";
 import { formatTopology } from "../../settings/graphs/topology.ts";
-import { GiB } from "../fit/block.ts";
 import { cardOf, type Fit, fitModel, type Model } from "../fit/index.ts";
 import { tensorParallelSizes } from "../fit/split.ts";
 import { roundUp } from "../fit/weights.ts";
-import type { PoolPlan } from "../pools/types.ts";
+import { GiB } from "../model/block.ts";
+import type { PoolPlan } from "../types/pools.ts";
 import { aggregated, type Capacity, disaggregated, type Traffic } from "./capacity.ts";
 import { speedOf, transferSeconds } from "./speed.ts";
 

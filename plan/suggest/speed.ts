@@ -1,13 +1,13 @@
 // How long a worker takes for one pass through its model. The matrices take the longer of reading them and multiplying
 // by them. To that come attention, the sums between cards, and the launch of each layer.
 import type { RoleSettings } from "../../settings/graphs/role.ts";
-import { layoutOf } from "../engines/layout.ts";
-import type { Architecture } from "../fit/architecture.ts";
-import { GiB, sum, type Weights } from "../fit/block.ts";
 import { batchOf, type Card } from "../fit/card.ts";
 import type { Fit } from "../fit/index.ts";
 import { weightBytes } from "../fit/weights.ts";
-import type { PoolPlan } from "../pools/types.ts";
+import type { Architecture } from "../model/architecture.ts";
+import { GiB, sum, type Weights } from "../model/block.ts";
+import { layoutOf } from "../roles/layout.ts";
+import type { PoolPlan } from "../types/pools.ts";
 
 /** The tokens of a typical request. */
 export interface Lengths {

@@ -1,8 +1,8 @@
 // Holds the plan of one point against what vLLM does with the command line that the plan renders.
 import type { Judge, Question, Verdict } from "../../dev/sandbox/oracle/index.ts";
-import { GiB, sum } from "../../plan/fit/block.ts";
 import { planStack } from "../../plan/index.ts";
-import type { Container } from "../../plan/pods/types.ts";
+import { GiB, sum } from "../../plan/model/block.ts";
+import type { Container } from "../../plan/types/pods.ts";
 import type { Finding } from "../../settings/finding.ts";
 import { loadValues } from "../../settings/load.ts";
 import { processOf } from "../support/planned.ts";

@@ -1,6 +1,6 @@
 import type { CommandLine } from "../../dev/sandbox/parser/index.ts";
-import type { Container } from "../../plan/pods/types.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { Container } from "../../plan/types/pods.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { expand } from "../support/planned.ts";
 
 const hasParser = /^(vllm serve|python3 -m dynamo\.(vllm|frontend|mocker))( |$)/;

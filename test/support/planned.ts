@@ -4,8 +4,8 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { planStack } from "../../plan/index.ts";
-import type { Container, PodSpec } from "../../plan/pods/types.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { Container, PodSpec } from "../../plan/types/pods.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { loadValues } from "../../settings/load.ts";
 import { overlay, type Tree } from "../../settings/merge.ts";
 

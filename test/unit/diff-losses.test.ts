@@ -4,8 +4,8 @@ import { test } from "node:test";
 import * as fc from "fast-check";
 import { summarize } from "../../cli/diff.ts";
 import { renderObjects } from "../../components/program/render.ts";
+import { keepSupportTaints, taintsOf } from "../../plan/diff/support-taints.ts";
 import { planStack } from "../../plan/index.ts";
-import { keepSupportTaints, taintsOf } from "../../plan/stack/support-taints.ts";
 import { loadValues } from "../../settings/load.ts";
 
 const cards = { accelerator: "gaudi3", nodes: ["one"] };

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { eksClusterRules } from "../../plan/eks/rules/cluster.ts";
-import { eksHybridRules } from "../../plan/eks/rules/hybrid.ts";
-import { eksPoolRules } from "../../plan/eks/rules/pools.ts";
 import { planStack } from "../../plan/index.ts";
+import { eksClusterRules } from "../../plan/rules/eks/cluster.ts";
+import { eksHybridRules } from "../../plan/rules/eks/hybrid.ts";
+import { eksPoolRules } from "../../plan/rules/eks/pools.ts";
 import { loadFile } from "../../settings/load.ts";
 import type { Tree } from "../../settings/merge.ts";
 import { briefly, type Changes, planWith, podOf } from "../support/planned.ts";

@@ -8,8 +8,8 @@ import { type EksStack, isEks } from "../../plan/eks/cluster.ts";
 import { cniCommand, joinScript } from "../../plan/eks/join.ts";
 import { asFirstLaunched, type NodeGroupPlan, nodeGroupsOf } from "../../plan/eks/node-groups.ts";
 import { userData } from "../../plan/eks/user-data.ts";
-import type { PoolPlan } from "../../plan/pools/types.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { PoolPlan } from "../../plan/types/pools.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import type { Tree } from "../../settings/merge.ts";
 import { planWith, writeFiles } from "../support/planned.ts";
 

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { knownModels } from "../../catalog/models/known.ts";
 import { planStack } from "../../plan/index.ts";
-import type { Container } from "../../plan/pods/types.ts";
+import type { Container } from "../../plan/types/pods.ts";
 import { loadFile, loadValues } from "../../settings/load.ts";
 import type { Tree } from "../../settings/merge.ts";
 import { formats } from "../oracle/formats.ts";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as fc from "fast-check";
-import type { Container } from "../../plan/pods/types.ts";
+import type { Container } from "../../plan/types/pods.ts";
 import {
   assertHas,
   type Changes,

@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { test } from "node:test";
 import { parseAllDocuments, stringify } from "yaml";
 import type { KubernetesObject } from "../../components/program/render.ts";
-import type { Container, PodTemplate } from "../../plan/pods/types.ts";
+import type { Container, PodTemplate } from "../../plan/types/pods.ts";
 import { assertHas, processOf, settingsWith, writeFiles } from "../support/planned.ts";
 
 const render = (file: string) => spawnSync(process.execPath, ["cli/tandem.js", "render", file], { encoding: "utf8" });

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { bringsOwnCode } from "../../catalog/vllm/model-types.ts";
 import { planStack } from "../../plan/index.ts";
-import { rules } from "../../plan/rules.ts";
+import { rules } from "../../plan/rules/index.ts";
 import { loadFile } from "../../settings/load.ts";
 import { briefly, type Changes, custom, planWith, vllmServe, writeFiles, xpuPool } from "../support/planned.ts";
 

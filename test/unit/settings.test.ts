@@ -5,7 +5,7 @@ import { test } from "node:test";
 import * as fc from "fast-check";
 import { parse, stringify } from "yaml";
 import { planStack } from "../../plan/index.ts";
-import type { Plan } from "../../plan/stack/types.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 import { formatFinding } from "../../settings/finding.ts";
 import { graphSchema } from "../../settings/graphs/schema.ts";
 import { loadFile } from "../../settings/load.ts";

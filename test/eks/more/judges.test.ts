@@ -8,7 +8,7 @@ import type { EksStack } from "../../../plan/eks/cluster.ts";
 import { joinScript } from "../../../plan/eks/join.ts";
 import { type NodeGroupPlan, nodeGroupsOf } from "../../../plan/eks/node-groups.ts";
 import { nodeConfig, userData } from "../../../plan/eks/user-data.ts";
-import type { PoolPlan } from "../../../plan/pools/types.ts";
+import type { PoolPlan } from "../../../plan/types/pools.ts";
 import type { Tree } from "../../../settings/merge.ts";
 import { attempt, succeed } from "../../support/live-stack.ts";
 import { planWith, writeFiles } from "../../support/planned.ts";

@@ -1,0 +1,19 @@
+// Pods without cards tolerate the pools' taints by default, so a pool that comes or goes would change them all.
+import type { Spec } from "../../settings/load.ts";
+import { onPremises } from "../eks/cluster.ts";
+import { planStack } from "../index.ts";
+import type { Toleration } from "../types/pods.ts";
+
+export const taintsOf = (tolerations: Toleration[] = []): string[] =>
+  tolerations.map(({ key, value, effect }) => `${key}${value ? `=${value}` : ""}${effect ? `:${effect}` : ""}`);
+
+/** The settings with the taints that were deployed, for as long as those leave the support pods somewhere to run. */
+export function keepSupportTaints(spec: Spec, deployed: string[]): Spec {
+  const { settings } = spec;
+  if (settings.support.taints) return spec;
+  const { pools, graphs } = planStack(spec);
+  const hosts = pools.filter((pool) => pool.nodeCount > 0 && (pool.settings.hybrid || !onPremises(settings)));
+  const usesPools = graphs.some(({ roles }) => roles.some(({ pool }) => hosts.includes(pool)));
+  const hasHome = !usesPools || hosts.some((pool) => pool.settings.taints.every((taint) => deployed.includes(taint)));
+  return hasHome ? { ...spec, settings: { ...settings, support: { ...settings.support, taints: deployed } } } : spec;
+}

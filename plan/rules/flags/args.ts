@@ -1,0 +1,137 @@
+// What a stack's own `args` may hold.
+import { error, type Problem, warning } from "../../../settings/finding.ts";
+import { adviceOn } from "../../flags/advice.ts";
+import { flagOf, forwardedFlags, optionalFlags, placesRanks, sizingFlags, structuralFlags } from "../../flags/owned.ts";
+import type { Fault } from "../../flags/parse.ts";
+import { type CommandLine, commandLineOf } from "../../flags/program.ts";
+import type { Member } from "../../pods/member.ts";
+import { isVllmWorker } from "../../types/engines.ts";
+import type { GraphPlan, RolePlan } from "../../types/graphs.ts";
+import { memberRule } from "../pods/member-rule.ts";
+
+/** A component that has its own command may take any arguments. */
+const ownArgs = ({ settings }: Member) => (settings.command ? [] : (settings.args ?? []));
+const joinedFlag = (arg: string) => /^--[\w.-]+(?=\s)/.exec(arg)?.[0];
+
+/** The flags among a member's own arguments, each by the name that its parser reads, and whether Tandem claims it. */
+function ownFlags(member: Member, graph: GraphPlan) {
+  const args = ownArgs(member);
+  if (args.length === 0) return [];
+  const line = commandLineOf(member, graph);
+  const written = member.launch.args.map(flagOf);
+  const removed = member.role && isVllmWorker(graph.engine) ? (graph.dynamo?.profile.removedFlags ?? []) : [];
+  const hasRanks = (member.settings.dataParallel ?? 1) > 1;
+  const uses = new Map(line?.uses.map((use) => [use.at - line.ownFrom, use]));
+  return args.flatMap((arg, index) => {
+    const use = uses.get(index);
+    const flag = flagOf((use && [use.name, ...use.flag.names].find((name) => name.startsWith("--"))) ?? arg);
+    if (!flag) return [];
+    const managed = written.includes(flag) || flag in structuralFlags || (hasRanks && placesRanks(flag));
+    return { arg, index, flag, claim: removed.includes(flag) ? "removed" : managed ? "managed" : undefined };
+  });
+}
+
+type Forwarded = (typeof forwardedFlags)[keyof typeof forwardedFlags];
+const forwarded: Partial<Record<string, Forwarded>> = forwardedFlags;
+
+/** Where a setting that the member's command line hands on is written. */
+function settingPath(key: Forwarded, { role }: Member, { settings, path }: GraphPlan): string | undefined {
+  if (!role) return undefined;
+  if (key in role.settings) return role.pathOf(key as keyof RolePlan["settings"]);
+  return settings[key] === undefined ? undefined : `${path}.${key}`;
+}
+
+/** vLLM's server checks these pairs after parsing (entrypoints/openai/cli_args.py, `validate_parsed_serve_args`). */
+const companions = [
+  ["--enable-auto-tool-choice", "--tool-call-parser", "Remove it, and use the setting toolCallParser."],
+  ["--enable-log-outputs", "--enable-log-requests", "Add that flag."],
+] as const;
+
+function lonelyFlags({ uses }: CommandLine): Fault[] {
+  const last = (name: string) => uses.findLast(({ flag }) => flag.names.includes(name));
+  return companions.flatMap(([name, needed, remedy]) => {
+    const use = last(name);
+    const lonely = use?.name === name && !last(needed) && !uses.some(({ name }) => name === "--config");
+    return lonely ? [{ at: use.at, kind: "value", name, fault: `needs ${needed}. ${remedy}` } as const] : [];
+  });
+}
+
+/** The faults that the member's parser would find, but for those that a rule above reports. */
+function* parserProblems(
+  kinds: Fault["kind"][],
+  member: Member,
+  pathOf: RolePlan["pathOf"],
+  graph: GraphPlan,
+): Iterable<Problem> {
+  // The tables are read only for a stack that gives a parser something to refuse.
+  const typed =
+    ownArgs(member).length > 0 || Object.values(forwardedFlags).some((key) => settingPath(key, member, graph));
+  const line = typed ? commandLineOf(member, graph) : undefined;
+  if (!line) return;
+  const claimed = new Set(ownFlags(member, graph).flatMap(({ index, claim }) => (claim ? index : [])));
+  for (const fault of [...line.faults, ...lonelyFlags(line)].filter(({ kind }) => kinds.includes(kind))) {
+    const word = line.words[fault.at] ?? "";
+    const key = forwarded[word];
+    const path = fault.at >= line.ownFrom ? pathOf("args", word) : key && settingPath(key, member, graph);
+    if (!path || claimed.has(fault.at - line.ownFrom) || joinedFlag(word)) continue;
+    const advice = adviceOn(fault, line);
+    yield line.program.sure
+      ? error(path, advice)
+      : warning(path, `${advice} This image may hold a fork or another release, which could take it.`);
+  }
+}
+
+export const argRules = [
+  memberRule(
+    "removed-flag",
+    "`args` holds a flag that stops this Dynamo release at start.",
+    function* (member, pathOf, graph) {
+      for (const { arg, flag } of ownFlags(member, graph).filter(({ claim }) => claim === "removed")) {
+        yield error(
+          pathOf("args", arg),
+          `Dynamo ${graph.dynamo?.version} stops at start on ${flag}. Remove it: Tandem writes the flags for each role.`,
+        );
+      }
+    },
+  ),
+  memberRule("managed-arg", "`args` holds a flag that a setting owns.", function* (member, pathOf, graph) {
+    if (/--(http-)?host[= ](localhost|127\.|::1)/.test(ownArgs(member).join(" "))) {
+      yield error(pathOf("args"), "No other pod could reach a server that listens on loopback. Remove the host flag.");
+    }
+    for (const { arg, flag, claim } of ownFlags(member, graph)) {
+      const setting = structuralFlags[flag] ?? sizingFlags[flag] ?? optionalFlags[flag] ?? forwarded[flag];
+      if (claim === "managed") {
+        yield error(
+          pathOf("args", arg),
+          `Tandem decides ${flag}, and this would contradict it. Remove it${setting ? `, and use the setting ${setting}` : ""}.`,
+        );
+      } else if (!claim && flag in sizingFlags && !graph.engine.simulated)
+        yield warning(
+          pathOf("args", arg),
+          `A setting stands for ${flag}. Remove it from args, and use the setting ${setting}.`,
+        );
+    }
+  }),
+  memberRule(
+    "joined-arg",
+    "One item of `args` holds a flag and its value, which no shell will split.",
+    function* (member, pathOf) {
+      for (const arg of ownArgs(member).filter(joinedFlag)) {
+        yield error(
+          pathOf("args", arg),
+          `No shell splits arguments, so ${joinedFlag(arg)} would arrive joined to what follows it. Make each an item of the list.`,
+        );
+      }
+    },
+  ),
+  memberRule(
+    "unknown-flag",
+    "`args` holds a flag or a word that the program does not take. A warning for a fork, or a release with no table.",
+    (member, pathOf, graph) => parserProblems(["unknown", "ambiguous", "stray"], member, pathOf, graph),
+  ),
+  memberRule(
+    "flag-value",
+    "A flag lacks its value, or has one that the program refuses. A warning for a fork, or a release with no table.",
+    (member, pathOf, graph) => parserProblems(["value"], member, pathOf, graph),
+  ),
+];
