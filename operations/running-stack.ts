@@ -1,6 +1,6 @@
 import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
-import type { KubeConfig, V1Pod, V1Secret } from "@kubernetes/client-node";
+import type { V1Pod, V1Secret } from "@kubernetes/client-node";
 import { planStack } from "../plan/index.ts";
 import { proxyLabels } from "../plan/labels.ts";
 import { keysSecretName } from "../plan/names.ts";
@@ -14,7 +14,7 @@ import { loadFile } from "../settings/load.ts";
 import { suggestion } from "../settings/nearest.ts";
 import { UserError } from "../settings/user-error.ts";
 import { apiOf, openerOf } from "./kubernetes/api.ts";
-import { loadKubeconfig } from "./kubernetes/kubeconfig.ts";
+import { type Kubeconfig, loadKubeconfig } from "./kubernetes/kubeconfig.ts";
 import { requireStackFile } from "./stack-file.ts";
 
 // Most commands need no WebSocket, and its library is slow to load.
@@ -42,7 +42,7 @@ export class RunningStack {
   readonly plan: Plan;
   readonly graphs: GraphPlan[];
   private readonly context?: string;
-  private connection?: Promise<{ config: KubeConfig; api: Api }>;
+  private connection?: Promise<{ config: Kubeconfig; api: Api }>;
   private readonly forwards = new Map<string, Promise<string>>();
 
   /** With no file, that of the working folder's stack. */
@@ -58,7 +58,7 @@ export class RunningStack {
     this.context = context ?? settings.cluster.context;
   }
 
-  private connect(): Promise<{ config: KubeConfig; api: Api }> {
+  private connect(): Promise<{ config: Kubeconfig; api: Api }> {
     return (this.connection ??= loadKubeconfig({ context: this.context }).then((config) => {
       const server = config.getCurrentCluster()?.server;
       if (server) return { config, api: apiOf(config, server) };

@@ -1,8 +1,7 @@
 // The Kubernetes API, with the very credentials that a component's provider has.
-import type { KubeConfig } from "@kubernetes/client-node";
 import * as pulumi from "@pulumi/pulumi";
 import { apiOf } from "../../operations/kubernetes/api.ts";
-import { isInsideCluster, type KubeconfigSource, loadKubeconfig } from "../../operations/kubernetes/kubeconfig.ts";
+import { type Kubeconfig, type KubeconfigSource, loadKubeconfig } from "../../operations/kubernetes/kubeconfig.ts";
 import type { Api } from "../../release/api.ts";
 import { hasEngine } from "../engine.ts";
 import { refusalText, refuse } from "../refuse.ts";
@@ -25,7 +24,7 @@ async function settingsOf(provider: pulumi.ProviderResource | undefined): Promis
   return Object.fromEntries(await Promise.all(entries)) as ProviderSettings;
 }
 
-export const readKubeconfig = (source: KubeconfigSource): Promise<KubeConfig> =>
+export const readKubeconfig = (source: KubeconfigSource): Promise<Kubeconfig> =>
   loadKubeconfig(source).catch(({ message }: Error) => refuse(refusalText("kubeconfig", "cluster", message)));
 
 export type Connection =
@@ -40,7 +39,6 @@ export async function connect(provider: pulumi.ProviderResource | undefined): Pr
   const settings = await settingsOf(provider);
   if (settings.renderYamlToDirectory || pulumi.containsUnknowns(settings)) return { lacking: "cluster" };
   const config = await readKubeconfig(settings);
-  if (isInsideCluster(config)) config.loadFromCluster();
   const server = config.getCurrentCluster()?.server;
   if (!server) return { lacking: "credentials" };
   const api = apiOf(config, server);

@@ -1,34 +1,47 @@
 import { type Agent, type IncomingMessage, request as plainRequest } from "node:http";
-import { request as secureRequest, type RequestOptions } from "node:https";
+import { request as secureRequest } from "node:https";
 import { text } from "node:stream/consumers";
-import type { KubeConfig } from "@kubernetes/client-node";
 import { type Api, apiOver, type Request } from "../../release/api.ts";
+import { type Credentials, credentialsOf } from "./credentials.ts";
+import type { Kubeconfig } from "./kubeconfig.ts";
+import { agentFor } from "./proxy.ts";
 
 /** Sends one request with a kubeconfig's credentials, and resolves once the headers have arrived. */
 type Opener = (path: string, request?: Request) => Promise<IncomingMessage>;
 
-export function openerOf(config: KubeConfig, server: string): Opener {
-  const agents = new Map<string, Agent>();
-  return async (path, request) => {
-    const { body, headers, ...rest } = request ?? {};
-    const options: RequestOptions = { ...rest, headers: { ...headers } };
-    await config.applyToHTTPSOptions(options);
-    // The library makes an agent for each request, and so a handshake. A stream keeps its own, as it may never end.
-    const identity = String(options.cert);
-    if (request && !agents.has(identity))
-      agents.set(identity, Object.assign(options.agent as Agent, { keepAlive: true, maxSockets: 16 }));
-    const agent = request ? agents.get(identity) : options.agent;
-    const send = server.startsWith("http:") ? plainRequest : secureRequest;
+/** A request's own signal cannot end it before it has a connection, so this limits the wait for a proxy's tunnel. */
+const tunnelMilliseconds = 20_000;
+
+export function openerOf(config: Kubeconfig, server: string): Opener {
+  const cluster = { ...config.getCurrentCluster(), server };
+  const startRequest = server.startsWith("http:") ? plainRequest : secureRequest;
+  let sharedAgent: Promise<Agent> | undefined;
+
+  async function send(path: string, request: Request | undefined, { options }: Credentials): Promise<IncomingMessage> {
+    sharedAgent ??= agentFor(cluster, { keepAlive: true, maxSockets: 16, timeout: tunnelMilliseconds });
+    // A stream has a connection of its own, as it may never end.
+    const agent = await (request ? sharedAgent : agentFor(cluster));
+    const headers = { ...request?.headers, ...options.headers };
     return new Promise((resolve, reject) => {
-      send(server + path, { ...options, agent }, resolve)
+      startRequest(server + path, { ...options, method: request?.method, signal: request?.signal, headers, agent })
+        .on("response", resolve)
         .on("error", reject)
-        .end(body);
+        .end(request?.body);
     });
+  }
+
+  return async (path, request) => {
+    const credentials = await credentialsOf(cluster, config.user);
+    const response = await send(path, request, credentials);
+    if (response.statusCode !== 401 || !credentials.fromPlugin) return response;
+    // A plugin's token can end during a long run, also where the plugin named no expiry.
+    response.resume();
+    return send(path, request, await credentialsOf(cluster, config.user, credentials));
   };
 }
 
 /** The Kubernetes API as the release program calls it. */
-export function apiOf(config: KubeConfig, server: string): Api {
+export function apiOf(config: Kubeconfig, server: string): Api {
   const open = openerOf(config, server);
   return apiOver(async (path, request) => {
     const response = await open(path, request);
