@@ -38,8 +38,9 @@ export interface Upstream {
 export interface Endpoint {
   outputs: pulumi.Output<EndpointOutputs>;
   teamKeys: Record<string, ApiKeys>;
-  /** The resources that wait for the graphs' releases. */
-  late: pulumi.Resource[];
+  deployment?: pulumi.Resource;
+  /** It waits for the graphs' releases. */
+  check?: pulumi.Resource;
 }
 
 function createKeys(scope: Scope, endpoint: EndpointPlan) {
@@ -146,7 +147,7 @@ export function createEndpoint(stack: Scope, plan: Plan, endpoint: EndpointPlan,
   const outputsAfter = ({ urn }: pulumi.Resource) =>
     urn.apply(() => ({ url, publicUrl, service: endpointName, namespace }));
   // The `up` that gives the servers their join script must not wait for pods on them.
-  if (awaitsServers(plan)) return { outputs: outputsAfter(service), teamKeys, late: [] };
+  if (awaitsServers(plan)) return { outputs: outputsAfter(service), teamKeys };
 
   const pod = endpointPod(plan, endpoint, configName);
   // HAProxy reads its keys and looks its Services up only at start, and one that was deleted returns with another address.
@@ -158,8 +159,7 @@ export function createEndpoint(stack: Scope, plan: Plan, endpoint: EndpointPlan,
     "tandem/keys": version,
     "tandem/upstream": addresses.apply(digest),
   };
-  // A new name must not be offered before its generation is live. A graph that is to take nothing holds nothing up.
-  const taking = upstreams.filter(({ graph }) => weightOf(graph) > 0);
+  // The pods wait for no release: a revoked key must stop working even while a graph is unwell.
   const deployment = new k8s.apps.v1.Deployment(
     scope.name,
     {
@@ -171,9 +171,11 @@ export function createEndpoint(stack: Scope, plan: Plan, endpoint: EndpointPlan,
         template: { metadata: { labels: pod.metadata.labels, annotations }, spec: pod.spec },
       },
     },
-    after(scope, secret, config, createGuards(scope, plan, endpoint), ...taking.map(({ job }) => job)),
+    after(scope, secret, config, createGuards(scope, plan, endpoint)),
   );
-  const settled = afterProxy({ ...scope, options: after(scope, service) }, deployment);
+  const taking = upstreams.filter(({ graph }) => weightOf(graph) > 0);
+  const releases = taking.map(({ job }) => job);
+  const settled = afterProxy({ ...scope, options: after(scope, service, deployment, ...releases) }, deployment);
   const check = createCheck(settled, plan, url, taking, digest([configName, endpoint.teams]));
-  return { outputs: outputsAfter(check), teamKeys, late: [deployment, check] };
+  return { outputs: outputsAfter(check), teamKeys, deployment, check };
 }

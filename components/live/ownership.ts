@@ -34,7 +34,7 @@ function foreignNamespace({ metadata: { name, annotations } }: KubernetesObject,
       : name === plan.names.pluginNamespace
         ? ["namespace", "The plugins need it. Choose another namespace."]
         : ["autoscaler.namespace", "If KEDA runs there, set autoscaler.install: false. Otherwise choose another."];
-  const message = `Namespace ${name} exists, and destroy would delete it with all that it holds. ${remedy}`;
+  const message = `Namespace ${name} exists, and Tandem did not make it. ${remedy}`;
   return annotations?.[ownerKey] ? [] : [refusal("foreign-namespace", path, message)];
 }
 

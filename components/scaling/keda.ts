@@ -101,7 +101,7 @@ function install(cluster: Scope, planned: Planned): pulumi.Resource[] {
   const home = new k8s.core.v1.Namespace(
     outside.name,
     { metadata: { ...metadata(outside, namespace), namespace: undefined } },
-    outside.options,
+    { ...outside.options, retainOnDelete: true },
   );
   const scope = { ...outside, options: after(outside, home) };
   const definitions = Object.entries(kinds).flatMap(([group, all]) =>

@@ -22,7 +22,8 @@ const createNamespace = (scope: Scope, level: Plan["podSecurity"]): k8s.core.v1.
         namespace: undefined,
       },
     },
-    scope.options,
+    // Deleting a namespace would also delete the claims, Secrets and workloads that others have put in it.
+    { ...scope.options, retainOnDelete: true },
   );
 
 /** A Secret with entries of `tandem:secrets`, by their keys in it; or nothing, where there are none. */

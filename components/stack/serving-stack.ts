@@ -136,7 +136,10 @@ export class ServingStack extends Component {
     const { scope, forGraphs, workersNeed, autoscaler } = createSurroundings(cluster, planned, formerNames);
     if (recordsLoans) createReceipt(scope, plan);
     // The autoscaler reads the endpoint, which is made after the graphs.
-    const autoscalerNeeds = Promise.resolve().then(() => [...autoscaler, ...(endpoint?.late ?? [])]);
+    const autoscalerNeeds = Promise.resolve().then(() => [
+      ...autoscaler,
+      ...(endpoint?.deployment ? [endpoint.deployment] : []),
+    ]);
     const graphs = new Map(
       plan.graphs.map((graph) => {
         const args = { plan, graph, workersNeed: workersNeed(graph), autoscalerNeeds, context };
@@ -152,10 +155,7 @@ export class ServingStack extends Component {
     });
     const endpoint: Endpoint | undefined = plan.endpoint && createEndpoint(forGraphs, plan, plan.endpoint, upstreams);
     // The last guard waits for the releases, and so is missing after a first one that fails.
-    const early = this.members.filter(
-      (member) =>
-        !(member instanceof k8s.batch.v1.Job || endpoint?.late.includes(member) || waitsForRelease.has(member)),
-    );
+    const early = this.members.filter((member) => !(member instanceof k8s.batch.v1.Job || waitsForRelease.has(member)));
     this.guard(`${scope.name}-in-${plan.namespace}`, early);
     if (endpoint) this.guard(`${scope.name}-endpoint`, early);
     if (plan.endpoint?.settings.expose?.type === "LoadBalancer") this.guard(`${scope.name}-endpoint.public`, early);

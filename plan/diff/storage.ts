@@ -7,10 +7,8 @@ import type { Quote } from "./types.ts";
 /** The stack would make its own something that exists, which `up` refuses unless `rule` is waived. */
 const adoption = (what: string, rule: string, { settings }: Plan, quote: Quote) =>
   settings.allow.includes(rule)
-    ? `**Adopted:** ${what} becomes the stack's, so that a destroy deletes it.`
+    ? `**Adopted:** ${what} becomes the stack's, and may be deleted with it.`
     : `**Refused:** ${what} is not the stack's, and \`up\` will not adopt it without ${quote(`allow: [${rule}]`)}.`;
-
-const hasPlugins = (plan: Plan | undefined) => plan?.pools.some(({ plugins }) => plugins.length > 0);
 
 // Below, `stays` is the new plan where it is in the same namespace as the old one.
 
@@ -18,15 +16,13 @@ function* namespaces(old: Plan, next: Plan | undefined, stays: Plan | undefined,
   const namespace = `namespace ${quote(old.namespace)}`;
   const owned = !old.settings.existingNamespace;
   if (!stays) {
-    const what = owned ? "all that is in" : "what the stack has in";
-    yield `**Lost:** ${what} ${namespace} is deleted${next ? ". Every graph starts anew, at another address" : ""}.`;
+    const moved = next ? " Every graph starts anew, at another address." : "";
+    yield `**Lost:** what the stack has in ${namespace} is deleted. The namespace stays, with whatever else it holds.${moved}`;
   } else if (owned && stays.settings.existingNamespace) {
-    yield `**Handed over:** ${namespace} stays and is no longer the stack's, so that a destroy leaves it.`;
+    yield `**Handed over:** ${namespace} stays and is no longer the stack's.`;
   } else if (!owned && !stays.settings.existingNamespace) {
     yield adoption(namespace, "foreign-namespace", stays, quote);
   }
-  if (hasPlugins(old) && !hasPlugins(stays))
-    yield `**Lost:** the plugins' namespace ${quote(old.names.pluginNamespace)} is deleted, with all that is in it.`;
 }
 
 function* cache(old: Plan, stays: Plan | undefined, quote: Quote): Iterable<string> {
@@ -35,13 +31,12 @@ function* cache(old: Plan, stays: Plan | undefined, quote: Quote): Iterable<stri
   const what = `the model cache ${quote(was.claim)}`;
   const lost = `**Lost:** ${what} is deleted, so models are downloaded again.`;
   if (!stays || is?.claim !== was.claim) {
-    // Somebody else's claim goes only with the namespace.
-    if (was.size || (!stays && !old.settings.existingNamespace)) yield lost;
+    // A claim with no size is somebody else's, and stays.
+    if (was.size) yield lost;
   } else if (!was.size) {
     if (is.size) yield adoption(what, "foreign-object", stays, quote);
   } else if (!is.size) {
-    const limit = stays.settings.existingNamespace ? "" : " A destroy still deletes it, with the stack's namespace.";
-    yield `**Handed over:** ${what} stays and is no longer the stack's.${limit}`;
+    yield `**Handed over:** ${what} stays and is no longer the stack's.`;
   } else if (was.size !== is.size || was.storageClass !== is.storageClass) {
     if (!stays.settings.allow.includes("cache-changed"))
       yield `**Refused:** ${what} keeps its size and class. Give ${quote("cache.claim")} a new name, or grow it with ${quote("allow: [cache-changed]")}.`;

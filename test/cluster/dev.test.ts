@@ -301,11 +301,11 @@ test("check and bench reach the running stack", async () => {
   assert.match(status.output, /^chat +degraded .*worker 1\/2\n {2}- Role worker has 1 of 2 pods[^]*^chat-eu +serving/m);
 });
 
-test("destroy leaves no object", async () => {
+test("destroy leaves the namespace with a user's Secret, and no object of the stack's", async () => {
+  await stack.kubectl("create", "secret", "generic", "mine");
   await stack.destroy();
-  assert.equal(await succeed(["kubectl", "get", "namespace", stack.namespace, "--ignore-not-found"]), "");
-  assert.equal(
-    await stack.kubectl("get", "all,secrets,configmaps,networkpolicies,roles,serviceaccounts", "--output=name"),
-    "",
-  );
+  const kinds = "all,secrets,configmaps,networkpolicies,roles,serviceaccounts";
+  // Kubernetes puts the last two in every namespace.
+  const kept = "secret/mine\nconfigmap/kube-root-ca.crt\nserviceaccount/default\n";
+  await eventually("the pods to end", async () => (await stack.kubectl("get", kinds, "--output=name")) === kept);
 });

@@ -100,5 +100,5 @@ test("a stranger's pod with the labels of the graph's proxy is in no Service, an
 
 test("the upgraded stack is destroyed whole", async () => {
   await stack.destroy();
-  assert.equal(await succeed(["kubectl", "get", "namespace", stack.namespace, "--ignore-not-found"]), "");
+  assert.equal(await stack.kubectl("get", "deployments,statefulsets,services,secrets,jobs", "--output=name"), "");
 });

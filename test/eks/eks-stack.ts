@@ -121,8 +121,9 @@ export class EksStack extends LiveStack {
   /** Also that the deploy policy would have allowed its whole life. */
   async assertGone(account: Aws, others: string[] = []): Promise<void> {
     assert.deepEqual(await account.inventory(), others);
-    const kept = await succeed(["kubectl", "get", "namespaces,storageclasses", "--output=name"]);
-    assert.doesNotMatch(kept, new RegExp(`${this.namespace}|gp3`));
+    // The simulated cluster outlives its account, and so does the empty namespace.
+    assert.equal(await this.kubectl("get", "deployments,statefulsets,services,secrets,jobs", "--output=name"), "");
+    assert.doesNotMatch(await succeed(["kubectl", "get", "storageclasses", "--output=name"]), /gp3/);
     assertAllowed(await account.calls(), deployPolicy());
   }
 }

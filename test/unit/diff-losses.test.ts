@@ -45,7 +45,11 @@ const specOf = (settings) => loadValues(structuredClone(settings), "lab");
 async function render(plan) {
   assert.ok(plan.ok, JSON.stringify(plan.findings));
   const objects = await renderObjects(plan);
-  const holds = ({ kind, spec }) => ["Namespace", "PersistentVolumeClaim"].includes(kind) || spec?.volumeClaimTemplates;
+  // The plugins' namespace stays, and the stack keeps no data in it.
+  const holds = ({ kind, metadata, spec }) =>
+    kind === "Namespace"
+      ? metadata.name === plan.namespace
+      : kind === "PersistentVolumeClaim" || spec?.volumeClaimTemplates;
   const volumes = objects.flatMap(({ spec }) => spec?.template?.spec.volumes ?? []);
   return {
     held: objects.filter(holds),
@@ -79,7 +83,7 @@ function survives(old, next) {
   return JSON.stringify(old.spec?.volumeClaimTemplates) === JSON.stringify(next.spec?.volumeClaimTemplates);
 }
 
-test("no change of settings deletes a namespace, volume or cache that the summary does not name, or names one that stays", async () => {
+test("no change of settings empties a namespace, or deletes a volume or cache, that the summary does not name, or names one that stays", async () => {
   const seen = new Set();
   const check = async (before, after) => {
     const old = await holdings(before);

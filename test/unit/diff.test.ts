@@ -76,7 +76,7 @@ test("whatever goes down or is lost is named", () => {
     [chat({ apiKeys: ["new"] }), /API key `default` of `chat` is revoked/],
     [{}, /loses its public address/, chat({ expose: { type: "LoadBalancer", tlsSecret: "tls" } })],
     [{ pools: { gaudi: { nodes: ["b"] } } }, /node `a` leaves pool `gaudi`/],
-    [{ namespace: "new" }, /all that is in namespace `tandem-lab` is deleted/],
+    [{ namespace: "new" }, /what the stack has in namespace `tandem-lab` is deleted/],
     [{ cluster: { context: "new" } }, /moves from `the current context` to `new`/],
     [{}, /model cache `models` is deleted/, { cache: { claim: "models", size: "1Ti" } }],
     [

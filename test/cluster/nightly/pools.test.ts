@@ -89,7 +89,8 @@ test("a second stack cannot take over the first one's namespace", async () => {
 test("destroy takes the pool's label from the node, and nothing else", async () => {
   await gaudi.destroy();
   assert.deepEqual((await node()).metadata.labels, labels);
-  assert.doesNotMatch(await succeed(["kubectl", "get", "namespaces"]), /^tandem-gaudi(-plugins)? /m);
+  const left = await succeed(["kubectl", "get", "daemonsets,deployments,secrets", "--all-namespaces"]);
+  assert.doesNotMatch(left, /^tandem-gaudi(-plugins)? /m);
 });
 
 test("the XPU stack is placed by card and adapter, and its four workers download a pinned model once", async () => {
