@@ -22,7 +22,7 @@ const forbidden = {
 // The folders of plan/ depend one way too: each may import only those before it. plan/index.ts comes after `rules`.
 // prettier-ignore
 const planFolders = [
-  "model", "types", "roles", "eks", "pools", "cost", "fit", "engines", "proxy", "endpoint", "scaling", "pods", "flags",
+  "args", "model", "types", "roles", "eks", "pools", "cost", "fit", "engines", "proxy", "endpoint", "scaling", "pods", "flags",
   "graphs", "stack", "rules", "diff", "suggest",
 ];
 for (const [index, folder] of planFolders.slice(0, -1).entries()) {

@@ -1,7 +1,7 @@
 // Written by dev/scripts/flag-tables.ts from the parsers in the makers' wheels. Do not edit it.
 // `engine` and `server` go by vLLM's release, and the others by Dynamo's. A server and a worker also take the engine's flags.
 // A row is a flag's names; how many values it takes; their kind; and the only values, or JSON keys, that it takes.
-// `@first..last` limits a word to those releases. plan/flags/table.ts reads the rows.
+// `@first..last` limits a word to those releases. plan/args/table.ts reads the rows.
 
 // prettier-ignore
 export const flagTables = {

@@ -1,5 +1,6 @@
 // The flags of Dynamo's programs, as settings. A flag that no setting stands for stays an argument.
-import { flagOf } from "../plan/flags/owned.ts";
+import { flagOf } from "../plan/args/read.ts";
+import { numberFrom } from "../plan/args/values.ts";
 import { sizeSettings } from "../plan/roles/layout.ts";
 import { optionalFeatures } from "../plan/types/engines.ts";
 import type { Engine } from "../plan/types/graphs.ts";
@@ -96,8 +97,7 @@ export const modelIn = (args: string[]): string | undefined =>
 
 /** vLLM's other spellings: `32k` is 32,000 tokens, `32K` is 32,768, and `half` is float16. */
 function spelled(key: Key, value: string): string | number {
-  const [, amount, unit] = /^([\d.]+)([kKmM])$/.exec(value) ?? [];
-  if (key === "maxModelLen" && unit) return Number(amount) * ({ k: 1e3, K: 2 ** 10, m: 1e6, M: 2 ** 20 }[unit] ?? 1);
+  if (key === "maxModelLen") return numberFrom(value) ?? value;
   return key === "dtype" ? value.replace(/^half$/, "float16").replace(/^float$/, "float32") : value;
 }
 

@@ -59,7 +59,10 @@ export function dropShortMemory({ parts }: Graph, unsized: GraphPlan): void {
     const main = unsized.workloads.find((each) => each.role === name)?.template.spec.containers[0];
     const needed = main?.resources?.requests?.memory;
     if (!role || !needed || typeof settings.memory !== "string") continue;
-    if (hostKvGiB(unsized, role) + embeddingsGiB(main) === 0 || gibibytes(settings.memory) >= gibibytes(needed))
+    if (
+      hostKvGiB(unsized, role) + embeddingsGiB(unsized, role) === 0 ||
+      gibibytes(settings.memory) >= gibibytes(needed)
+    )
       continue;
     note(
       `Left out its memory of ${settings.memory}: with its buffers in host memory it needs ${needed}, which Tandem reserves.`,

@@ -4,14 +4,14 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import compare from "semver/functions/compare.js";
 import { flagTables } from "../../catalog/flags.ts";
-import { type Flag, flagsOf, releasesOf, styles, type TableName } from "../../plan/flags/table.ts";
+import { type Flag, flagsOf, releasesOf, styles, type TableName } from "../../plan/args/table.ts";
 import { type Described, describeDynamo, describeVllm } from "../sandbox/parser/describe.ts";
 import { main, SandboxError } from "../sandbox/tools/process.ts";
 
 const header = `// Written by dev/scripts/flag-tables.ts from the parsers in the makers' wheels. Do not edit it.
 // \`engine\` and \`server\` go by vLLM's release, and the others by Dynamo's. A server and a worker also take the engine's flags.
 // A row is a flag's names; how many values it takes; their kind; and the only values, or JSON keys, that it takes.
-// \`@first..last\` limits a word to those releases. plan/flags/table.ts reads the rows.
+// \`@first..last\` limits a word to those releases. plan/args/table.ts reads the rows.
 `;
 
 /** Each unbroken run of releases that have a word: its text, with the limits that the runs around it do not imply. */

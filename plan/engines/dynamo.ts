@@ -1,6 +1,7 @@
 // What all of Dynamo's workers share, and its frontend.
 import { type DynamoProfile, dynamoSince } from "../../catalog/dynamo.ts";
 import { httpPort, systemPort } from "../../release/contract.ts";
+import { switchIn } from "../args/read.ts";
 import type { Launch } from "../types/engines.ts";
 import type { GraphShape, RolePlan } from "../types/graphs.ts";
 import { atLeast } from "../versions.ts";
@@ -66,7 +67,7 @@ export function launchFrontend(graph: GraphShape): Launch {
       ...option("--http-port", httpPort),
       ...option("--router-mode", router),
       // Always, since the number of frontends may change without a new generation.
-      ...toggle("--router-replica-sync", router === "kv" && !frontend.args?.includes("--router-replica-sync")),
+      ...toggle("--router-replica-sync", router === "kv" && !switchIn(frontend.args, "--router-replica-sync")),
       ...migrationArgs(graph, "frontend"),
       ...(graph.disaggregated ? profileOfGraph(graph).disaggregatedFrontendArgs : []),
     ],

@@ -3,7 +3,7 @@ import { families } from "../../catalog/families.ts";
 import { methodAsked } from "../fit/loading.ts";
 import { digest } from "../names.ts";
 import { layoutOf } from "../roles/layout.ts";
-import { valueIn } from "../roles/user-args.ts";
+import { valueIn } from "../args/read.ts";
 import type { Launch } from "../types/engines.ts";
 import type { GraphShape, RolePlan } from "../types/graphs.ts";
 import { cacheFolder, option, toggle } from "./launch.ts";
@@ -33,11 +33,12 @@ export function vllmArgs(graph: GraphShape, role: RolePlan): string[] {
   const adapters = Object.keys(lora).length;
   const ngram = settings.ngramSpeculation;
   const { pipeline, data } = layoutOf(settings);
+  // `--task` came before `--runner`.
+  const namesRunner = valueIn(settings.args, "--runner") ?? valueIn(settings.args, "--task");
   return [
     ...option("--served-model-name", graph.servedName === model ? undefined : graph.servedName),
     ...option("--revision", graph.revision),
-    // `--task` came before `--runner`.
-    ...option("--runner", poolingOf(graph) && !valueIn(settings.args, "--runner", "--task") ? "pooling" : undefined),
+    ...option("--runner", poolingOf(graph) && !namesRunner ? "pooling" : undefined),
     ...option("--tensor-parallel-size", settings.tensorParallel ?? 1),
     ...option("--pipeline-parallel-size", pipeline > 1 ? pipeline : undefined),
     ...option("--data-parallel-size", data > 1 ? data : undefined),

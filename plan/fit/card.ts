@@ -4,7 +4,7 @@ import type { RoleSettings } from "../../settings/graphs/role.ts";
 import type { Architecture } from "../model/architecture.ts";
 import { GiB } from "../model/block.ts";
 import { cardsOf, layoutOf } from "../roles/layout.ts";
-import { amountIn } from "../roles/user-args.ts";
+import { amountIn, switchIn } from "../args/read.ts";
 
 export interface Card {
   gaudi: boolean;
@@ -34,7 +34,7 @@ export const fixedCacheFlag = "--kv-cache-memory-bytes";
 
 /** The size that replaces the profiled one. Gaudi's worker does not read the flag. */
 export function fixedCacheGiB({ gaudi }: Card, { args }: RoleSettings): number | undefined {
-  const bytes = gaudi ? undefined : amountIn(args, fixedCacheFlag, "--kv-cache-memory");
+  const bytes = gaudi ? undefined : amountIn(args, fixedCacheFlag);
   return bytes && bytes / GiB;
 }
 
@@ -42,8 +42,9 @@ export function fixedCacheGiB({ gaudi }: Card, { args }: RoleSettings): number |
 const gaudiProfileGiB = 0.4;
 
 function gaudiGraphShare({ env, args }: RoleSettings): number {
+  if (switchIn(args, "--enforce-eager")) return 0;
   const typed = parseFloat(env?.VLLM_GRAPH_RESERVED_MEM ?? "");
-  return args?.some((arg) => /^--enforce[-_]eager$/.test(arg)) ? 0 : typed >= 0 && typed <= 1 ? typed : 0.1;
+  return typed >= 0 && typed <= 1 ? typed : 0.1;
 }
 
 /** The peak of vLLM's trial run: the widest layer, or sampling over the vocabulary, whichever takes more. */

@@ -1,16 +1,16 @@
 import type { RoleSettings } from "../../settings/graphs/role.ts";
+import { switchIn } from "../args/read.ts";
 import type { Architecture } from "../model/architecture.ts";
 import type { Format } from "../model/format.ts";
 import type { Model } from "../model/index.ts";
 import type { Quantization } from "../model/quantization.ts";
 import { copiesSharedExperts, layoutOf } from "../roles/layout.ts";
-import { switchIn, withArgs } from "../roles/user-args.ts";
+import { withArgs } from "../roles/user-args.ts";
 import { vllmOf } from "../roles/vllm-release.ts";
 import type { GraphShape, RolePlan } from "../types/graphs.ts";
 import type { PoolPlan } from "../types/pools.ts";
 import { type Card, platformOf } from "./card.ts";
 import { loadingOf, methodNamed, widens } from "./loading.ts";
-import { reservedFit } from "./reserved.ts";
 import { type Fit, fitStages } from "./stages.ts";
 import { weightBytes } from "./weights.ts";
 
@@ -65,14 +65,13 @@ export function fitModel(model: Model, card: Card, given: RoleSettings): Fit | u
 }
 
 /** Nothing where the model or the card is not known, or where the user's own program decides what it loads. */
-export function fitRole(graph: GraphShape, role: RolePlan): Pick<RolePlan, "memory" | "reservedFor"> {
+export function fitRole(graph: GraphShape, role: RolePlan): Pick<RolePlan, "memory"> {
   const { model, engine } = graph;
   const card = cardOf(role.pool, vllmOf(graph, role)?.version);
   if (!model || !card || engine.userPrograms) return {};
+  const fit = fitModel(model, card, role.settings);
+  if (!fit) return {};
+  const { weightsGiB, kvGiB, kvTokens } = fit;
   // An encoder keeps no cache. Dynamo loads the whole model for it, except Qwen's.
-  const caches = Number(role.name !== "encode");
-  const [memory, reservedFor] = [fitModel, reservedFit]
-    .map((size) => size(model, card, role.settings))
-    .map((fit) => fit && { weightsGiB: fit.weightsGiB, kvGiB: caches * fit.kvGiB, kvTokens: caches * fit.kvTokens });
-  return { memory, reservedFor };
+  return { memory: role.name === "encode" ? { weightsGiB, kvGiB: 0, kvTokens: 0 } : { weightsGiB, kvGiB, kvTokens } };
 }

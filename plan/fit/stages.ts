@@ -2,7 +2,7 @@
 import type { RoleSettings } from "../../settings/graphs/role.ts";
 import type { Architecture } from "../model/architecture.ts";
 import { GiB, sum } from "../model/block.ts";
-import { amountIn } from "../roles/user-args.ts";
+import { amountIn } from "../args/read.ts";
 import type { MemoryFit } from "../types/graphs.ts";
 import { batchOf, type Card, kvGiBOn } from "./card.ts";
 import { type KvCache, kvCacheOf } from "./kv-cache.ts";
@@ -59,8 +59,7 @@ function longestIn(cache: KvCache, bytes: number, most: number): number {
 
 function fitStage(stage: Architecture, card: Card, settings: RoleSettings, storage: Storage): Fit {
   const { correction = 1, numberBytes } = storage;
-  const allGiB =
-    (correction * weightBytes(stage, storage) + (stage.rotations + stage.moreRotations) * numberBytes) / GiB;
+  const allGiB = (correction * weightBytes(stage, storage) + stage.rotations * numberBytes) / GiB;
   const weightsGiB = Math.max(0, allGiB - (amountIn(settings.args, "--cpu-offload-gb") ?? 0));
   const kvGiB = Math.max(0, kvGiBOn(card, weightsGiB, stage, settings));
   const cache = kvCacheOf(stage, {

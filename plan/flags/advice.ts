@@ -3,9 +3,9 @@ import { closest } from "fastest-levenshtein";
 import { suggestion } from "../../settings/nearest.ts";
 import { engineFor } from "../engines/index.ts";
 import { atLeast } from "../versions.ts";
-import type { Fault } from "./parse.ts";
+import type { Fault } from "../args/parse.ts";
 import { type CommandLine, makerOf, type Program } from "./program.ts";
-import { flagsOf, releasesOf, type TableName } from "./table.ts";
+import { flagsOf, releasesOf, type TableName } from "../args/table.ts";
 
 /** What takes the place of a flag that only another program knows. */
 const replacements: [RegExp, string][] = [

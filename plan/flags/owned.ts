@@ -68,22 +68,3 @@ export const forwardedFlags = {
   "--dyn-reasoning-parser": "reasoningParser",
   "--reasoning-parser": "reasoningParser",
 } as const;
-
-const shortFlags: Record<string, string> = {
-  "-tp": "--tensor-parallel-size",
-  "-pp": "--pipeline-parallel-size",
-  "-dp": "--data-parallel-size",
-  "-ep": "--enable-expert-parallel",
-  "-q": "--quantization",
-};
-const known = Object.keys({ ...structuralFlags, ...sizingFlags });
-
-/** A flag's one name: vLLM also takes underscores, `=value`, `.key`, a `no-` form, short forms and abbreviations. */
-export function flagOf(arg: string): string | undefined {
-  const typed = /^--?[a-z][\w-]*/i
-    .exec(arg)?.[0]
-    .replaceAll("_", "-")
-    .replace(/^--no-/, "--");
-  if (!typed || known.includes(typed)) return typed;
-  return shortFlags[typed] ?? (typed.length > 12 ? known.find((flag) => flag.startsWith(typed)) : undefined) ?? typed;
-}

@@ -5,8 +5,8 @@ import type { Member } from "../pods/member.ts";
 import { vllmOf } from "../roles/vllm-release.ts";
 import type { GraphShape } from "../types/graphs.ts";
 import { versionInTag } from "../versions.ts";
-import { parseArgs, type Reading } from "./parse.ts";
-import { type Flag, flagsOf, nearestRelease, type TableName } from "./table.ts";
+import { parseArgs, type Reading } from "../args/parse.ts";
+import { type Flag, flagsOf, nearestRelease, type TableName } from "../args/table.ts";
 
 export interface Program {
   /** With the releases whose tables judge it, as in "The mocker of Dynamo 1.6.1". */

@@ -15,8 +15,6 @@ export interface Architecture {
   ends: Weights[];
   /** The tables of rotations that each card computes at start, and logs as weights. */
   rotations: number;
-  /** Further tables, which a pod's memory request leaves out. */
-  moreRotations: number;
   ungated: boolean;
   /** It reads a whole text at once, and so keeps no KV cache. */
   encoderOnly: boolean;
@@ -57,18 +55,13 @@ function rotationsOf(config: Config, positions: number): number {
   const rope = ropeOf(config);
   const share = rope.size("partial_rotary_factor") ?? config.size("partial_rotary_factor") ?? 1;
   const width = config.size("qk_rope_head_dim", "rotary_dim") ?? headSizeOf(config) * share;
-  // Rotations over time, height and width get a table four times as long.
-  const tables = rope.list("mrope_section") ? 4 : 1;
-  const local = String(config.values.model_type).startsWith("gemma3") ? positions : 0;
+  const name = String(config.values.model_type);
+  // Gemma 4 has a whole table for each of its two head sizes.
+  if (name === "gemma4_text") return positions * (headSizeOf(config) + (config.size("global_head_dim") ?? 0));
+  // Rotations over time, height and width get a table four times as long. GPT-OSS keeps its table in 32 bits.
+  const tables = rope.list("mrope_section") ? 4 : name === "gpt_oss" ? 2 : 1;
+  const local = name.startsWith("gemma3") ? positions : 0;
   return width * (tables * scaledPositions(config, positions) + local);
-}
-
-/** GPT-OSS keeps its table in 32 bits, and Gemma 4 has a whole one for each of its two head sizes. */
-function moreRotationsOf(config: Config, positions: number): number {
-  const { model_type: name } = config.values;
-  if (name === "gpt_oss") return rotationsOf(config, positions);
-  if (name !== "gemma4_text") return 0;
-  return positions * (headSizeOf(config) + (config.size("global_head_dim") ?? 0)) - rotationsOf(config, positions);
 }
 
 export function readArchitecture(model: Tree): Architecture {
@@ -116,7 +109,6 @@ export function readArchitecture(model: Tree): Architecture {
       { part: "kept", count: (2 * layers.length + 1) * hidden, shards: 1 },
     ],
     rotations: type.unrotated ? 0 : rotationsOf(config, positions),
-    moreRotations: moreRotationsOf(config, positions),
     ungated: type.ungated === true,
     encoderOnly,
     hidden,

@@ -10,8 +10,6 @@ export interface Weights {
   experts?: { active: number; hidden: number; width: number; total: number };
   /** The stages of a pipeline that hold what belongs to no layer. Absent where all do. */
   onlyAt?: ("first" | "last")[];
-  /** It corrects the count of the other weights, up or down, and a pod's memory request leaves it out. */
-  refinement?: boolean;
 }
 
 /** A side of a block's matrices that tensor parallelism cuts into equal runs. */

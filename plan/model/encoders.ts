@@ -40,8 +40,7 @@ export const encoderWeights = (model: Tree, textHidden: number): Weights[] =>
     const count = towerWeights(model, tower, textHidden);
     const whole = unsplit(tower, count);
     return [
-      { part: "encoder", count },
-      { part: "encoder", count: -Number(whole === count) * count, refinement: true },
-      { part: "encoder", count: whole, shards: 1, refinement: true },
+      { part: "encoder", count: whole === count ? 0 : count },
+      { part: "encoder", count: whole, shards: 1 },
     ];
   });

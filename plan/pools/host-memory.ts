@@ -1,6 +1,8 @@
 // The memory of the nodes themselves, as opposed to that of their cards.
 import { embeddingBufferGiB } from "../../catalog/dynamo.ts";
 import { findInstanceType } from "../../catalog/instance-types.ts";
+import { amountIn, valueIn } from "../args/read.ts";
+import { isVllmWorker } from "../types/engines.ts";
 import type { GraphPlan, GraphShape, RolePlan } from "../types/graphs.ts";
 import type { Container, PodSpec } from "../types/pods.ts";
 import type { PoolPlan } from "../types/pools.ts";
@@ -13,17 +15,19 @@ export const movesKv = (graph: GraphShape, { name }: RolePlan): boolean =>
 
 const buffersKv = (graph: GraphShape, role: RolePlan) => movesKv(graph, role) && graph.settings.kvTransfer === "host";
 
-/** The runtime, the weights while they load, a host buffer as large as the card's KV cache, and offloaded blocks. */
+/** The runtime, the weights while they load, a host buffer as large as the card's KV cache, offloaded blocks and embeddings. */
 export function defaultMemoryGiB(graph: GraphShape, role: RolePlan): number {
-  const { reservedFor: memory, pool, settings } = role;
+  const { memory, pool, settings } = role;
   const buffered = buffersKv(graph, role);
   // Gaudi's calibrated FP8 is made on the host, from 16-bit weights.
   const unquantized = settings.calibrationFile ? 2 : 1;
   // Weights and cache together never exceed the card, which bounds a model that is not known.
-  const perCard = memory
-    ? memory.weightsGiB * unquantized + (buffered ? Math.max(0, memory.kvGiB) : 0)
+  const fromCard = memory
+    ? memory.weightsGiB * unquantized + (buffered ? memory.kvGiB : 0)
     : pool.memoryGiB / (buffered ? 1 : 2);
-  return Math.ceil(Math.max(1, cardsPerPod(role)) * (runtimeGiBPerCard + perCard) + (settings.kvOffloadGiB ?? 0));
+  const offloadedWeights = amountIn(settings.args, "--cpu-offload-gb") ?? 0;
+  const forCards = Math.max(1, cardsPerPod(role)) * (runtimeGiBPerCard + fromCard + offloadedWeights);
+  return Math.ceil(forCards + (settings.kvOffloadGiB ?? 0) + embeddingsGiB(graph, role));
 }
 
 /** The KV cache that a pod keeps on the host for as long as it runs. Half a card is the guess for an unknown model. */
@@ -32,11 +36,13 @@ export function hostKvGiB(graph: GraphShape, role: RolePlan): number {
   return cardsPerPod(role) * perCard + (role.settings.kvOffloadGiB ?? 0);
 }
 
-/** What a worker sets aside for an encoder's embeddings, which the default reservation leaves out. */
-export function embeddingsGiB({ args = [], env = [] }: Container): number {
-  const mode = [...args, ...env.map(({ name, value }) => `${name}=${value}`)].join(" ");
-  const otherwise = /embedding.transfer.mode[= ](local|nixl-read)/i.test(mode);
-  return args.includes("--route-to-encoder") && !otherwise ? embeddingBufferGiB : 0;
+/** What a worker that takes prompts sets aside to receive an encoder's embeddings. */
+export function embeddingsGiB({ engine, dynamo, roles }: GraphShape, { name, settings }: RolePlan): number {
+  const encodes =
+    isVllmWorker(engine) && dynamo?.profile.roleArgs.encode && roles.some((role) => role.name === "encode");
+  if (!encodes || (name !== "prefill" && name !== "worker")) return 0;
+  const mode = valueIn(settings.args, "--embedding-transfer-mode") ?? settings.env?.DYN_VLLM_EMBEDDING_TRANSFER_MODE;
+  return mode === "local" || mode === "nixl-read" ? 0 : embeddingBufferGiB;
 }
 
 /** A Kubernetes quantity in GiB; 0 for what is none. */

@@ -1,5 +1,5 @@
 import { mostNodesPerWorker, type RoleSettings } from "../../settings/graphs/role.ts";
-import { switchIn } from "./user-args.ts";
+import { switchIn } from "../args/read.ts";
 
 /** How one worker spreads a model over its cards. */
 export interface Layout {
@@ -17,7 +17,7 @@ export const layoutOf = (settings: RoleSettings): Layout => ({
   tensor: settings.tensorParallel ?? 1,
   pipeline: settings.pipelineParallel ?? 1,
   data: settings.dataParallel ?? 1,
-  wholeExperts: switchIn(settings.args, "--enable-expert-parallel", "-ep") ?? settings.expertParallel ?? false,
+  wholeExperts: switchIn(settings.args, "--enable-expert-parallel") ?? settings.expertParallel ?? false,
 });
 
 /** With experts shared out over ranks of several cards, each card takes its own tokens through a whole shared expert. */

@@ -32,8 +32,6 @@ export interface RolePlan {
   /** The dotted path of the place that gives, or would give, the role this setting; or this argument or variable of it. */
   pathOf(key: keyof RolePlan["settings"], item?: string): string;
   memory?: MemoryFit;
-  /** What the host's memory is reserved for. A finer `memory` must not change a pod, so this one is never refined. */
-  reservedFor?: MemoryFit;
 }
 
 /** What serves a graph: its traits, and how it starts each role. */

@@ -5,8 +5,8 @@ import { test } from "node:test";
 import { workerImagePins } from "../../catalog/dynamo.ts";
 import { describeDynamo } from "../../dev/sandbox/parser/describe.ts";
 import { parseCommandLines } from "../../dev/sandbox/parser/index.ts";
-import { parseArgs } from "../../plan/flags/parse.ts";
-import { flagsOf, type TableName } from "../../plan/flags/table.ts";
+import { parseArgs } from "../../plan/args/parse.ts";
+import { flagsOf, type TableName } from "../../plan/args/table.ts";
 import { seededArgs } from "./seeded.ts";
 
 const dynamo = process.env.TANDEM_PARSER_DYNAMO ?? workerImagePins.dynamo;

@@ -1,6 +1,6 @@
 // Command lines as people get them right and wrong, made from the flags that the real parsers list.
 import * as fc from "fast-check";
-import type { Flag } from "../../plan/flags/table.ts";
+import type { Flag } from "../../plan/args/table.ts";
 
 const valuesOf: Record<Flag["kind"], string[]> = {
   text: ["a", "a b", "a=b", "/a.b", "-1"],

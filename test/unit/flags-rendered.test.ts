@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { adviceOn } from "../../plan/flags/advice.ts";
 import { commandLineOf } from "../../plan/flags/program.ts";
-import { releasesOf } from "../../plan/flags/table.ts";
+import { releasesOf } from "../../plan/args/table.ts";
 import { planStack } from "../../plan/index.ts";
 import { membersOf } from "../../plan/pods/member.ts";
 import { loadValues } from "../../settings/load.ts";

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { vllmImages, workerImagePins } from "../../catalog/dynamo.ts";
 import { images } from "../../catalog/images.ts";
-import { nearestRelease } from "../../plan/flags/table.ts";
+import { nearestRelease } from "../../plan/args/table.ts";
 import type { Tree } from "../../settings/merge.ts";
 import { briefly, planWith, vllmServe, xpuPool } from "../support/planned.ts";
 

@@ -77,13 +77,14 @@ test("too little memory for the host's KV buffer is a warning, and too low a lim
     assert.deepEqual(found({ graph: { ...graph, memory: "10Gi" } }), []);
 });
 
-test("the role that receives embeddings is told what to reserve, and that is enough", () => {
+test("the role that receives embeddings reserves their buffer, and is warned of a memory that leaves it out", () => {
   const graph = { model: "llava-hf/llava-1.5-7b-hf", topology: "1E1P1D", maxModelLen: 4096 };
   const pool = { ...xpuPool, accelerator: "b70" };
-  const reserved = parseInt(podOf({ pool, graph }, "prefill").main.resources?.requests?.memory ?? "");
-  const { findings } = planWith({ pool, graph });
-  assert.deepEqual(found({ pool, graph }), ["warning embedding-buffer graphs.chat.memory"]);
-  assert.ok(findings.some(({ message }) => message.includes(`prefill.memory: ${reserved + 8}Gi`)));
-  for (const prefill of [{ memory: `${reserved + 8}Gi` }, { args: ["--embedding-transfer-mode", "nixl-read"] }])
-    assert.deepEqual(found({ pool, graph: { ...graph, prefill } }), []);
+  const reserved = (prefill: object) =>
+    parseInt(podOf({ pool, graph: { ...graph, prefill } }, "prefill").main.resources?.requests?.memory ?? "");
+  assert.deepEqual(found({ pool, graph }), []);
+  assert.equal(reserved({}), reserved({ args: ["--embedding-transfer-mode", "nixl-read"] }) + 8);
+  assert.deepEqual(found({ pool, graph: { ...graph, prefill: { memory: "16Gi" } } }), [
+    "warning embedding-buffer graphs.chat.prefill.memory",
+  ]);
 });

@@ -148,11 +148,11 @@ test("weights are sized as they lie on the card", () => {
   assert.equal(gib("b70", {}, { ...llama, num_nextn_predict_layers: 1 }, 20 * 2 ** 30), "17.6");
 });
 
-test("a finer size leaves a pod's memory request as it was released", () => {
-  assert.equal(planOf("gaudi3", {}, stored(llama, "compressed int8")).request, "13Gi");
-  assert.equal(planOf("gaudi3", { quantization: "modelopt" }, llama).request, "19Gi");
-  assert.equal(planOf("b70", {}, stored(llama, "gptq but for attention")).request, "10Gi");
-  assert.equal(planOf("b70", { args: ["--quantization=fp8", "--cpu-offload-gb=4"] }, llama).request, "19Gi");
+test("a pod's memory request follows the weights as they are loaded, offloaded ones included", () => {
+  // Gaudi widens these to 15 GiB, and FP8 halves that but for the embeddings.
+  assert.equal(planOf("gaudi3", {}, stored(llama, "compressed int8")).request, "19Gi");
+  assert.equal(planOf("b70", { args: ["--quantization=fp8"] }, llama).request, "13Gi");
+  assert.equal(planOf("b70", { args: ["--quantization=fp8", "--cpu-offload-gb=4"] }, llama).request, "13Gi");
 });
 
 test("flags that change the fit are counted, or named", () => {

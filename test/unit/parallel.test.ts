@@ -51,12 +51,11 @@ test("stages split the layers, and data ranks split only the experts", () => {
   assert.equal(weightsOf(lopsided).toFixed(1), "12.0");
 });
 
-test("--enable-expert-parallel in args is counted, and leaves the reservation as it was", () => {
+test("--enable-expert-parallel in args is counted", () => {
   const graph = { model: "openai/gpt-oss-120b", tensorParallel: 8, maxModelLen: 8192 };
   const flagged = { ...graph, args: ["--enable-expert-parallel"] };
   assert.equal(weightsOf(flagged), weightsOf({ ...graph, expertParallel: true }));
   assert.ok(weightsOf(flagged) < weightsOf(graph));
-  assert.deepEqual(roleOf(served(flagged)).reservedFor, roleOf(served(graph)).reservedFor);
 });
 
 const newer = { image: "example.com/dynamo:1.6.1" };

@@ -277,7 +277,7 @@ const triggers: Record<string, Changes> = {
   "scale-settings": { graph: { scale: { idleAfter: "1h" } } },
   "node-memory": { pool: { nodeMemoryGiB: 16 } },
   "host-buffer": { graph: { memory: "1Gi" } },
-  "embedding-buffer": { graph: { topology: "1E1P1D", model: "llava-hf/llava-1.5-7b-hf" } },
+  "embedding-buffer": { graph: { topology: "1E1P1D", model: "llava-hf/llava-1.5-7b-hf", memory: "4Gi" } },
   "pipeline-parallel": { graph: { pipelineParallel: 2 } },
   "expert-parallel": { graph: { expertParallel: true, tensorParallel: 2 } },
   "data-parallel": { graph: { dataParallel: 2, topology: "1E1P1D" } },

@@ -1,7 +1,7 @@
 // The flags of a release's real parsers, as the tables of catalog/flags.ts hold them.
 import assert from "node:assert/strict";
 import { isDeepStrictEqual } from "node:util";
-import { type Flag, type Style, styles, type TableName } from "../../../plan/flags/table.ts";
+import { type Flag, type Style, styles, type TableName } from "../../../plan/args/table.ts";
 import { parserEnvironment, pinnedVllm, vllmEnvironment } from "./environment.ts";
 import { askPython } from "./index.ts";
 

@@ -4,6 +4,7 @@ import { platforms } from "../../../catalog/vllm/platforms.ts";
 import { vllmSince } from "../../../catalog/vllm/releases.ts";
 import { httpPort, systemPort } from "../../../release/contract.ts";
 import { error, warning } from "../../../settings/finding.ts";
+import { wordIn } from "../../args/read.ts";
 import { rankPorts } from "../../engines/vllm.ts";
 import { rowOf } from "../../fit/loading.ts";
 import { isPartition, typedPartition } from "../../fit/stages.ts";
@@ -68,7 +69,7 @@ export const parallelRules = [
     const { model } = graph;
     if (!vllmOf(graph, role) || !layoutOf(role.settings).wholeExperts) return;
     if (model?.architecture && !hasRoutedExperts(model.architecture)) {
-      const flag = role.settings.args?.find((arg) => /^(--enable.expert.parallel|-ep)$/.test(arg));
+      const flag = wordIn(role.settings.args, "--enable-expert-parallel");
       yield error(
         flag ? role.pathOf("args", flag) : role.pathOf("expertParallel"),
         `${model.name} has no experts to share out, so vLLM stops at start. Remove ${flag ?? "expertParallel"}.`,

@@ -5,7 +5,7 @@ import { type Change, remedies } from "../../fit/remedies.ts";
 import { tensorParallelSizes, undivided } from "../../fit/split.ts";
 import { GiB } from "../../model/block.ts";
 import { cardsOf, layoutOf } from "../../roles/layout.ts";
-import { valueIn } from "../../roles/user-args.ts";
+import { jsonIn, valueIn, wordIn } from "../../args/read.ts";
 import { vllmOf } from "../../roles/vllm-release.ts";
 import type { RolePlan } from "../../types/graphs.ts";
 import { grouped, plural } from "../../words.ts";
@@ -48,9 +48,8 @@ function misfit(load: Load, { weightsGiB, kvGiB, length, longest, cache, storage
       kvGiB === 0
         ? `and ${model.name} leaves ${gib(card.memoryGiB - weightsGiB)} of each ${title} card. Lower it`
         : `and one sequence of ${grouped(length)} tokens needs ${gib(needed)}. Raise it${longest > 0 ? `, set maxModelLen: ${longest}` : ""}`;
-    const arg = role.settings.args?.findLast((each) => /^--kv.cache.memory/.test(each));
     return error(
-      role.pathOf("args", arg),
+      role.pathOf("args", wordIn(role.settings.args, fixedCacheFlag)),
       `${fixedCacheFlag} fixes the KV cache at ${gib(fixed)} GiB, ${problem}, or remove it.`,
     );
   }
@@ -85,13 +84,18 @@ function splitAdvice({ model, card, role: { settings }, graph: { engine } }: Loa
   return layoutOf(settings).data > 1 ? "Set dataParallel: 1." : "Use another checkpoint of this model.";
 }
 
-// Draft models and heads, a count of blocks, and adapters beyond those of `lora`.
-const uncountedFlags = /^(--(speculative.config|spec.(model|method)|num.gpu.blocks.override|max.loras)\b|-sc$)/;
+/** The flags for draft models and heads, a count of blocks, and adapters beyond those of `lora`. */
+function uncountedFlags({ args }: RolePlan["settings"]): string[] {
+  const method = jsonIn(args, "--speculative-config")?.method ?? valueIn(args, "--spec-method");
+  const drafting = /ngram|suffix/.test(String(method)) ? [] : ["--speculative-config", "--spec-model", "--spec-method"];
+  return [...drafting, "--num-gpu-blocks-override", "--max-loras"].filter((flag) => wordIn(args, flag));
+}
 
-const stretchesLength = ({ args = [], env = {} }: RolePlan["settings"]) =>
-  Object.keys(env).some((name) =>
-    /^(VLLM_ALLOW_LONG_MAX_MODEL_LEN|SGLANG_ALLOW_OVERWRITE_LONGER_CONTEXT_LEN)$/.test(name),
-  ) || args.some((arg) => /^--(hf[-_]overrides|rope[-_]scaling|json-model-override-args)/.test(arg));
+const longerVariables = ["VLLM_ALLOW_LONG_MAX_MODEL_LEN", "SGLANG_ALLOW_OVERWRITE_LONGER_CONTEXT_LEN"];
+const overridingFlags = ["--hf-overrides", "--rope-scaling", "--json-model-override-args"];
+
+const stretchesLength = ({ args, env = {} }: RolePlan["settings"]) =>
+  longerVariables.some((name) => name in env) || overridingFlags.some((flag) => wordIn(args, flag));
 
 export const fitRules = [
   loadRule("model-fit", "The weights, or one sequence of the longest length, do not fit the cards.", function* (load) {
@@ -144,11 +148,10 @@ export const fitRules = [
     "`args` changes the memory that a model takes, in a way that the plan does not count.",
     function* (load) {
       const { card, role } = load;
-      const flags = role.settings.args?.filter((arg) => uncountedFlags.test(arg)) ?? [];
-      for (const arg of flags.filter((each) => !/ngram/.test(valueIn(role.settings.args, each) ?? each))) {
+      for (const flag of uncountedFlags(role.settings)) {
         yield warning(
-          role.pathOf("args", arg),
-          `${arg.split("=", 1)[0]} in args changes the fit, and the plan does not count it: the KV cache may be much smaller than it says. Check the size that a worker logs.`,
+          role.pathOf("args", wordIn(role.settings.args, flag)),
+          `${flag} in args changes the fit, and the plan does not count it: the KV cache may be much smaller than it says. Check the size that a worker logs.`,
         );
       }
       if (card.gaudi && valueIn(role.settings.args, fixedCacheFlag))

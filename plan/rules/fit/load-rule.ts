@@ -1,4 +1,5 @@
 import { error, type Problem, warning } from "../../../settings/finding.ts";
+import { jsonIn } from "../../args/read.ts";
 import type { Card } from "../../fit/card.ts";
 import { cardOf, describeModel, type Model } from "../../fit/index.ts";
 import { withArgs } from "../../roles/user-args.ts";
@@ -32,7 +33,7 @@ export const loadRule = (id: string, about: string, check: (load: Load) => Itera
 
 /** An error where the catalog was read from the code in the role's image, and otherwise a warning. */
 export function ruledOut({ graph, role }: Pick<Load, "graph" | "role">, path: string, message: string): Problem {
-  const overridden = role.settings.args?.some((arg) => /quantization_config|quant_method/.test(arg));
+  const overridden = "quantization_config" in (jsonIn(role.settings.args, "--hf-overrides") ?? {});
   return isAsRead(graph, role) && !overridden
     ? error(path, message)
     : warning(path, `${message} This image may hold a fork or another release, which could take it.`);

@@ -6,7 +6,7 @@ import { defragmenter, defragmentsBy, needsStateLayout, stateLayout } from "../.
 import { platformOf } from "../../fit/card.ts";
 import { hasRoutedExperts } from "../../model/architecture.ts";
 import { readConfig, textConfigOf } from "../../model/config.ts";
-import { switchIn } from "../../roles/user-args.ts";
+import { switchIn } from "../../args/read.ts";
 import { isAmong, vllmOf } from "../../roles/vllm-release.ts";
 import { isVllmWorker } from "../../types/engines.ts";
 import { atLeast, minorOf } from "../../versions.ts";

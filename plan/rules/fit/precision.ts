@@ -6,7 +6,7 @@ import { suggestion } from "../../../settings/nearest.ts";
 import { precisionCorrections } from "../../engines/vllm-corrections.ts";
 import { type Card, platformOf } from "../../fit/card.ts";
 import { type Loading, loadingOf, methodNamed, rowOf } from "../../fit/loading.ts";
-import { switchIn, valueIn } from "../../roles/user-args.ts";
+import { switchIn, valueIn } from "../../args/read.ts";
 import { isAmong, vllmOf } from "../../roles/vllm-release.ts";
 import type { RolePlan } from "../../types/graphs.ts";
 import { type Load, loadRule, ruledOut } from "./load-rule.ts";

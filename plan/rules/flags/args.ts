@@ -1,8 +1,9 @@
 // What a stack's own `args` may hold.
 import { error, type Problem, warning } from "../../../settings/finding.ts";
+import { flagOf, valueIn } from "../../args/read.ts";
 import { adviceOn } from "../../flags/advice.ts";
-import { flagOf, forwardedFlags, optionalFlags, placesRanks, sizingFlags, structuralFlags } from "../../flags/owned.ts";
-import type { Fault } from "../../flags/parse.ts";
+import { forwardedFlags, optionalFlags, placesRanks, sizingFlags, structuralFlags } from "../../flags/owned.ts";
+import type { Fault } from "../../args/parse.ts";
 import { type CommandLine, commandLineOf } from "../../flags/program.ts";
 import type { Member } from "../../pods/member.ts";
 import { isVllmWorker } from "../../types/engines.ts";
@@ -95,7 +96,8 @@ export const argRules = [
     },
   ),
   memberRule("managed-arg", "`args` holds a flag that a setting owns.", function* (member, pathOf, graph) {
-    if (/--(http-)?host[= ](localhost|127\.|::1)/.test(ownArgs(member).join(" "))) {
+    const host = valueIn(ownArgs(member), "--host") ?? valueIn(ownArgs(member), "--http-host");
+    if (/^(localhost|127\.|::1)/.test(host ?? "")) {
       yield error(pathOf("args"), "No other pod could reach a server that listens on loopback. Remove the host flag.");
     }
     for (const { arg, flag, claim } of ownFlags(member, graph)) {

@@ -1,6 +1,7 @@
 import { dynamoSince } from "../../../catalog/dynamo.ts";
 import { families } from "../../../catalog/families.ts";
 import { error, warning } from "../../../settings/finding.ts";
+import { switchIn, wordIn } from "../../args/read.ts";
 import { blockSizeOf } from "../../engines/vllm-options.ts";
 import { isVllmWorker } from "../../types/engines.ts";
 import type { GraphPlan, RolePlan } from "../../types/graphs.ts";
@@ -83,13 +84,14 @@ export const transferRules = [
     function* ({ name, settings, pathOf }, graph) {
       const { router, frontend } = graph.settings;
       // Told to do without events, the router guesses each worker's cache from what it has sent there.
-      const guesses = frontend.args?.some((arg) => /^--no-(router-)?kv-events$/.test(arg));
+      const guesses = switchIn(frontend.args, "--kv-events") === false;
       if (router !== "kv" || guesses || (name !== "prefill" && name !== "worker")) return;
       const silent = "so the KV router would get no events, and say nothing. Remove it, or set router: round-robin.";
       if (settings.prefixCaching === false)
         yield error(pathOf("prefixCaching"), `This turns prefix caching off, ${silent}`);
-      const flag = settings.args?.find((arg) => /^--no.enable.prefix/.test(arg));
-      if (flag) yield error(pathOf("args", flag), `${flag} turns prefix caching off, ${silent}`);
+      const flag = wordIn(settings.args, "--enable-prefix-caching");
+      if (switchIn(settings.args, "--enable-prefix-caching") === false)
+        yield error(pathOf("args", flag), `${flag} turns prefix caching off, ${silent}`);
       if (/^(true|1)$/i.test(settings.env?.VLLM_CONTIGUOUS_PA ?? ""))
         yield error(
           `${pathOf("env", "VLLM_CONTIGUOUS_PA")}.VLLM_CONTIGUOUS_PA`,

@@ -62,14 +62,13 @@ export const hostMemoryRules = [
     }
   }),
   graphRule("embedding-buffer", "A worker does not reserve the buffer for an encoder's embeddings.", function* (graph) {
-    for (const { role, pod, main } of graph.dynamo?.profile.roleArgs.encode ? enginePods(graph) : []) {
-      const buffer = embeddingsGiB(main);
+    for (const { role, pod } of enginePods(graph)) {
+      const buffer = embeddingsGiB(graph, role);
       // A figure of the user's own need only cover what the pod keeps, without the weights that pass through.
-      const least = role.settings.memory ? hostKvGiB(graph, role) : defaultMemoryGiB(graph, role);
-      if (buffer > 0 && requestedGiB(pod) < least + buffer)
+      if (buffer > 0 && requestedGiB(pod) < hostKvGiB(graph, role) + buffer)
         yield warning(
-          role.pathOf("memory"),
-          `Each ${role.name} pod fills ${buffer} GiB of host memory to receive embeddings, which its reservation leaves out, so it can be evicted. Set ${role.name}.memory: ${defaultMemoryGiB(graph, role) + buffer}Gi.`,
+          role.pathOf(role.settings.memory ? "memory" : "pod"),
+          `Each ${role.name} pod fills ${buffer} GiB of host memory to receive embeddings, which this leaves out, so it can be evicted. Remove this to reserve ${defaultMemoryGiB(graph, role)}Gi.`,
         );
     }
   }),

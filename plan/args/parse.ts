@@ -1,11 +1,13 @@
 // Reads a command line as Python's argparse does, and as vLLM's FlexibleArgumentParser does on top of it.
 import { type Flag, styles } from "./table.ts";
-import { valueFault } from "./values.ts";
+import { dottedValue, valueFault } from "./values.ts";
 
 /** An argument, and its place in the command line. vLLM rewrites arguments, so several may share a place. */
 interface Word {
   text: string;
   at: number;
+  /** It stands for `--flag.key value`. */
+  dotted?: boolean;
 }
 
 /** A flag that a parser took. `name` is its full spelling. */
@@ -14,6 +16,8 @@ export interface Use {
   flag: Flag;
   name: string;
   values: string[];
+  /** It was written `--flag.key value`, and its value is JSON with that one key. */
+  dotted?: boolean;
 }
 
 export type Fault = { at: number } & (
@@ -33,6 +37,9 @@ interface Match {
   /** A value in the same word. */
   attached?: string;
 }
+
+// None of vLLM's configs nests half as deep. A word of many dots must not overflow the stack.
+const deepestKey = 16;
 
 function splitAtEquals(text: string): [name: string, value?: string] {
   const at = text.indexOf("=");
@@ -72,7 +79,7 @@ function takeKnown(words: Word[], known: Flag[], { uses, faults }: Reading): (Wo
   const meanings = words.slice(0, end).map(({ text }) => matchesOf(text, flags, known[0]?.style !== "exact"));
   const rest = [];
   for (let index = 0; index < words.length; index++) {
-    const { text, at } = words[index] as Word;
+    const { text, at, dotted } = words[index] as Word;
     const matches = meanings[index];
     const flag = flags.get(matches?.[0]?.name ?? "");
     if (!matches?.[0] || !flag) {
@@ -88,7 +95,7 @@ function takeKnown(words: Word[], known: Flag[], { uses, faults }: Reading): (Wo
       faults.push({ at, kind: "ambiguous", name: splitAtEquals(text)[0], matches: matches.map((each) => each.name) });
       continue;
     }
-    const use = { at, flag, name, values };
+    const use = { at, flag, name, values, dotted };
     const fault = useFault(use);
     uses.push(use);
     if (fault) faults.push({ at, kind: "value", name, fault });
@@ -107,17 +114,26 @@ function respelled({ text, at }: Word, next: Word | undefined, hasLevels: boolea
   return text.startsWith("-O") ? [level, { text: text.replace(/^-O=?/, ""), at }] : [{ text, at }];
 }
 
-/** vLLM turns `--flag.key value` into JSON at the end of the line. What the key holds is not judged. */
+/** vLLM turns `--flag.key value` into JSON at the end of the line. With `--flag.key+ a,b`, the value is a list. */
 function withDottedKeysAsJson(words: Word[], { faults }: Reading): Word[] {
-  const [plain, json]: [Word[], Word[]] = [[], []];
+  const plain: Word[] = [];
+  const json: Word[] = [];
   for (let index = 0; index < words.length; index++) {
     const { text, at } = words[index] as Word;
     const [typed, attached] = splitAtEquals(text);
-    const [name = "", key] = typed.replace(/\+$/, "").split(".");
-    if (!text.startsWith("-") || key === undefined) plain.push({ text, at });
-    else if (attached === undefined && ++index === words.length)
+    const [name = "", ...keys] = typed.replace(/\+$/, "").split(".");
+    if (!text.startsWith("-") || keys.length === 0) {
+      plain.push({ text, at });
+      continue;
+    }
+    const value = attached ?? words[++index]?.text;
+    if (value === undefined) {
       faults.push({ at, kind: "value", name, fault: "needs a value for its key. Add an item after it." });
-    else json.push({ text: name, at }, { text: JSON.stringify({ [key]: 0 }), at });
+      continue;
+    }
+    const innermost = typed.endsWith("+") ? value.split(",") : dottedValue(value);
+    const nested = keys.slice(0, deepestKey).reduceRight<unknown>((inner, key) => ({ [key]: inner }), innermost);
+    json.push({ text: name, at, dotted: true }, { text: JSON.stringify(nested), at });
   }
   return [...plain, ...json];
 }

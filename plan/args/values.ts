@@ -14,19 +14,37 @@ const forms: Partial<Record<Flag["kind"], [pattern: string, flags: string, wante
   length: [`${integer}|${suffixed}|[aA][uU][tT][oO]`, "u", "a whole number, such as 8192 or 8K, or auto"],
 };
 
-/** Python also reads NaN and Infinity, and vLLM sizes such as 80m. */
-const asPlainJson = (text: string) =>
-  text.replace(/"(?:[^"\\]|\\.)*"?|(\bNaN\b|\bInfinity\b|\b\d+(?:\.\d+)?[kmgt]\b)/gis, (whole, bare?: string) =>
-    bare ? "0" : whole,
-  );
+/** A number as Python reads it, or one of vLLM's sizes: `8k` is 8,000 and `8K` is 8,192. */
+export function numberFrom(value: string): number | undefined {
+  const [, amount = "", unit = ""] = /^(.*?)([kmgt]?)$/is.exec(value.trim().replaceAll("_", "")) ?? [];
+  if (!/^[+-]?[\d.]+(e[+-]?\d+)?$/i.test(amount) || Number.isNaN(Number(amount))) return undefined;
+  if (!unit) return Number(amount);
+  const base = unit === unit.toUpperCase() ? 1024 : 1000;
+  const power = "kmgt".indexOf(unit.toLowerCase()) + 1;
+  return Math.trunc(Number(amount) * base ** power);
+}
+
+/** JSON as vLLM reads it: with Python's NaN and Infinity, and with sizes such as 80m. Nothing where it is not JSON. */
+export function jsonFrom(value: string): unknown {
+  const textOrBareWord = /"(?:[^"\\]|\\.)*"?|(\bNaN\b|\bInfinity\b|\b\d+(?:\.\d+)?[kmgt]\b)/gis;
+  const plain = value.replace(textOrBareWord, (whole, bare?: string) => (bare ? String(numberFrom(bare) ?? 0) : whole));
+  try {
+    return JSON.parse(plain);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The value of `--flag.key value` is JSON where it can be, and otherwise text. */
+export function dottedValue(value: string): unknown {
+  const parsed = jsonFrom(value);
+  return parsed === undefined ? value : parsed;
+}
 
 function jsonFault(value: string, keys: string[]): string | undefined {
-  let parsed: unknown;
-  try {
-    parsed = JSON.parse(asPlainJson(value));
-  } catch {
+  const parsed = jsonFrom(value);
+  if (parsed === undefined)
     return "takes JSON, and its value is not. Put keys and text in double quotes, and the whole in one item.";
-  }
   if (keys.length === 0) return undefined;
   if (typeof parsed !== "object" || !parsed || Array.isArray(parsed)) return "takes a JSON object. Put it in braces.";
   const unknown = Object.keys(parsed).find((key) => !keys.includes(key));

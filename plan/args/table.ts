@@ -35,11 +35,12 @@ export function nearestRelease(table: TableName, version: string): { release: st
   return { release, exact: version === release || version === minorOf(release) };
 }
 
-function decode(table: TableName, release: string): Flag[] {
+function decode(table: TableName, release: string | undefined): Flag[] {
   const releases = releasesOf(table);
-  const at = releases.indexOf(release);
   const inRelease = (word: string): string[] => {
     const [text = "", first, last] = word.split(/@|\.\./);
+    if (release === undefined) return [text];
+    const at = releases.indexOf(release);
     return (first && at < releases.indexOf(first)) || (last && at > releases.indexOf(last)) ? [] : [text];
   };
   const rows: Partial<Record<Style, string>> = flagTables[table];
@@ -60,7 +61,8 @@ function decode(table: TableName, release: string): Flag[] {
 
 const decoded = new Map<string, Flag[]>();
 
-export function flagsOf(table: TableName, release: string): Flag[] {
+/** The flags of one release; or, with no release, those that any release has. */
+export function flagsOf(table: TableName, release?: string): Flag[] {
   const key = `${table} ${release}`;
   const flags = decoded.get(key) ?? decode(table, release);
   decoded.set(key, flags);
