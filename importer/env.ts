@@ -16,13 +16,13 @@ const forImage = /^(PATH|PYTHONPATH|LD_LIBRARY_PATH|LD_PRELOAD)$/;
 const offline = /^(HF_HUB|TRANSFORMERS)_OFFLINE$/;
 const readByEngines = /^(DYN|VLLM|SGLANG|HF)_/;
 
-export interface Environment {
+export interface ImportedEnv {
   settings: Tree;
   /** What only a patch of the container can say. */
   patch: Tree;
 }
 
-export function readEnv({ service, program, retargeted, custom }: Member, stack: Tree): Environment {
+export function readEnv({ service, program, retargeted, custom }: Member, stack: Tree): ImportedEnv {
   const { main, note } = service;
   const scripted = custom ? [] : [...program.env].map(([name, value]) => ({ name, value, valueFrom: undefined }));
   const variables = new Map([...main.env, ...scripted].map((variable) => [variable.name, variable]));

@@ -5,14 +5,14 @@ import { type Assignment, parse, type SyntaxNode, type Word, type WordPart } fro
 export const unknownMark = "\0";
 const fieldBreak = "\uffff";
 
-export interface Step {
+export interface ShellCommand {
   words: string[];
   /** What the script has put in its environment. */
   env: Map<string, string>;
 }
 
 export interface Script {
-  steps: Step[];
+  steps: ShellCommand[];
   /** It has redirections, globs, conditions or loops, which a list of arguments cannot say. */
   needsShell: boolean;
   /** YAML folded its lines into one, so a backslash that ended a line now stands before a space. */

@@ -3,7 +3,7 @@ import { text } from "node:stream/consumers";
 import { createParser } from "eventsource-parser";
 import { type Endpoint, open } from "../release/http.ts";
 
-export interface Load extends Endpoint {
+export interface Benchmark extends Endpoint {
   model: string;
   concurrency: number;
   requests: number;
@@ -47,7 +47,7 @@ const spread = (values: number[]): Spread => ({
 });
 
 async function sample(
-  { url, apiKey, model, maxTokens }: Load,
+  { url, apiKey, model, maxTokens }: Benchmark,
   prompt: string,
 ): Promise<{ first: number; last: number; tokens: number }> {
   const start = performance.now();
@@ -82,7 +82,7 @@ async function sample(
 }
 
 /** Sends a fixed number of streamed completions, with a fixed number in flight. */
-export async function measure(load: Load): Promise<Measurement> {
+export async function measure(load: Benchmark): Promise<Measurement> {
   const samples: Awaited<ReturnType<typeof sample>>[] = [];
   const failures: string[] = [];
   let sent = 0;

@@ -1,6 +1,6 @@
 import type { GraphChange } from "../../plan/diff/graphs.ts";
 import { type Stage, stagesOf } from "../../plan/graphs/describe.ts";
-import { label } from "./escape.ts";
+import { mermaidLabel } from "./escape.ts";
 
 // Outlines only, which read on GitHub's light and dark pages alike.
 const classes = [
@@ -12,9 +12,9 @@ const classes = [
 function node(id: string, before: Stage | undefined, after: Stage | undefined): string {
   const [was, is] = [before?.details.join(" "), after?.details.join(" ")];
   const name = (after ?? before)?.name ?? "";
-  if (is === undefined) return `${id}[${label(name, `removed, was ${was}`)}]:::removed`;
-  if (was === undefined) return `${id}[${label(name, `new, ${is}`)}]:::added`;
-  return was === is ? `${id}[${label(name, is)}]` : `${id}[${label(name, `${was} → ${is}`)}]:::changed`;
+  if (is === undefined) return `${id}[${mermaidLabel(name, `removed, was ${was}`)}]:::removed`;
+  if (was === undefined) return `${id}[${mermaidLabel(name, `new, ${is}`)}]:::added`;
+  return was === is ? `${id}[${mermaidLabel(name, is)}]` : `${id}[${mermaidLabel(name, `${was} → ${is}`)}]:::changed`;
 }
 
 function subgraph({ name, before, after }: GraphChange, id: string): string[] {
@@ -33,7 +33,7 @@ function subgraph({ name, before, after }: GraphChange, id: string): string[] {
     ...names.map((stage) => node(idOf(stage), named(was, stage), named(is, stage))),
     ...edges,
   ];
-  return [`subgraph ${id}[${label(title)}]`, ...body.map((line) => `  ${line}`), "end"];
+  return [`subgraph ${id}[${mermaidLabel(title)}]`, ...body.map((line) => `  ${line}`), "end"];
 }
 
 /** The graphs after the change, with what differs marked. Ids are numbers, so that no name can be a keyword. */

@@ -2,8 +2,8 @@ import { stripVTControlCharacters, styleText } from "node:util";
 
 export const columns = 80;
 
-export type Style = Parameters<typeof styleText>[0];
-export type Paint = (style: Style, text: string) => string;
+export type TextStyle = Parameters<typeof styleText>[0];
+export type Paint = (style: TextStyle, text: string) => string;
 export const painter =
   (colour: boolean): Paint =>
   (style, text) =>
@@ -37,7 +37,7 @@ export function table(rows: string[][], firstRight = Infinity): string[] {
   });
 }
 
-export type Segment = [share: number, glyph: string, style: Style];
+export type Segment = [share: number, glyph: string, style: TextStyle];
 
 /** A bar whose parts can be told apart without colour. A part that is not empty gets at least one cell. */
 export function bar(width: number, segments: Segment[], paint: Paint): string {

@@ -5,7 +5,7 @@ import { Bucket } from "@pulumi/aws/s3/bucket.js";
 import { BucketVersioning } from "@pulumi/aws/s3/bucketVersioning.js";
 import * as pulumi from "@pulumi/pulumi";
 import { bootstrapSchema, type GithubRole, githubRoles, stateRights } from "../../plan/eks/bootstrap.ts";
-import { deployPolicy, policyOf, readPolicy } from "../../plan/eks/policies.ts";
+import { deployPolicy, iamPolicy, readPolicy } from "../../plan/eks/policies.ts";
 import { refusalText, refuse } from "../refuse.ts";
 import * as aws from "./aws.ts";
 import { policy } from "./roles.ts";
@@ -91,7 +91,7 @@ export class Bootstrap extends pulumi.ComponentResource {
       const keyArns = keys.filter(({ stack }) => planned.keys.includes(stack)).map(({ key }) => key.arn);
       const state = pulumi
         .all([bucket.arn, pulumi.all(keyArns)])
-        .apply((arns) => JSON.stringify(policyOf(...stateRights(planned, ...arns))));
+        .apply((arns) => JSON.stringify(iamPolicy(...stateRights(planned, ...arns))));
       new aws.RolePolicy(label, { role: role.name, policy: state }, own);
       new aws.RolePolicyAttachment(label, { role: role.name, policyArn: (planned.deploys ? deploy : read).arn }, own);
       return planned.environments.map((environment) => [environment, role.arn] as const);

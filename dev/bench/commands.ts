@@ -5,7 +5,7 @@ import { parseAllDocuments } from "yaml";
 import type { KubernetesObject } from "../../components/program/render.ts";
 import { currentSandbox } from "../sandbox/state.ts";
 import { run } from "../sandbox/tools/process.ts";
-import { atMost, noTarget, type Row, timePairs } from "./compare.ts";
+import { ratioAtMost, noTarget, type Row, timePairs } from "./compare.ts";
 import { peakMiB } from "./memory.ts";
 import { createStack, mockerGraph, type Stack, unasked } from "./stack.ts";
 
@@ -30,7 +30,7 @@ export async function* preview(): AsyncGenerator<Row> {
         () => stack.pulumi("preview"),
         () => empty.pulumi("preview"),
       ),
-      target: atMost(1.25),
+      target: ratioAtMost(1.25),
     };
   }
   await Promise.all([dev, empty].map((stack) => stack.pulumi("up", ...unasked)));
@@ -43,7 +43,7 @@ export async function* preview(): AsyncGenerator<Row> {
       () => dev.pulumi("up", ...unasked),
       () => empty.pulumi("up", ...unasked),
     ),
-    target: atMost(1.5),
+    target: ratioAtMost(1.5),
   };
   await Promise.all([dev, empty].map((stack) => stack.pulumi("destroy", ...unasked)));
 }
@@ -73,7 +73,7 @@ export async function* plan(): AsyncGenerator<Row> {
         () => run(["node", "-e", "0"]),
       ),
       target: {
-        ...atMost(most),
+        ...ratioAtMost(most),
         text: `at most ${most} ms more`,
         figure: ([measured, baseline]) => measured - baseline,
       },
@@ -111,7 +111,7 @@ export async function* scale(): AsyncGenerator<Row> {
     // In runs of their own, as watching costs time. They warm the caches too.
     const peaks: Row["pairs"] = [[await peakMiB(measured), await peakMiB(baseline)]];
     const pairs = await timePairs(3, measured, baseline, 0);
-    yield { what: `\`${name}\` of 100 graphs`, against, unit: "ms", pairs, target: atMost(most) };
+    yield { what: `\`${name}\` of 100 graphs`, against, unit: "ms", pairs, target: ratioAtMost(most) };
     yield { what: "its peak memory", against, unit: "MiB", pairs: peaks, target: noTarget };
   }
   for (const stack of [many, one]) await applyIdle(stack);
@@ -121,6 +121,6 @@ export async function* scale(): AsyncGenerator<Row> {
     () =>
       run(["sh", "-c", `node cli/tandem.js status Pulumi.${name}.yaml | grep --count graph-0`], { cwd: folder });
   const pairs = await timePairs(5, status(many), status(one));
-  yield { what: "`tandem status` of 100 graphs", against: "one graph", unit: "ms", pairs, target: atMost(3) };
+  yield { what: "`tandem status` of 100 graphs", against: "one graph", unit: "ms", pairs, target: ratioAtMost(3) };
   await run(["kubectl", "delete", "namespace", many.namespace, one.namespace]);
 }

@@ -7,21 +7,21 @@ export interface Row {
   unit: string;
   /** Each run of what is measured, with the run of its baseline that came next to it. */
   pairs: Pair[];
-  target: Target;
+  target: Goal;
 }
 
 export type Pair = [measured: number, baseline: number];
 
-export interface Target {
+export interface Goal {
   text: string;
   /** The figure of one pair. Default: the ratio. */
   figure?(pair: Pair): number;
   met(median: number): boolean;
 }
 
-export const atMost = (ratio: number): Target => ({ text: `at most ${ratio}`, met: (found) => found <= ratio });
-export const atLeast = (ratio: number): Target => ({ text: `at least ${ratio}`, met: (found) => found >= ratio });
-export const noTarget: Target = { text: "", met: () => true };
+export const ratioAtMost = (ratio: number): Goal => ({ text: `at most ${ratio}`, met: (found) => found <= ratio });
+export const ratioAtLeast = (ratio: number): Goal => ({ text: `at least ${ratio}`, met: (found) => found >= ratio });
+export const noTarget: Goal = { text: "", met: () => true };
 
 export async function milliseconds(work: () => Promise<unknown>): Promise<number> {
   const start = performance.now();

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { measure, percentile, randomText } from "../../operations/measure.ts";
 import { SandboxError } from "../sandbox/tools/process.ts";
-import { atMost, type Row } from "./compare.ts";
+import { ratioAtMost, type Row } from "./compare.ts";
 import { teamEndpointOf } from "./endpoint.ts";
 import { createStack, mockerGraph, unasked } from "./stack.ts";
 
@@ -83,14 +83,14 @@ export async function* day(): AsyncGenerator<Row> {
     against,
     unit: "h",
     pairs: [[scaled.cardHours, fixed.cardHours]],
-    target: atMost(0.5),
+    target: ratioAtMost(0.5),
   };
   yield {
     what: "its 95th-percentile first-token time",
     against,
     unit: "ms",
     pairs: [[scaled.slow, fixed.slow]],
-    target: atMost(1.2),
+    target: ratioAtMost(1.2),
   };
   await stack.pulumi("destroy", ...unasked);
 }

@@ -5,7 +5,7 @@ import { randomText } from "../../operations/measure.ts";
 import { endpointName, teamKeyEntry, endpointKeysName } from "../../plan/endpoint/contract.ts";
 import { type Endpoint, open } from "../../release/http.ts";
 import { run } from "../sandbox/tools/process.ts";
-import { atLeast, atMost, inPairs, noTarget, type Row } from "./compare.ts";
+import { ratioAtLeast, ratioAtMost, inPairs, noTarget, type Row } from "./compare.ts";
 import { flawless } from "./serving.ts";
 import { createStack, mockerGraph, type Stack, unasked } from "./stack.ts";
 
@@ -64,14 +64,14 @@ export async function* endpoint(): AsyncGenerator<Row> {
       against,
       unit: "ms",
       pairs: runs.map(([a, b]) => [a.firstTokenMs.p50, b.firstTokenMs.p50]),
-      target: atMost(1.05),
+      target: ratioAtMost(1.05),
     };
     yield {
       what: `throughput ${what}`,
       against,
       unit: "tokens/s",
       pairs: runs.map(([a, b]) => [a.tokensPerSecond, b.tokensPerSecond]),
-      target: atLeast(0.95),
+      target: ratioAtLeast(0.95),
     };
   }
   const idle = await memoryMiB(small, 0);

@@ -4,7 +4,7 @@ import { parseAllDocuments } from "yaml";
 import type { KubernetesObject } from "../../components/program/render.ts";
 import { measure } from "../../operations/measure.ts";
 import { run, SandboxError } from "../sandbox/tools/process.ts";
-import { atMost, inPairs, milliseconds, noTarget, type Row } from "./compare.ts";
+import { ratioAtMost, inPairs, milliseconds, noTarget, type Row } from "./compare.ts";
 import { createStack, endpointOf, mockerGraph, type Stack, unasked } from "./stack.ts";
 
 async function firstAnswerOf(stack: Stack): Promise<void> {
@@ -53,7 +53,7 @@ export async function* up(): AsyncGenerator<Row> {
     ...row,
     what: "`pulumi up` of `dev` to the first answer",
     pairs: runs.map(([a, b]) => [a.answered, b.answered]),
-    target: atMost(1.3),
+    target: ratioAtMost(1.3),
   };
   yield {
     ...row,

@@ -1,10 +1,10 @@
 // What a client sees: the cost of the proxy, and the gain of KV routing.
-import { type Load, measure, type Measurement, randomText } from "../../operations/measure.ts";
+import { type Benchmark, measure, type Measurement, randomText } from "../../operations/measure.ts";
 import { SandboxError } from "../sandbox/tools/process.ts";
-import { atLeast, atMost, inPairs, type Row } from "./compare.ts";
+import { ratioAtLeast, ratioAtMost, inPairs, type Row } from "./compare.ts";
 import { createStack, endpointOf, mockerGraph, unasked } from "./stack.ts";
 
-export async function flawless(load: Omit<Load, "model">): Promise<Measurement> {
+export async function flawless(load: Omit<Benchmark, "model">): Promise<Measurement> {
   const result = await measure({ ...load, model: mockerGraph.model });
   if (result.firstFailure) throw new SandboxError(`A request failed: ${result.firstFailure}`);
   return result;
@@ -27,8 +27,8 @@ export async function* proxy(): AsyncGenerator<Row> {
     unit,
     pairs: runs.map(([a, b]): [number, number] => [figure(a), figure(b)]),
   });
-  yield { ...row("first-token time", "ms", (run) => run.firstTokenMs.p50), target: atMost(1.05) };
-  yield { ...row("throughput", "tokens/s", (run) => run.tokensPerSecond), target: atLeast(0.95) };
+  yield { ...row("first-token time", "ms", (run) => run.firstTokenMs.p50), target: ratioAtMost(1.05) };
+  yield { ...row("throughput", "tokens/s", (run) => run.tokensPerSecond), target: ratioAtLeast(0.95) };
   await stack.pulumi("destroy", ...unasked);
 }
 
@@ -49,7 +49,7 @@ export async function* router(): AsyncGenerator<Row> {
     against: "`round-robin`",
     unit: "ms",
     pairs: await inPairs(5, followUps("kv"), followUps("plain")),
-    target: atMost(0.8),
+    target: ratioAtMost(0.8),
   };
   await stack.pulumi("destroy", ...unasked);
 }

@@ -1,6 +1,6 @@
 import { Command, Option } from "commander";
 import { checkRequirements } from "./requirements.ts";
-import { exec, finish, start, stop } from "./sandbox.ts";
+import { runInSandbox, finish, start, stop } from "./sandbox.ts";
 import { setUpToolchain } from "./toolchain.ts";
 import { main } from "./tools/process.ts";
 
@@ -13,7 +13,7 @@ interface Named {
 
 async function runOnce({ name, ...features }: Named, command: string[]): Promise<number> {
   await start(name, { tethered: true, ...features });
-  return finish(name, await exec(name, command));
+  return finish(name, await runInSandbox(name, command));
 }
 
 const program = new Command("sandbox").description("A local Kubernetes cluster and Pulumi, with no Docker.");
@@ -42,7 +42,7 @@ command("exec <command...>", "run a command in a sandbox").action((words: string
   main(() => {
     // Ctrl-C reaches the command too, which decides what it means.
     process.on("SIGINT", () => {});
-    return exec(name, words);
+    return runInSandbox(name, words);
   }),
 );
 command("run <command...>", "start a sandbox, run a command in it, and stop it", `run-${process.pid}`)

@@ -1,11 +1,11 @@
 import { Command, Option } from "commander";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { demoConfig, engines, stack, type Engine } from "./demo/config.ts";
+import { demoConfig, demoEngines, stack, type DemoEngine } from "./demo/config.ts";
 import { timed } from "./demo/steps.ts";
 import { createProject } from "./project.ts";
 import { installedPulumi } from "./pulumi.ts";
-import { exec, finish, start } from "./sandbox.ts";
+import { runInSandbox, finish, start } from "./sandbox.ts";
 import { stateDirectory } from "./state.ts";
 import { toolsRoot } from "./tools/cache.ts";
 import { main } from "./tools/process.ts";
@@ -13,9 +13,9 @@ import { main } from "./tools/process.ts";
 const { keep, engine } = new Command("demo")
   .description("Deploy the dev stack on a local cluster, ask it a question, and remove it all.")
   .option("--keep", "leave it running", false)
-  .addOption(new Option("--engine <engine>", "vllm is the real engine, on CPU").choices(engines).default("mocker"))
+  .addOption(new Option("--engine <engine>", "vllm is the real engine, on CPU").choices(demoEngines).default("mocker"))
   .parse()
-  .opts<{ keep: boolean; engine: Engine }>();
+  .opts<{ keep: boolean; engine: DemoEngine }>();
 
 const name = keep ? "demo" : `demo-${process.pid}`;
 
@@ -39,7 +39,7 @@ await main(async () => {
   );
   const project = createProject(stack, { config: demoConfig(engine), parent: stateDirectory(name) });
   const tour = [process.execPath, join(import.meta.dirname, "demo/tour.ts"), engine, keep ? "keep" : "destroy"];
-  const code = await exec(name, tour, project);
+  const code = await runInSandbox(name, tour, project);
 
   if (!keep) return finish(name, code);
   console.log(`\nThe sandbox is still running. Stop it with:\n  npm run sandbox -- stop --name ${name}`);

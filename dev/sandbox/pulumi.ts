@@ -6,7 +6,7 @@ import { cachedTool, toolsRoot } from "./tools/cache.ts";
 import { goModule, goProgram } from "./tools/go.ts";
 import { findOnPath, runOnline } from "./tools/process.ts";
 
-export interface Plugin {
+export interface PulumiPlugin {
   kind: "resource" | "language";
   name: string;
   version: string;
@@ -27,7 +27,7 @@ export function installedPulumi(): string | undefined {
 }
 
 /** The provider that matches the npm SDK: the user's copy, or one that their Pulumi downloads for us. */
-export async function officialPlugin(pulumi: string, name: string): Promise<Plugin> {
+export async function officialPlugin(pulumi: string, name: string): Promise<PulumiPlugin> {
   const version = sdkVersion(name);
   const folder = `plugins/resource-${name}-v${version}`;
   let home = process.env.PULUMI_HOME ?? join(homedir(), ".pulumi");
@@ -39,7 +39,7 @@ export async function officialPlugin(pulumi: string, name: string): Promise<Plug
   return { kind: "resource", name, version, folder: join(home, folder) };
 }
 
-async function builtPlugin(module: string, kind: Plugin["kind"], name: string, version: string): Promise<Plugin> {
+async function builtPlugin(module: string, kind: PulumiPlugin["kind"], name: string, version: string): Promise<PulumiPlugin> {
   const program = `pulumi-${kind}-${name}`;
   const variables = { "main.version": version };
   const folder = await goProgram({ name: program, module: goModule(module), package: `./${program}`, variables });
@@ -47,7 +47,7 @@ async function builtPlugin(module: string, kind: Plugin["kind"], name: string, v
 }
 
 /** The folder with `pulumi`, and the plugins that it needs for Node, Kubernetes and random passwords. */
-export async function pulumiTools(): Promise<{ cli: string; plugins: Plugin[] }> {
+export async function pulumiTools(): Promise<{ cli: string; plugins: PulumiPlugin[] }> {
   const installed = installedPulumi();
   if (installed) {
     const plugins = await Promise.all(["kubernetes", "random"].map((name) => officialPlugin(installed, name)));
@@ -68,7 +68,7 @@ export async function pulumiTools(): Promise<{ cli: string; plugins: Plugin[] }>
 }
 
 /** Puts a plugin where Pulumi would have installed it. One found on PATH earns a warning in every run. */
-export function linkPlugin(pulumiHome: string, { kind, name, version, folder }: Plugin): void {
+export function linkPlugin(pulumiHome: string, { kind, name, version, folder }: PulumiPlugin): void {
   const program = `pulumi-${kind}-${name}`;
   const link = join(pulumiHome, `plugins/${kind}-${name}-v${version}`, program);
   mkdirSync(dirname(link), { recursive: true });

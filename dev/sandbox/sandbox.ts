@@ -126,7 +126,7 @@ export async function finish(name: string, code: number): Promise<number> {
 }
 
 /** Runs a command in a sandbox's network, with its tools and credentials, and returns the exit code. */
-export async function exec(name: string, command: string[], cwd?: string): Promise<number> {
+export async function runInSandbox(name: string, command: string[], cwd?: string): Promise<number> {
   const state = stateDirectory(name);
   if (!isRunning(name) || !existsSync(join(state, "environment.json"))) {
     throw new SandboxError(

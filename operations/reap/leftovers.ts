@@ -6,9 +6,9 @@ import { UserError } from "../../settings/user-error.ts";
 import type { Resource } from "./backend.ts";
 
 /** Runs the AWS CLI, and gives its standard output. */
-export type Aws = (...args: string[]) => Promise<string>;
+export type AwsCli = (...args: string[]) => Promise<string>;
 
-export const awsCli: Aws = (...args) =>
+export const awsCli: AwsCli = (...args) =>
   promisify(execFile)("aws", args, { maxBuffer: 2 ** 30 }).then(
     ({ stdout }) => stdout,
     ({ code, stderr }: { code?: string; stderr?: string }) => {
@@ -33,7 +33,7 @@ export const placesOf = (resources: Resource[]): Places =>
     });
 
 /** The ARNs of what still has the stack's tag. */
-export async function leftovers(aws: Aws, places: Places): Promise<string[]> {
+export async function leftovers(aws: AwsCli, places: Places): Promise<string[]> {
   const found: string[] = [];
   for (const { region, profile, tag } of places) {
     const filters = JSON.stringify([{ Key: stackTag, Values: [tag] }]);

@@ -1,10 +1,10 @@
 import { type Backend, Locked, type Resource } from "./backend.ts";
-import { type Aws, leftovers, lingers, type Places, placesOf, placesSchema } from "./leftovers.ts";
+import { type AwsCli, leftovers, lingers, type Places, placesOf, placesSchema } from "./leftovers.ts";
 import { judge } from "./verdict.ts";
 
 export interface Reaper {
   backend: Backend;
-  aws: Aws;
+  aws: AwsCli;
   now(): number;
   wait(seconds: number): Promise<unknown>;
   say(line: string): void;

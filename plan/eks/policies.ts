@@ -12,7 +12,7 @@ export interface Policy {
   Statement: Statement[];
 }
 
-export const policyOf = (...Statement: Statement[]): Policy => ({ Version: "2012-10-17", Statement });
+export const iamPolicy = (...Statement: Statement[]): Policy => ({ Version: "2012-10-17", Statement });
 
 /** `actions` are one service's, with spaces between them. */
 export const allow = (
@@ -39,7 +39,7 @@ export const managedPolicyArn = (name: string): string => `arn:aws:iam::aws:poli
 
 /** Enough for a preview, a refresh, and a `tandem reap` that only lists. It changes nothing. */
 export const readPolicy = (): Policy =>
-  policyOf(
+  iamPolicy(
     allow("ec2", "Describe* GetTransitGatewayRouteTableAssociations GetTransitGatewayRouteTablePropagations"),
     // The provider asks this of every image that it looks up, as it does a pool's `ami`.
     allow("ec2", "GetInstanceUefiData"),
@@ -55,7 +55,7 @@ export const readPolicy = (): Policy =>
 export function deployPolicy(clusters = ["tandem"]): Policy {
   const roles = clusters.map((name) => `arn:aws:iam::*:role/${name}-*`);
   const attachable = [...new Set(Object.values(managedPolicies).flat())].map(managedPolicyArn);
-  return policyOf(
+  return iamPolicy(
     ...readPolicy().Statement,
     allow(
       "ec2",

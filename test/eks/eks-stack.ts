@@ -1,6 +1,6 @@
 // A stack that creates its cluster in the sandbox's AWS, and what must hold of every such stack.
 import assert from "node:assert/strict";
-import type { Aws } from "../../dev/sandbox/aws/index.ts";
+import type { AwsEmulator } from "../../dev/sandbox/aws/index.ts";
 import { deployPolicy } from "../../plan/eks/policies.ts";
 import { attempt, LiveStack, succeed } from "../support/live-stack.ts";
 import { assertAllowed } from "./calls.ts";
@@ -119,7 +119,7 @@ export class EksStack extends LiveStack {
   }
 
   /** Also that the deploy policy would have allowed its whole life. */
-  async assertGone(account: Aws, others: string[] = []): Promise<void> {
+  async assertGone(account: AwsEmulator, others: string[] = []): Promise<void> {
     assert.deepEqual(await account.inventory(), others);
     // The simulated cluster outlives its account, and so does the empty namespace.
     assert.equal(await this.kubectl("get", "deployments,statefulsets,services,secrets,jobs", "--output=name"), "");

@@ -3,7 +3,7 @@ import { readdirSync } from "node:fs";
 import { test } from "node:test";
 import * as fc from "fast-check";
 import { summarize } from "../../cli/diff.ts";
-import { code, fenced, label } from "../../cli/diff/escape.ts";
+import { code, fenced, mermaidLabel } from "../../cli/diff/escape.ts";
 import { recordedPlan, recordOf } from "../../plan/diff/record.ts";
 import { shownSettings } from "../../plan/diff/settings.ts";
 import { summaryOf } from "../../plan/diff/summary.ts";
@@ -209,7 +209,7 @@ test("any text stays text in a table, a diagram and a fence", async () => {
   await fc.assert(
     fc.property(text, (each) => {
       assert.match(code(each), /^(`[^`|\n]+`|<code>([a-z \d./-]|&#\d+;)*<\/code>)$/);
-      assert.match(label(each), /^"([a-z \d./-]|#\d+;)*"$/);
+      assert.match(mermaidLabel(each), /^"([a-z \d./-]|#\d+;)*"$/);
       const [fence = ""] = /^`+/.exec(fenced("text", each)) ?? [];
       assert.ok(fence.length >= 3 && !each.includes(fence));
     }),

@@ -30,7 +30,7 @@ export interface Call {
   byCli: boolean;
 }
 
-export interface Aws {
+export interface AwsEmulator {
   /** One line for each thing that the account has gained. */
   inventory(): Promise<string[]>;
   offer(changes: Partial<Catalog>): Promise<unknown>;
@@ -55,7 +55,7 @@ ${real} >/dev/null && ${shellLine("printf", "%s", JSON.stringify(credential))}
 }
 
 /** Starts moto, and points this process's environment, and so its children, at it and at nothing else. */
-export async function startAws(): Promise<Aws> {
+export async function startAws(): Promise<AwsEmulator> {
   const sandbox = currentSandbox();
   if (readlinkSync("/proc/self/ns/net") !== readlinkSync(clusterNamespace(sandbox, "net")))
     throw new SandboxError("The AWS tools run only in a sandbox's own network, which has no route out.");

@@ -4,8 +4,8 @@ import { model } from "../model.ts";
 
 export const stack = "dev";
 export const graphName = "chat";
-export const engines = ["mocker", "vllm"] as const;
-export type Engine = (typeof engines)[number];
+export const demoEngines = ["mocker", "vllm"] as const;
+export type DemoEngine = (typeof demoEngines)[number];
 
 /** Real vLLM, small enough that a prefill and a decode worker share two cores. */
 export const vllmGraph = {
@@ -22,7 +22,7 @@ export const vllmGraph = {
 };
 
 /** The stack's config file. The mocker needs none of its own: a project's `dev` runs it. */
-export function demoConfig(engine: Engine): string | undefined {
+export function demoConfig(engine: DemoEngine): string | undefined {
   if (engine === "mocker") return undefined;
   const pools = { cpu: { accelerator: "cpu" } };
   return stringify({ config: { "tandem:pools": pools, "tandem:graphs": { [graphName]: vllmGraph } } });

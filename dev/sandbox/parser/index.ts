@@ -9,7 +9,7 @@ export interface CommandLine {
   env: Record<string, string>;
 }
 
-export type Verdict = { accepted: true } | { accepted: false; refusal: string };
+export type ParserVerdict = { accepted: true } | { accepted: false; refusal: string };
 
 /** Runs one of this folder's scripts on a list of questions. The import is the slow part. */
 export async function askPython<Answer>(environment: string, script: string, questions: unknown[]): Promise<Answer[]> {
@@ -27,7 +27,7 @@ export async function askPython<Answer>(environment: string, script: string, que
 export async function parseCommandLines(
   lines: CommandLine[],
   dynamo: string = workerImagePins.dynamo,
-): Promise<Verdict[]> {
+): Promise<ParserVerdict[]> {
   const questions = lines.map(({ command, env }) => ({ command, env }));
   const refusals = await askPython<string | null>(await parserEnvironment(dynamo), "parse.py", questions);
   return refusals.map((refusal) => (refusal === null ? { accepted: true } : { accepted: false, refusal }));
