@@ -1,5 +1,5 @@
 // A graph's estimated speed and cost, as `plan` and `bench` print them.
-import type { Estimate, Load } from "../plan/suggest/estimate.ts";
+import type { Estimate, RequestLoad } from "../plan/suggest/estimate.ts";
 import type { GraphShape } from "../plan/types/graphs.ts";
 import type { PoolPlan } from "../plan/types/pools.ts";
 import { grouped, plural } from "../plan/words.ts";
@@ -23,7 +23,7 @@ export function estimateJson(estimate: Estimate | string): object | null {
 export const borrowedConstants = ({ accelerator: { title, efficiencyOf } }: PoolPlan): string[] =>
   efficiencyOf ? [`No run of ${title} is published, so it is taken to be as efficient as ${efficiencyOf}.`] : [];
 
-export function estimateText({ roles }: GraphShape, load: Load, estimate: Estimate | string): string {
+export function estimateText({ roles }: GraphShape, load: RequestLoad, estimate: Estimate | string): string {
   if (typeof estimate === "string") return `There is no estimate of speed, as ${estimate}.`;
   const { outputTokensPerSecond, firstTokenMs, msPerToken, usdPerMillionTokens: usd } = estimate;
   return [

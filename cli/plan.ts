@@ -2,7 +2,7 @@ import { Command } from "commander";
 import { planStack } from "../plan/index.ts";
 import { fullestNode, nodeMemoryGiB, podMemoryGiB } from "../plan/pools/host-memory.ts";
 import { cardRangeOf } from "../plan/scaling/cost.ts";
-import { estimateOf, type Load } from "../plan/suggest/estimate.ts";
+import { estimateOf, type RequestLoad } from "../plan/suggest/estimate.ts";
 import { usualLengths } from "../plan/suggest/speed.ts";
 import type { GraphPlan, RolePlan } from "../plan/types/graphs.ts";
 import type { Plan } from "../plan/types/stack.ts";
@@ -24,7 +24,7 @@ const roleJson = (graph: GraphPlan, role: RolePlan, { memory } = role) => ({
 });
 
 /** The plan for programs. Fields are only ever added to it. */
-export function planJson(plan: Plan, load?: Load): object {
+export function planJson(plan: Plan, load?: RequestLoad): object {
   const { ok, findings, graphs, pools, cost } = plan;
   return {
     ok,
@@ -57,7 +57,7 @@ export function planJson(plan: Plan, load?: Load): object {
   };
 }
 
-const usual: Load = { ...usualLengths, concurrency: 8 };
+const usual: RequestLoad = { ...usualLengths, concurrency: 8 };
 
 export const command = new Command("plan")
   .description("show a stack's graphs, cards, memory, cost and findings")
@@ -66,7 +66,7 @@ export const command = new Command("plan")
   .option("--prompt <tokens>", `estimate speed and cost for prompts this long (default: ${usual.prompt})`, positive)
   .option("--answer <tokens>", `the same, for answers this long (default: ${usual.answer})`, positive)
   .option("--concurrency <count>", `the same, for this many requests at once (default: ${usual.concurrency})`, positive)
-  .action((file: string, { json, ...given }: Partial<Load> & { json?: boolean }) => {
+  .action((file: string, { json, ...given }: Partial<RequestLoad> & { json?: boolean }) => {
     const load = Object.keys(given).length > 0 ? { ...usual, ...given } : undefined;
     const plan = planStack(loadFile(file));
     const { FORCE_COLOR: forced, NO_COLOR: never } = process.env;

@@ -17,7 +17,7 @@ import { wrap } from "./plan-text/layout.ts";
 import { stackYaml } from "./stack-yaml.ts";
 import { method, reason, verdict } from "./suggest-text.ts";
 
-export interface Question extends Traffic, Precision {
+export interface Requirements extends Traffic, Precision {
   accelerator: string;
   nodes: number;
   cardsPerNode?: number;
@@ -43,7 +43,7 @@ function refusalOf({ path, message }: Finding): UserError {
 /** Reads the question as a stack, so that it gets a stack's checks, defaults and pinned models. */
 function understand(
   model: string,
-  { accelerator, nodes, cardsPerNode, memoryGib, rdma, modelConfig, quantization, kvCacheDtype }: Question,
+  { accelerator, nodes, cardsPerNode, memoryGib, rdma, modelConfig, quantization, kvCacheDtype }: Requirements,
 ): [GraphPlan, PoolPlan] {
   const pools = {
     asked: { accelerator, nodes, selector: {}, cardsPerNode, memoryGiB: memoryGib, rdma: rdma ? {} : undefined },
@@ -87,7 +87,7 @@ const comment = (text: string) => wrap(printable(text), "# ").join("\n");
 const cardsOf = (pool: PoolPlan) => plural(pool.cards, `${pool.accelerator.title} card`);
 
 /** The shapes, best first; or an error that says what to change. */
-function answer(id: string, question: Question) {
+function answer(id: string, question: Requirements) {
   const [graph, pool] = understand(id, question);
   const { model } = graph;
   const card = cardOf(pool);
@@ -127,7 +127,7 @@ function answer(id: string, question: Question) {
 }
 
 /** The shapes for programs. Fields are only ever added. */
-export function suggestJson(id: string, question: Question) {
+export function suggestJson(id: string, question: Requirements) {
   const { pool, best, rest } = answer(id, question);
   const figure = (value: number | undefined) => (value === undefined ? null : Number(value.toPrecision(5)));
   return {
@@ -142,7 +142,7 @@ export function suggestJson(id: string, question: Question) {
 }
 
 /** A YAML stream of stack files, best first, with the reasons as comments. */
-export function suggest(id: string, question: Question): string {
+export function suggest(id: string, question: Requirements): string {
   const { graph, pool, model, best, rest } = answer(id, question);
   const notes = {
     [`pools.${poolNameFor(pool.acceleratorName)}.nodes`]: "Your nodes' names.",
@@ -183,7 +183,7 @@ export const command = new Command("suggest")
   .option("--quantization <method>", "quantize the weights, as with fp8 (default: only where nothing else fits)")
   .addOption(new Option("--kv-cache-dtype <type>", "the type of the KV cache").choices(["auto", "fp8"]))
   .option("--json", "print every shape as JSON")
-  .action((model: string, { json, ...question }: Question & { json?: boolean }) => {
+  .action((model: string, { json, ...question }: Requirements & { json?: boolean }) => {
     process.stdout.write(
       json ? `${JSON.stringify(suggestJson(model, question), null, 2)}\n` : suggest(model, question),
     );

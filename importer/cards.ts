@@ -6,7 +6,7 @@ import { engines } from "../plan/engines/index.ts";
 import { groupFlags } from "./flags.ts";
 import type { Manifest } from "./manifests.ts";
 import type { Service } from "./services.ts";
-import type { Cards, Source } from "./types.ts";
+import type { Cards, ParsedService } from "./types.ts";
 
 export const isCardResource = (name: string): boolean =>
   /^(nvidia\.com\/(gpu$|mig-)|amd\.com\/gpu$|habana\.ai\/gaudi$|gpu\.intel\.com\/(xe|i915)$)/.test(name);
@@ -18,7 +18,7 @@ const claimTemplate = z.object({
   }),
 });
 
-export function cardsOf({ main, pod }: Service, manifests: Manifest[]): Cards {
+export function requestedCards({ main, pod }: Service, manifests: Manifest[]): Cards {
   const amounts = { ...main.resources.requests, ...main.resources.limits };
   const resource = Object.keys(amounts).find(isCardResource);
   if (resource) {
@@ -43,12 +43,12 @@ export function cardsOf({ main, pod }: Service, manifests: Manifest[]): Cards {
 }
 
 /** A manifest names at most the family of its cards, so this is a guess that the user is told of. */
-export function likelyAccelerator(sources: Source[]): AcceleratorName {
+export function likelyAccelerator(sources: ParsedService[]): AcceleratorName {
   const { family, resource } = sources.find(({ cards }) => cards.family)?.cards ?? {};
   if (resource === accelerators.max1550.resource) return "max1550";
   if (family === "cpu") return "cpu";
   // Gaudi runs neither every engine nor a model in stages.
-  const needsXpu = ({ program: { module, args } }: Source) =>
+  const needsXpu = ({ program: { module, args } }: ParsedService) =>
     engines.some(
       ({ imported, families }) => imported && module?.startsWith(imported.module) && !families.includes("gaudi"),
     ) || groupFlags(args).some(({ name, value }) => name === "--pipeline-parallel-size" && value !== "1");

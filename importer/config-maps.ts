@@ -7,7 +7,7 @@ import { isTree, type Tree } from "../settings/merge.ts";
 import { UserError } from "../settings/user-error.ts";
 import { engineOf } from "./kinds.ts";
 import type { Manifest } from "./manifests.ts";
-import type { Program } from "./program.ts";
+import type { ServiceProgram } from "./program.ts";
 import type { Service } from "./services.ts";
 
 const renamed = z.array(z.object({ key: z.string(), path: z.string() }));
@@ -58,7 +58,7 @@ function argsOf([key, value]: [string, unknown]): string[] {
 }
 
 /** Puts the file's flags before the others, which win. A mount that nothing else names goes with the file. */
-export function withConfigFile(program: Program, service: Service, manifests: Manifest[]): Program {
+export function withConfigFile(program: ServiceProgram, service: Service, manifests: Manifest[]): ServiceProgram {
   const at = engineOf({ program }) ? program.args.indexOf("--config") : -1;
   const path = program.args[at + 1];
   if (at < 0 || !path) return program;

@@ -21,10 +21,10 @@ import { foldParallelism } from "./parallel.ts";
 import { readPod } from "./pod.ts";
 import { cudaOnly } from "./services.ts";
 import { unknownMark } from "./shell.ts";
-import type { Member, Source, Target } from "./types.ts";
+import type { Member, ParsedService, StackDraft } from "./types.ts";
 
 /** The settings of one kind of pod, which lie in the graph's. */
-export interface Part {
+export interface ImportedRole {
   /** As the plan calls its workload. */
   role: string;
   /** From the graph. */
@@ -35,19 +35,19 @@ export interface Part {
 
 export interface Graph {
   settings: Tree;
-  parts: Part[];
+  parts: ImportedRole[];
 }
 
 export const engineIn = (graph: Tree): Engine => engines.find(({ name }) => name === graph.engine) ?? engineFor.default;
 
-function atLeastOne({ service: { replicas, note } }: Source): number {
+function atLeastOne({ service: { replicas, note } }: ParsedService): number {
   if (replicas === 0)
     note("It has no replicas, and gets one. To park the whole graph, set topology to 0A, or 0P0D with prefill.");
   return replicas || 1;
 }
 
 /** The settings of a member's pod. Those that the whole graph shares go to `graph`. */
-function settingsOf(member: Member, graph: Tree, target: Target): Tree {
+function settingsOf(member: Member, graph: Tree, target: StackDraft): Tree {
   const { service, program, custom } = member;
   const { note } = service;
   const environment = readEnv(member, target.stack);
@@ -65,7 +65,7 @@ function settingsOf(member: Member, graph: Tree, target: Target): Tree {
   return { ...own, ...readPod(member, environment.patch, graph, target) };
 }
 
-function workerParts(workers: Member[], graph: Tree, target: Target): Part[] {
+function workerParts(workers: Member[], graph: Tree, target: StackDraft): ImportedRole[] {
   const { family, title } = accelerators[target.accelerator];
   const native = target.image ? undefined : workers.find(({ retargeted }) => !retargeted);
   const read = workers.map((member) => {
@@ -86,7 +86,7 @@ function workerParts(workers: Member[], graph: Tree, target: Target): Part[] {
   });
   const split = read.some(({ role }) => role === "prefill");
   const counts: Partial<Record<RoleName, number>> = {};
-  const parts = new Map<RoleName, Part>();
+  const parts = new Map<RoleName, ImportedRole>();
   for (const { member, copies, flagged, settings, role: stated } of read) {
     // A worker is called decode in many a graph that has no prefill, and has no flag in many that have.
     const role = stated === "prefill" || stated === "encode" ? stated : split ? "decode" : "worker";
@@ -113,7 +113,7 @@ function workerParts(workers: Member[], graph: Tree, target: Target): Part[] {
   return roleNames.flatMap((role) => parts.get(role) ?? []);
 }
 
-function componentParts(members: Member[], graph: Tree, target: Target): Part[] {
+function componentParts(members: Member[], graph: Tree, target: StackDraft): ImportedRole[] {
   const taken = new Set(["frontend"]);
   const entry = graph.model ? undefined : members.find(({ service }) => service.type === "frontend");
   return members.map((member) => {
@@ -138,11 +138,11 @@ function componentParts(members: Member[], graph: Tree, target: Target): Part[] 
 }
 
 /** The model that the user's own programs load, which lets Dynamo's frontend and the gate do their work. */
-function modelOf(sources: Source[]): string | undefined {
+function modelOf(sources: ParsedService[]): string | undefined {
   return graphSchema.shape.model.safeParse(modelIn(sources.flatMap(({ program }) => program.args))).data;
 }
 
-function frontendPart(member: Member, workers: Part[], graph: Tree, target: Target): Part {
+function frontendPart(member: Member, workers: ImportedRole[], graph: Tree, target: StackDraft): ImportedRole {
   const { main, note } = member.service;
   const replicas = atLeastOne(member);
   const shared =
@@ -157,7 +157,7 @@ function frontendPart(member: Member, workers: Part[], graph: Tree, target: Targ
   return { role: "frontend", path: "frontend", settings, note };
 }
 
-export function importGraph(all: Source[], target: Target): Graph {
+export function importGraph(all: ParsedService[], target: StackDraft): Graph {
   if (all.some(({ program }) => program.module?.startsWith("trtllm"))) throw cudaOnly();
   const sources = all.filter((source) => {
     const why = needless(source);
@@ -179,8 +179,8 @@ export function importGraph(all: Source[], target: Target): Graph {
     );
   }
 
-  const computes = (source: Source) => source.cards.count !== 0 || engineOf(source) !== undefined;
-  const foreign = (source: Source) => !engine.simulated && computes(source) && source.cards.family !== family;
+  const computes = (source: ParsedService) => source.cards.count !== 0 || engineOf(source) !== undefined;
+  const foreign = (source: ParsedService) => !engine.simulated && computes(source) && source.cards.family !== family;
   const ownFrontend = sources.some((source) => source.service.type === "frontend" && !isFrontend(source));
   const model = custom && !ownFrontend ? modelOf(sources) : undefined;
   const frontend = !custom || model ? sources.find(isFrontend) : undefined;

@@ -6,7 +6,7 @@ import { UserError } from "../settings/user-error.ts";
 import * as v from "../settings/values.ts";
 import { engineOf } from "./kinds.ts";
 import type { Note } from "./notes.ts";
-import type { Member, Source, Target } from "./types.ts";
+import type { Member, ParsedService, StackDraft } from "./types.ts";
 
 /** An image as the manifest has it, if it has one. Manifests leave a tag for `envsubst` to fill in. */
 export function ownImage({ service: { main, note } }: Member): string | undefined {
@@ -17,7 +17,7 @@ export function ownImage({ service: { main, note } }: Member): string | undefine
 }
 
 /** Absent where the engine's default image will do. */
-export function imageOf(member: Member, { image, accelerator }: Target): string | undefined {
+export function imageOf(member: Member, { image, accelerator }: StackDraft): string | undefined {
   const { service, retargeted, custom } = member;
   const given = image ?? (retargeted ? undefined : ownImage(member));
   if (given) return given;
@@ -35,7 +35,7 @@ export function imageOf(member: Member, { image, accelerator }: Target): string 
 }
 
 /** The `dynamo` setting, where the workers' tag does not give it. */
-export function dynamoOf(image: string, sources: Source[], note?: Note): string | undefined {
+export function dynamoOf(image: string, sources: ParsedService[], note?: Note): string | undefined {
   const stated = sources.find(({ service }) => service.dynamo && service.main.image === image)?.service.dynamo;
   if (stated || versionInTag(image)) return stated;
   const beside = sources.map(({ service }) => versionInTag(service.main.image ?? "")).find(Boolean);

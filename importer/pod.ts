@@ -9,7 +9,7 @@ import { engineOf } from "./kinds.ts";
 import { readMetadata } from "./metadata.ts";
 import { leaveOut, saysNothing, share } from "./notes.ts";
 import type { Service } from "./services.ts";
-import type { Member, Target } from "./types.ts";
+import type { Member, StackDraft } from "./types.ts";
 
 const mentionsNvidia = (value: unknown) => /nvidia/i.test(JSON.stringify(value) ?? "");
 const meaningful = (fields: Tree): Tree =>
@@ -53,7 +53,7 @@ function resourcesOf({ service }: Member, worker: boolean): Tree {
 }
 
 /** Claims, host folders and ConfigMaps become the stack's cache or the graph's mounts. The rest is returned. */
-function readVolumes({ service: { main, pod, note }, program }: Member, graph: Tree, { stack }: Target) {
+function readVolumes({ service: { main, pod, note }, program }: Member, graph: Tree, { stack }: StackDraft) {
   const hubFolders = main.env.flatMap(({ name, value }) => (hubFolder.test(name) && value ? value : []));
   const volumeMounts = main.volumeMounts.filter(({ name, mountPath, subPath }) => {
     const volume = pod.volumes.find((each) => each.name === name);
@@ -97,7 +97,7 @@ function readVolumes({ service: { main, pod, note }, program }: Member, graph: T
 function readPlacement(
   { service: { pod, note }, retargeted }: Member,
   holdsCards: boolean,
-  { stack, pool }: Target,
+  { stack, pool }: StackDraft,
 ): void {
   const { nodeSelector, tolerations, runtimeClassName, affinity } = pod;
   if (retargeted)
@@ -115,7 +115,7 @@ function readPlacement(
 }
 
 /** `patch` is what the environment adds to the main container. */
-export function readPod(member: Member, patch: Tree, graph: Tree, target: Target): Tree {
+export function readPod(member: Member, patch: Tree, graph: Tree, target: StackDraft): Tree {
   const { service, custom, cards, program, retargeted } = member;
   const { note } = service;
   const { name, image, imagePullPolicy, command, args, env, envFrom, resources, volumeMounts, ...container } =

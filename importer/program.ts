@@ -9,7 +9,7 @@ import { type Lookup, readScript, type Script, unknownMark } from "./shell.ts";
 const workerModules = engines.flatMap(({ imported }) => imported?.module ?? []);
 const startsEngine = new RegExp(`-m\\s+dynamo\\.(${workerModules.join("|")})\\b`);
 
-export interface Program {
+export interface ServiceProgram {
   /** What follows `python3 -m dynamo.`, where it runs such a module. */
   module?: string;
   /** The module's arguments, or else all the words of the last command. */
@@ -42,7 +42,7 @@ function commandLine({ type, main: { command, args } }: Service): string[] {
   return args.length > 0 ? ["/bin/sh", "-c", ...args] : [];
 }
 
-export function programOf(service: Service): Program {
+export function programOf(service: Service): ServiceProgram {
   const inlined = new Set<string>();
   const values = new Map<string, string>();
   const lookup: Lookup = (name) => (values.has(name) ? inlined.add(name) && values.get(name) : undefined);

@@ -3,20 +3,20 @@ import { basename } from "node:path";
 import { modelIn } from "./flags.ts";
 import { engineOf, isFrontend, needless } from "./kinds.ts";
 import type { Notes } from "./notes.ts";
-import type { Source } from "./types.ts";
+import type { ParsedService } from "./types.ts";
 
 export interface Group {
   name: string;
   namespace?: string;
-  sources: Source[];
+  sources: ParsedService[];
 }
 
 const workersOf = ({ sources }: Group) => sources.filter((source) => engineOf(source) && !needless(source));
-const prefills = ({ service, program }: Source) =>
+const prefills = ({ service, program }: ParsedService) =>
   service.type === "prefill" || /--is-prefill-worker|--disaggregation-mode[ =]prefill/.test(program.args.join(" "));
 
 /** The engine and the model, where a worker names one. */
-function served(worker: Source | undefined): string | undefined {
+function served(worker: ParsedService | undefined): string | undefined {
   const model = worker && modelIn(worker.program.args);
   return model && `${engineOf(worker)?.name} ${model}`;
 }

@@ -3,14 +3,14 @@ import * as z from "zod";
 import { engines } from "../plan/engines/index.ts";
 import { groupFlags } from "./flags.ts";
 import { leaveOut } from "./notes.ts";
-import { type Program, programOf } from "./program.ts";
+import { type ServiceProgram, programOf } from "./program.ts";
 import { container, type Service } from "./services.ts";
 
 const lineOf = ({ command, args }: Service["main"]) => [...command, ...args].join(" ");
 const linksThem = /^--(host|(grpc-)?port|\w+-endpoint)$/;
 
 /** Makes the server the service's main container, and returns its flags as those of Dynamo's own worker. */
-export function withoutSidecar(service: Service): Program | undefined {
+export function withoutSidecar(service: Service): ServiceProgram | undefined {
   const { main: sidecar, pod, note } = service;
   const { module, server: startsServer } =
     engines

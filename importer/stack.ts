@@ -9,7 +9,7 @@ import type { Tree } from "../settings/merge.ts";
 import { poolSchema } from "../settings/pools/schema.ts";
 import { removeSecrets } from "../settings/secrets.ts";
 import { UserError } from "../settings/user-error.ts";
-import { cardsOf, likelyAccelerator } from "./cards.ts";
+import { requestedCards, likelyAccelerator } from "./cards.ts";
 import { resolveVariables, withConfigFile } from "./config-maps.ts";
 import { engineIn, type Graph, importGraph } from "./graph.ts";
 import type { Manifest } from "./manifests.ts";
@@ -22,7 +22,7 @@ import { regroup } from "./regroup.ts";
 import { type Service, servicesOf } from "./services.ts";
 import { withoutSidecar } from "./sidecar.ts";
 import { assemble, dropWritten, hoistShared, inOrder } from "./tidy.ts";
-import type { Source, Target } from "./types.ts";
+import type { ParsedService, StackDraft } from "./types.ts";
 
 export interface Options {
   accelerator?: AcceleratorName;
@@ -42,7 +42,7 @@ const planOf = (settings: Tree) => planStack(loadValues(settings, "import"));
 const usualCardsPerNode = 8;
 
 /** The fewest nodes that hold the graphs' workers. */
-function sizePool({ accelerator, pool }: Target, plan: () => Plan): void {
+function sizePool({ accelerator, pool }: StackDraft, plan: () => Plan): void {
   const roles = plan().graphs.flatMap((graph) => graph.roles);
   const cards = roles.reduce((sum, role) => sum + role.replicas * role.cardsPerReplica, 0);
   const largest = Math.max(1, ...roles.map((role) => Math.ceil(role.cardsPerReplica / role.nodesPerReplica)));
@@ -79,10 +79,10 @@ function widenToFit({ parts }: Graph, name: string, replan: () => Plan): void {
   replan();
 }
 
-function sourceOf(service: Service, manifests: Manifest[]): Source {
+function sourceOf(service: Service, manifests: Manifest[]): ParsedService {
   resolveVariables(service, manifests);
   const program = withConfigFile(withoutSidecar(service) ?? programOf(service), service, manifests);
-  return { service, program, cards: cardsOf(service, manifests) };
+  return { service, program, cards: requestedCards(service, manifests) };
 }
 
 export function importStack(manifests: Manifest[], options: Options, notes: Notes): Imported {
@@ -107,7 +107,7 @@ export function importStack(manifests: Manifest[], options: Options, notes: Note
     });
   });
   const accelerator = options.accelerator ?? likelyAccelerator(read.flatMap(({ sources }) => sources));
-  const target: Target = { accelerator, image: options.image, stack: {}, pool: { accelerator, nodes: 1 } };
+  const target: StackDraft = { accelerator, image: options.image, stack: {}, pool: { accelerator, nodes: 1 } };
   const names = new Set<string>();
   const graphs = regroup(read, notes).flatMap(({ name, namespace, sources }) =>
     attempt(name, (): [string, Graph] => {

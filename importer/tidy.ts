@@ -8,13 +8,13 @@ import { engineSettings } from "../settings/graphs/role.ts";
 import { graphSchema } from "../settings/graphs/schema.ts";
 import { isTree, type Tree } from "../settings/merge.ts";
 import { groupFlags } from "./flags.ts";
-import type { Graph, Part } from "./graph.ts";
+import type { Graph, ImportedRole } from "./graph.ts";
 import { share } from "./notes.ts";
 
-const flagsOf = ({ settings }: Part) => groupFlags((settings.args ?? []) as string[]);
+const flagsOf = ({ settings }: ImportedRole) => groupFlags((settings.args ?? []) as string[]);
 
 /** Variables such as the pod's address are in a patch, where they would replace Tandem's own unseen. */
-function dropWrittenReferences({ settings, note }: Part, written: NonNullable<Container["env"]>): void {
+function dropWrittenReferences({ settings, note }: ImportedRole, written: NonNullable<Container["env"]>): void {
   const pod = settings.pod as { containers?: Partial<Container>[] };
   const main = pod.containers?.find(({ name }) => name === "main");
   if (!main?.env) return;

@@ -1,6 +1,6 @@
 import type { AcceleratorName, Family } from "../catalog/accelerators.ts";
 import type { Tree } from "../settings/merge.ts";
-import type { Program } from "./program.ts";
+import type { ServiceProgram } from "./program.ts";
 import type { Service } from "./services.ts";
 
 export interface Cards {
@@ -12,13 +12,13 @@ export interface Cards {
   resource?: string;
 }
 
-export interface Source {
+export interface ParsedService {
   service: Service;
-  program: Program;
+  program: ServiceProgram;
   cards: Cards;
 }
 
-export interface Member extends Source {
+export interface Member extends ParsedService {
   /** It was written for other cards than the pool's, so its image and its tuning do not apply. */
   retargeted: boolean;
   /** It runs the user's own program. */
@@ -26,7 +26,7 @@ export interface Member extends Source {
 }
 
 /** What all the graphs of an import share, and add to. */
-export interface Target {
+export interface StackDraft {
   accelerator: AcceleratorName;
   image?: string;
   stack: Tree;

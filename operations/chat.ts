@@ -10,7 +10,7 @@ export interface Message {
   content: string;
 }
 
-export interface Question {
+export interface ChatRequest {
   api: TextApi;
   model: string;
   messages: Message[];
@@ -32,7 +32,7 @@ export function textApiOf({ gate }: GraphPlan): TextApi | undefined {
 /** Hands over the answer as it is written. Returns all of it, and whether a limit of tokens cut it short. */
 export async function ask(
   endpoint: Endpoint,
-  { api, model, messages, maxTokens }: Question,
+  { api, model, messages, maxTokens }: ChatRequest,
   write: (piece: string) => void,
 ): Promise<{ answer: string; isCut: boolean }> {
   const input = api === "chat" ? { messages } : { prompt: messages.at(-1)?.content };

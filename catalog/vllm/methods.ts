@@ -5,7 +5,7 @@ import type { Releases } from "./releases.ts";
 
 export type Dtype = "bfloat16" | "float16" | "float32";
 
-export interface Method extends Releases {
+export interface QuantizationMethod extends Releases {
   /** The types of activations that it takes. Default: both of 16 bits. */
   dtypes?: readonly Dtype[];
   /** The methods whose checkpoints it loads, besides its own. */
@@ -39,7 +39,7 @@ const modelopt = (quant_algo: string) => ({
   sideFile: { name: "hf_quant_config.json", usual: { quant_method: "modelopt", quant_algo } },
 });
 
-export const methods: Readonly<Record<string, Method>> = {
+export const methods: Readonly<Record<string, QuantizationMethod>> = {
   fp8: { makes: fp8, scalesCache: true },
   awq,
   awq_marlin: { ...awq, becomes: "awq" },

@@ -9,7 +9,8 @@ export const code = (text: string): string =>
   /^[\w .,/:@=+()-]+$/.test(text) ? `\`${text}\`` : `<code>${entities(text, "&#")}</code>`;
 
 /** A quoted Mermaid label of several lines. */
-export const mermaidLabel = (...lines: string[]): string => `"${lines.map((line) => entities(line, "#")).join("<br/>")}"`;
+export const mermaidLabel = (...lines: string[]): string =>
+  `"${lines.map((line) => entities(line, "#")).join("<br/>")}"`;
 
 export function fenced(language: string, text: string): string {
   const fence = "`".repeat(Math.max(2, ...(text.match(/`+/g) ?? []).map(({ length }) => length)) + 1);

@@ -1,4 +1,4 @@
-import { estimateOf, type Load } from "../../plan/suggest/estimate.ts";
+import { estimateOf, type RequestLoad } from "../../plan/suggest/estimate.ts";
 import type { GraphPlan } from "../../plan/types/graphs.ts";
 import type { Plan } from "../../plan/types/stack.ts";
 import { plural } from "../../plan/words.ts";
@@ -26,7 +26,7 @@ function verdict({ ok, findings }: Plan, paint: Paint): string {
 }
 
 /** The plan for people, in 80 columns. Findings come last, where the eye rests when the output has scrolled. */
-export function formatPlan(plan: Plan, colour: boolean, load?: Load): string {
+export function formatPlan(plan: Plan, colour: boolean, load?: RequestLoad): string {
   const paint = painter(colour);
   const estimate = (graph: GraphPlan) =>
     load ? ["", ...wrap(estimateText(graph, load, estimateOf(graph, plan.cost, load)), "  ")] : [];

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import type { AcceleratorName, Efficiency } from "../../catalog/accelerators.ts";
 import { planStack } from "../../plan/index.ts";
-import { type Load, sideOf, together, workerOf } from "../../plan/suggest/estimate.ts";
+import { type RequestLoad, sideOf, together, workerOf } from "../../plan/suggest/estimate.ts";
 import type { Worker } from "../../plan/suggest/speed.ts";
 import { loadValues } from "../../settings/load.ts";
 
@@ -15,7 +15,7 @@ const columns = {
 export interface Run {
   card: AcceleratorName;
   worker: Worker;
-  load: Load;
+  load: RequestLoad;
   measured: [keyof typeof columns, number][];
 }
 

@@ -39,7 +39,12 @@ export async function officialPlugin(pulumi: string, name: string): Promise<Pulu
   return { kind: "resource", name, version, folder: join(home, folder) };
 }
 
-async function builtPlugin(module: string, kind: PulumiPlugin["kind"], name: string, version: string): Promise<PulumiPlugin> {
+async function builtPlugin(
+  module: string,
+  kind: PulumiPlugin["kind"],
+  name: string,
+  version: string,
+): Promise<PulumiPlugin> {
   const program = `pulumi-${kind}-${name}`;
   const variables = { "main.version": version };
   const folder = await goProgram({ name: program, module: goModule(module), package: `./${program}`, variables });

@@ -11,9 +11,9 @@ import { remediesFor } from "./crashes.ts";
 import { poolRemarks } from "./nodes.ts";
 import { frontendRemarks, workerRemarks } from "./pods.ts";
 import { type PodFacts, probe } from "./probe.ts";
-import { error, type Remark, warning } from "./remark.ts";
+import { errorRemark, type Remark, warningRemark } from "./remark.ts";
 
-export interface Target {
+export interface CheckedStack {
   plan: Plan;
   /** The body at a path of the API, where there is one. */
   read(path: string): Promise<string | undefined>;
@@ -26,17 +26,17 @@ async function unlessRefused(what: string, ask: () => Promise<Remark[]>): Promis
     return await ask();
   } catch (failure) {
     if (!(failure instanceof UserError)) throw failure;
-    return [warning(`Could not check ${what}: ${failure.message.split("\n")[0]}`)];
+    return [warningRemark(`Could not check ${what}: ${failure.message.split("\n")[0]}`)];
   }
 }
 
-const list = async <Item>(target: Target, path: string) =>
+const list = async <Item>(target: CheckedStack, path: string) =>
   (JSON.parse((await target.read(path)) ?? "{}") as { items?: Item[] }).items ?? [];
 
 const levels = ["restricted", "baseline", "privileged"];
 
 /** Tandem labels a namespace of its own with the level that the pods need. */
-export async function checkNamespace(target: Target): Promise<Remark[]> {
+export async function checkNamespace(target: CheckedStack): Promise<Remark[]> {
   const { namespace, podSecurity, settings } = target.plan;
   if (!settings.existingNamespace) return [];
   return unlessRefused("it", async () => {
@@ -45,29 +45,31 @@ export async function checkNamespace(target: Target): Promise<Remark[]> {
     const level = metadata?.labels?.[key] ?? "privileged";
     const remedy = `Run: kubectl label --overwrite namespace ${namespace} ${key}=${podSecurity}`;
     return levels.indexOf(level) < levels.indexOf(podSecurity)
-      ? [error(`It admits only ${level} pods, and the stack's are ${podSecurity}. ${remedy}`)]
+      ? [errorRemark(`It admits only ${level} pods, and the stack's are ${podSecurity}. ${remedy}`)]
       : [];
   });
 }
 
-async function runtimeRemarks(target: Target, { name, settings: { runtimeClass } }: PoolPlan): Promise<Remark[]> {
+async function runtimeRemarks(target: CheckedStack, { name, settings: { runtimeClass } }: PoolPlan): Promise<Remark[]> {
   if (!runtimeClass || (await target.read(`/apis/node.k8s.io/v1/runtimeclasses/${runtimeClass}`))) return [];
-  return [error(`The cluster has no RuntimeClass ${runtimeClass}. Create it, or remove pools.${name}.runtimeClass.`)];
+  return [
+    errorRemark(`The cluster has no RuntimeClass ${runtimeClass}. Create it, or remove pools.${name}.runtimeClass.`),
+  ];
 }
 
 const multusApi = "/apis/k8s.cni.cncf.io/v1";
 
-async function networkRemarks(target: Target, { name, settings: { rdma } }: PoolPlan): Promise<Remark[]> {
+async function networkRemarks(target: CheckedStack, { name, settings: { rdma } }: PoolPlan): Promise<Remark[]> {
   const path = `pools.${name}.rdma.networks`;
   if (!rdma?.networks) return [];
   if (!(await target.read(multusApi)))
-    return [error(`The cluster has no Multus, so ${path} gives a pod no interface. Install Multus.`)];
+    return [errorRemark(`The cluster has no Multus, so ${path} gives a pod no interface. Install Multus.`)];
   const remarks = [];
   for (const network of rdma.networks) {
     const [own, namespace = target.plan.namespace] = network.split("/").reverse();
     if (!(await target.read(`${multusApi}/namespaces/${namespace}/network-attachment-definitions/${own}`)))
       remarks.push(
-        error(
+        errorRemark(
           `Namespace ${namespace} has no NetworkAttachmentDefinition ${own}. Create it, or write NAMESPACE/NAME in ${path}.`,
         ),
       );
@@ -75,7 +77,7 @@ async function networkRemarks(target: Target, { name, settings: { rdma } }: Pool
   return remarks;
 }
 
-export const checkPool = async (target: Target, pool: PoolPlan): Promise<Remark[]> => [
+export const checkPool = async (target: CheckedStack, pool: PoolPlan): Promise<Remark[]> => [
   ...(await unlessRefused("its nodes", async () => [
     ...poolRemarks(pool, target.plan, await list<V1Node>(target, "/api/v1/nodes")),
   ])),
@@ -84,7 +86,7 @@ export const checkPool = async (target: Target, pool: PoolPlan): Promise<Remark[
 ];
 
 async function podRemarks(
-  target: Target,
+  target: CheckedStack,
   graph: GraphPlan,
   { metadata = {}, spec, status = {} }: V1Pod,
 ): Promise<Remark[]> {
@@ -98,7 +100,7 @@ async function podRemarks(
       .read(`/api/v1/namespaces/${target.plan.namespace}/pods/${name}/log?${query}`)
       .catch(() => "");
     const remedies = remediesFor(`${JSON.stringify(status)}\n${log}`, (role ?? graph.roles[0])?.pool.name ?? "");
-    if (remedies.length > 0 || !main?.state?.running) return remedies.map(error);
+    if (remedies.length > 0 || !main?.state?.running) return remedies.map(errorRemark);
   }
   const printed = await target.exec(name, ["python3", "-c", probe, "/"]);
   const seen = JSON.parse(printed.trim().split("\n").at(-1) ?? "") as PodFacts;
@@ -107,14 +109,14 @@ async function podRemarks(
   const unjoined = annotations[networksAnnotation] && !annotations["k8s.v1.cni.cncf.io/network-status"];
   return [
     ...(unjoined
-      ? [error("Multus gave it no interface. Check that Multus runs on its node, then delete the pod.")]
+      ? [errorRemark("Multus gave it no interface. Check that Multus runs on its node, then delete the pod.")]
       : []),
     ...(role ? workerRemarks(facts, role, graph) : frontendRemarks(facts, graph)),
   ];
 }
 
 /** Asks one pod of each role on each node, and every pod that is not ready. */
-export async function checkPods(target: Target, graph: GraphPlan): Promise<Remark[]> {
+export async function checkPods(target: CheckedStack, graph: GraphPlan): Promise<Remark[]> {
   // These run no engine that Tandem knows, and may have no Python.
   if (graph.engine.simulated || graph.engine.userPrograms) return [];
   return unlessRefused("its pods", async () => {

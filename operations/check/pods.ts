@@ -7,7 +7,7 @@ import type { GraphPlan, RolePlan } from "../../plan/types/graphs.ts";
 import { atLeast, gaudiSoftwareOf, minorOf, withoutBuild } from "../../plan/versions.ts";
 import { gibibytes } from "../../plan/words.ts";
 import type { PodFacts } from "./probe.ts";
-import { error, type Remark, warning } from "./remark.ts";
+import { errorRemark, type Remark, warningRemark } from "./remark.ts";
 
 type Judge = (facts: PodFacts, role: RolePlan, graph: GraphPlan) => Iterable<Remark>;
 
@@ -15,9 +15,9 @@ const xpu: Judge = function* ({ foreignGpus, sharesHandles, versions }, { pool, 
   const startsOneCcl = cardsPerReplica > 1 || (versions.vllm && !atLeast(versions.vllm, xpuSkipsCollectivesSince));
   if (pool.accelerator.family !== "xpu" || !startsOneCcl || sharesHandles) return;
   if (!foreignGpus)
-    yield warning("It has no /dev/dri/by-path, which oneCCL needs. Run the node's GPU plugin with -bypath=all.");
+    yield warningRemark("It has no /dev/dri/by-path, which oneCCL needs. Run the node's GPU plugin with -bypath=all.");
   else if (foreignGpus.length > 0)
-    yield warning(
+    yield warningRemark(
       `It sees GPUs that are not its own (${foreignGpus.join(", ")}), at which oneCCL stops. Set pools.${pool.name}.otherGpus: true.`,
     );
 };
@@ -35,15 +35,15 @@ const gaudi: Judge = function* ({ gaudiDriver, otherInterfaces, env }, role, gra
   const driver = withoutBuild(gaudiDriver);
   const inImage = gaudiSoftwareOf(role.image, isVllmWorker(graph.engine) ? graph.dynamo?.version : undefined);
   if (driver && inImage && driver !== inImage)
-    yield warning(
+    yield warningRemark(
       `Its node has Gaudi driver ${driver}, and its image is built on ${inImage}. Update the node, or use an image for ${driver}.`,
     );
   if (otherInterfaces.length > 0 && !settings.scaleOutPorts)
-    yield warning(
+    yield warningRemark(
       `Its cards' external ports are up (${otherInterfaces.join(", ")}), which a download step would take from the next worker. Set pools.${name}.scaleOutPorts: true.`,
     );
   if ((movesKv(graph, role) || role.settings.kvOffloadGiB) && defragments(env))
-    yield error(
+    yield errorRemark(
       "Its defragmenter is on, and moves KV blocks that a transfer may be reading. Set VLLM_DEFRAG: false in the graph's env.",
     );
 };
@@ -53,11 +53,11 @@ const rdma: Judge = function* ({ rdmaPorts }, role, graph) {
   if (!rdmaOf(graph, role) || role.pool.settings.instanceType) return;
   const active = rdmaPorts.filter((port) => port.active);
   if (active.length === 0)
-    yield warning(
+    yield warningRemark(
       "It sees no RDMA port that is active. Check the cable and the subnet manager with ibstat on the node.",
     );
   else if (active.every(({ ethernet, addressed }) => ethernet && !addressed))
-    yield error(
+    yield errorRemark(
       `Its adapter ${active[0]?.name} is RoCE, and has no address in the pod. Name a Multus network on it in pools.${role.pool.name}.rdma.networks.`,
     );
 };
@@ -65,7 +65,7 @@ const rdma: Judge = function* ({ rdmaPorts }, role, graph) {
 const memory: Judge = function* ({ heldGiB }, role, graph) {
   const reserved = podMemoryGiB(graph, role);
   if (heldGiB > reserved)
-    yield warning(
+    yield warningRemark(
       `It holds ${gibibytes(heldGiB)} of host memory and reserves ${gibibytes(reserved)}, so it can be evicted. Set ${role.pathOf("memory")}: ${Math.ceil(heldGiB * 1.1)}Gi.`,
     );
 };
@@ -73,12 +73,12 @@ const memory: Judge = function* ({ heldGiB }, role, graph) {
 const packages: Judge = function* ({ versions: { "ai-dynamo": dynamo, nixl } }, role, graph) {
   if (!graph.dynamo || !dynamo) return;
   if (minorOf(dynamo) !== minorOf(graph.dynamo.version))
-    yield warning(
+    yield warningRemark(
       `Its image holds Dynamo ${dynamo}, and its flags are for ${graph.dynamo.version}. Set ${graph.path}.dynamo: "${dynamo}".`,
     );
   const pinned = Object.values(builtImages).find((pins) => pins.dynamo === dynamo)?.nixl;
   if (isVllmWorker(graph.engine) && movesKv(graph, role) && pinned && nixl !== pinned)
-    yield warning(
+    yield warningRemark(
       `Its image holds ${nixl ? `NIXL ${nixl}` : "no NIXL"}, and Dynamo ${dynamo} pins ${pinned}. Build it again from images/.`,
     );
 };
@@ -88,11 +88,11 @@ export const workerRemarks = (facts: PodFacts, role: RolePlan, graph: GraphPlan)
 
 export function* frontendRemarks(facts: PodFacts, { path }: GraphPlan): Iterable<Remark> {
   if (facts.gaudiDriver && facts.otherInterfaces.length > 0)
-    yield warning(
+    yield warningRemark(
       `It holds the Gaudi cards' external ports (${facts.otherInterfaces.join(", ")}), so no new worker can start on its node. Set ${path}.frontend.image to one that is not built on Intel's, or support.selector to other nodes.`,
     );
   for (const folder of facts.closedFolders)
-    yield warning(
+    yield warningRemark(
       `Its user cannot read ${folder}, which is on PYTHONPATH, so pip fails there. Leave it out in the image.`,
     );
 }

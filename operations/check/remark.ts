@@ -4,5 +4,5 @@ export interface Remark {
   text: string;
 }
 
-export const error = (text: string): Remark => ({ level: "error", text });
-export const warning = (text: string): Remark => ({ level: "warning", text });
+export const errorRemark = (text: string): Remark => ({ level: "error", text });
+export const warningRemark = (text: string): Remark => ({ level: "warning", text });

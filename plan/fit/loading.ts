@@ -1,5 +1,5 @@
 // The method and the type in which vLLM loads a model, from its checkpoint and a role's settings.
-import { type Dtype, type Method, methods } from "../../catalog/vllm/methods.ts";
+import { type Dtype, type QuantizationMethod, methods } from "../../catalog/vllm/methods.ts";
 import { refusesFloat16 } from "../../catalog/vllm/model-types.ts";
 import type { RoleSettings } from "../../settings/graphs/role.ts";
 import { textConfigOf } from "../model/config.ts";
@@ -24,7 +24,7 @@ export interface Loading {
 export const rowOf = <Row>(table: Readonly<Record<string, Row>> | undefined, name: unknown): Row | undefined =>
   table && typeof name === "string" && Object.hasOwn(table, name) ? table[name] : undefined;
 
-export const methodNamed = (name: string | undefined): Method | undefined => rowOf(methods, name);
+export const methodNamed = (name: string | undefined): QuantizationMethod | undefined => rowOf(methods, name);
 
 function dtypeOf({ config }: Model, { dtype }: RoleSettings): Dtype | undefined {
   if (dtype && dtype !== "auto") return dtype;

@@ -11,7 +11,7 @@ import type { PoolPlan } from "../types/pools.ts";
 import { grouped } from "../words.ts";
 import { type Lengths, speedOf, transferSeconds, type Worker, type WorkerSpeed } from "./speed.ts";
 
-export interface Load extends Lengths {
+export interface RequestLoad extends Lengths {
   /** Requests in flight, over all of the graph's workers. */
   concurrency: number;
 }
@@ -48,7 +48,7 @@ export function workerOf(graph: GraphShape, role: RolePlan, { prompt, answer }: 
   return { architecture: model.architecture, fit, card, pool, settings: withArgs(role.settings) };
 }
 
-export function sideOf(worker: Worker | Reason, replicas: number, load: Load): Side | Reason {
+export function sideOf(worker: Worker | Reason, replicas: number, load: RequestLoad): Side | Reason {
   if (typeof worker === "string") return worker;
   const speed = speedOf(worker, load);
   if (!speed) return unrated(worker.pool);
@@ -66,7 +66,7 @@ function roundsAhead({ requests }: Side, batch: number): number {
   return whole - (batch * whole * (whole + 1)) / (2 * requests);
 }
 
-export function together(worker: Side, { answer }: Load): Estimate {
+export function together(worker: Side, { answer }: RequestLoad): Estimate {
   const batch = Math.min(worker.requests, worker.mostSequences);
   const round = worker.prefillSeconds(batch) + answer * worker.stepSeconds(batch);
   const first = meanPrefill(worker, batch);
@@ -77,7 +77,7 @@ export function together(worker: Side, { answer }: Load): Estimate {
   };
 }
 
-function apart(prefill: Side, decode: Side, transfer: number, links: number, load: Load): Estimate {
+function apart(prefill: Side, decode: Side, transfer: number, links: number, load: RequestLoad): Estimate {
   const { answer, concurrency } = load;
   const alone = prefill.prefillSeconds(1) + transfer;
   const fed = Math.min((prefill.busy * prefill.requests) / prefill.prefillSeconds(prefill.requests), links / transfer);
@@ -103,7 +103,7 @@ const hourlyUsdOf = ({ roles }: GraphShape, cost: Cost): number =>
     ),
   );
 
-function speedUnder(graph: GraphShape, load: Load): Estimate | Reason {
+function speedUnder(graph: GraphShape, load: RequestLoad): Estimate | Reason {
   const roles = graph.roles.filter(({ name }) => name !== "encode");
   if (graph.engine.userPrograms) return "it runs your own programs";
   if (poolingOf(graph) || graph.model?.architecture?.encoderOnly) return "its model writes no text";
@@ -123,7 +123,7 @@ function speedUnder(graph: GraphShape, load: Load): Estimate | Reason {
   return apart(prefill, decode, transferSeconds(prefill, graph.settings.kvTransfer), links, load);
 }
 
-export function estimateOf(graph: GraphShape, cost: Cost, load: Load): Estimate | Reason {
+export function estimateOf(graph: GraphShape, cost: Cost, load: RequestLoad): Estimate | Reason {
   const speed = speedUnder(graph, load);
   if (typeof speed === "string") return speed;
   const usd = (hourlyUsdOf(graph, cost) * 1e6) / (speed.outputTokensPerSecond * 3600);

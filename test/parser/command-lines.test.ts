@@ -4,7 +4,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { workerImagePins } from "../../catalog/dynamo.ts";
-import { parseCommandLines, type CommandLine } from "../../dev/sandbox/parser/index.ts";
+import { parseCommandLines, type ParserInput } from "../../dev/sandbox/parser/index.ts";
 import { checkout } from "../../dev/sandbox/tools/cache.ts";
 import { planStack } from "../../plan/index.ts";
 import { atLeast } from "../../plan/versions.ts";
@@ -50,10 +50,10 @@ const mistakes = [
   .filter(({ since }) => atLeast(dynamo, since))
   .map((mistake) => ({ ...mistake, env: {} }));
 
-const batch: CommandLine[] = [...cases.flatMap(({ lines }) => lines), ...mistakes];
+const batch: ParserInput[] = [...cases.flatMap(({ lines }) => lines), ...mistakes];
 const verdicts = await parseCommandLines(batch, dynamo);
 
-function refusalOf(line: CommandLine): string | undefined {
+function refusalOf(line: ParserInput): string | undefined {
   const verdict = verdicts[batch.indexOf(line)];
   assert.ok(verdict);
   return verdict.accepted ? undefined : verdict.refusal;

@@ -1,4 +1,4 @@
-import type { CommandLine } from "../../dev/sandbox/parser/index.ts";
+import type { ParserInput } from "../../dev/sandbox/parser/index.ts";
 import type { Container } from "../../plan/types/pods.ts";
 import type { Plan } from "../../plan/types/stack.ts";
 import { expand } from "../support/planned.ts";
@@ -6,7 +6,7 @@ import { expand } from "../support/planned.ts";
 const hasParser = /^(vllm serve|python3 -m dynamo\.(vllm|frontend|mocker))( |$)/;
 
 /** What the container's process gets, after the kubelet has filled in its variables. */
-function commandLineOf({ command = [], args = [], env = [] }: Container): CommandLine {
+function commandLineOf({ command = [], args = [], env = [] }: Container): ParserInput {
   const variables = Object.fromEntries(
     env.map(({ name, value, valueFrom }) => [
       name,
@@ -20,7 +20,7 @@ function commandLineOf({ command = [], args = [], env = [] }: Container): Comman
 }
 
 /** The command line of every workload whose engine has a parser here. */
-export function commandLinesOf(plan: Plan): CommandLine[] {
+export function commandLinesOf(plan: Plan): ParserInput[] {
   return plan.graphs
     .filter(({ engine }) => ["vllm", "vllm-serve", "mocker"].includes(engine.name))
     .flatMap(({ workloads }) => workloads)

@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
-import { checkNamespace, checkPods, checkPool, type Target } from "../../operations/check/hosts.ts";
+import { checkNamespace, checkPods, checkPool, type CheckedStack } from "../../operations/check/hosts.ts";
 import { probe, type PodFacts } from "../../operations/check/probe.ts";
 import type { Remark } from "../../operations/check/remark.ts";
 import { overlay, type Tree } from "../../settings/merge.ts";
@@ -12,7 +12,7 @@ import { UserError } from "../../settings/user-error.ts";
 import { assertHas, type Changes, planWith, writeFiles, xpuPool } from "../support/planned.ts";
 
 /** A cluster that answers `exec`, and each path that ends as one of these keys does. */
-function clusterWith(changes: Changes, answers: Record<string, unknown>): Target {
+function clusterWith(changes: Changes, answers: Record<string, unknown>): CheckedStack {
   const plan = planWith(changes);
   assert.ok(plan.ok, JSON.stringify(plan.findings));
   const reply = async (answer) => {

@@ -7,7 +7,7 @@ import { describe } from "../../cli/bench.ts";
 import { formatPlan } from "../../cli/plan-text/index.ts";
 import { planJson } from "../../cli/plan.ts";
 import { meanError, ratiosOf, readRuns } from "../../dev/calibration/runs.ts";
-import { estimateOf, type Load } from "../../plan/suggest/estimate.ts";
+import { estimateOf, type RequestLoad } from "../../plan/suggest/estimate.ts";
 import type { Tree } from "../../settings/merge.ts";
 import { custom, planWith, vllmServe } from "../support/planned.ts";
 import { needsSharedData, sharedData } from "./shared-data.ts";
@@ -16,7 +16,7 @@ const usual = { prompt: 2000, answer: 300, concurrency: 32 };
 const served = { ...vllmServe, model: "Qwen/Qwen3-8B" };
 const underDynamo = { engine: "vllm", image: "example.com/dynamo:1.4.2" };
 
-function outcome(graph: Tree, load: Partial<Load> = {}, pool: Tree = {}) {
+function outcome(graph: Tree, load: Partial<RequestLoad> = {}, pool: Tree = {}) {
   const { graphs, cost } = planWith({ graph: { ...served, ...graph }, pool });
   return estimateOf(graphs[0] ?? assert.fail(), cost, { ...usual, ...load });
 }
@@ -81,7 +81,7 @@ test("where there is no estimate, there is a reason", () => {
 
 test("plan prints estimates only when it is given traffic, and bench prints them beside what it measured", () => {
   const plan = planWith({ graph: served, pool: { hourlyUsdPerNode: 16 } });
-  const json = (load?: Load) => JSON.parse(JSON.stringify(planJson(plan, load))).graphs.chat.estimate;
+  const json = (load?: RequestLoad) => JSON.parse(JSON.stringify(planJson(plan, load))).graphs.chat.estimate;
   const expected = estimate({}, {}, { hourlyUsdPerNode: 16 });
   assert.equal(json(), undefined);
   assert.deepEqual(Object.keys(json(usual)), Object.keys(expected));

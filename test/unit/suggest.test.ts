@@ -3,14 +3,14 @@ import { test } from "node:test";
 import * as fc from "fast-check";
 import { parseAllDocuments } from "yaml";
 import { knownModels } from "../../catalog/models/known.ts";
-import { type Question, suggest, suggestJson } from "../../cli/suggest.ts";
+import { type Requirements, suggest, suggestJson } from "../../cli/suggest.ts";
 import { planStack } from "../../plan/index.ts";
 import { loadValues } from "../../settings/load.ts";
 import { UserError } from "../../settings/user-error.ts";
 
 const usual = { accelerator: "gaudi3", nodes: 1, prompt: 2000, answer: 300, msPerToken: 50 };
 
-function ask(model: string, question: Partial<Question>) {
+function ask(model: string, question: Partial<Requirements>) {
   const text = suggest(model, { ...usual, ...question });
   const stacks = parseAllDocuments(text).map((document) => document.toJS());
   return { text, prose: text.replace(/\n# /g, " "), stacks, best: stacks[0].graphs.chat };
@@ -87,7 +87,7 @@ test("FP8 can be asked for, and the JSON has the shapes of the text", () => {
   const { prose, stacks, best } = ask("Qwen/Qwen3-32B", fp8);
   assert.ok(stacks.every(({ graphs }) => graphs.chat.quantization === "fp8"));
   assert.doesNotMatch(prose, /fits only as FP8/);
-  const first = (question: Partial<Question>) => suggestJson("Qwen/Qwen3-32B", { ...usual, ...question }).shapes[0];
+  const first = (question: Partial<Requirements>) => suggestJson("Qwen/Qwen3-32B", { ...usual, ...question }).shapes[0];
   const { topology, settings, requestsPerSecond } = JSON.parse(JSON.stringify(first(fp8)));
   assert.deepEqual({ model: "Qwen/Qwen3-32B", topology, ...settings }, best);
   assert.ok(requestsPerSecond > Number(first({ accelerator: "gaudi2" })?.requestsPerSecond));

@@ -3,7 +3,7 @@ import { workerImagePins } from "../../../catalog/dynamo.ts";
 import { run } from "../tools/process.ts";
 import { parserEnvironment } from "./environment.ts";
 
-export interface CommandLine {
+export interface ParserInput {
   /** `python3 -m dynamo.vllm ...`, `python3 -m dynamo.frontend ...`, `python3 -m dynamo.mocker ...` or `vllm serve ...` */
   command: string[];
   env: Record<string, string>;
@@ -25,7 +25,7 @@ export async function askPython<Answer>(environment: string, script: string, que
 
 /** Asks the real parsers of a Dynamo release, and of its vLLM, about each command line. */
 export async function parseCommandLines(
-  lines: CommandLine[],
+  lines: ParserInput[],
   dynamo: string = workerImagePins.dynamo,
 ): Promise<ParserVerdict[]> {
   const questions = lines.map(({ command, env }) => ({ command, env }));
