@@ -15,7 +15,7 @@ export function positive(typed: string): number {
   return Number(typed);
 }
 
-/** In seconds. */
+/** Reads a duration such as `30m`, and returns it in seconds. */
 export function period(typed: string): number {
   if (duration.safeParse(typed).success) return seconds(typed);
   throw new InvalidArgumentError("Write a whole number and a unit: 90s, 30m, 8h or 2d.");

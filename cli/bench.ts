@@ -2,6 +2,7 @@ import { measure, type Measurement, randomText } from "../operations/measure.ts"
 import { RunningStack, type TargetOptions } from "../operations/running-stack.ts";
 import { poolingOf } from "../plan/engines/served-apis.ts";
 import { type Estimate, estimateOf } from "../plan/suggest/estimate.ts";
+import type { GraphPlan } from "../plan/types/graphs.ts";
 import { printable } from "../settings/finding.ts";
 import { UserError } from "../settings/user-error.ts";
 import { positive, stackCommand } from "./arguments.ts";
@@ -16,26 +17,40 @@ interface Options extends TargetOptions {
   json?: boolean;
 }
 
-/** What was measured, and beside it what the plan estimates, or why it does not. */
+function formatTimes({ p50, p95 }: Measurement["firstTokenMs"]): string {
+  return `${p50.toFixed(1)} ms median, ${p95.toFixed(1)} ms at the 95th percentile`;
+}
+
+/** Lists what was measured beside what the plan estimates. Where there is no estimate, `estimate` is the reason. */
 export function describe(result: Measurement, estimate: Estimate | string): string[] {
-  const times = ({ p50, p95 }: Measurement["firstTokenMs"]) =>
-    `${p50.toFixed(1)} ms median, ${p95.toFixed(1)} ms at the 95th percentile`;
-  const beside = (key: Exclude<keyof Estimate, "usdPerMillionTokens">, unit: string) =>
+  const estimated = (key: Exclude<keyof Estimate, "usdPerMillionTokens">, unit: string) =>
     typeof estimate === "string" ? "" : `; estimated ${roughly(estimate[key])} ${unit}`;
-  const counts = `Requests        ${result.requests} sent, ${result.failed} failed, in ${result.seconds.toFixed(1)} s`;
-  const figures = [
-    `First token     ${times(result.firstTokenMs)}${beside("firstTokenMs", "ms")}`,
-    `Between tokens  ${times(result.interTokenMs)}${beside("msPerToken", "ms")}`,
-    `Throughput      ${result.tokensPerSecond.toFixed(0)} tokens/s, ${result.requestsPerSecond.toFixed(2)} requests/s${beside("outputTokensPerSecond", "tokens/s")}`,
-    typeof estimate === "string"
-      ? `There is no estimate of speed, as ${estimate}.`
-      : "The estimated times are means for requests that arrive together, as the first ones here do.",
-  ];
-  return [
-    counts,
-    ...(result.failed < result.requests ? figures : []),
-    ...(result.firstFailure ? [`First failure   ${result.firstFailure}`] : []),
-  ];
+  const lines = [`Requests        ${result.requests} sent, ${result.failed} failed, in ${result.seconds.toFixed(1)} s`];
+  if (result.failed < result.requests) {
+    const throughput = `${result.tokensPerSecond.toFixed(0)} tokens/s, ${result.requestsPerSecond.toFixed(2)} requests/s`;
+    lines.push(
+      `First token     ${formatTimes(result.firstTokenMs)}${estimated("firstTokenMs", "ms")}`,
+      `Between tokens  ${formatTimes(result.interTokenMs)}${estimated("msPerToken", "ms")}`,
+      `Throughput      ${throughput}${estimated("outputTokensPerSecond", "tokens/s")}`,
+      typeof estimate === "string"
+        ? `There is no estimate of speed, as ${estimate}.`
+        : "The estimated times are means for requests that arrive together, as the first ones here do.",
+    );
+  }
+  if (result.firstFailure) lines.push(`First failure   ${result.firstFailure}`);
+  return lines;
+}
+
+function chooseGraph({ file, graphs }: RunningStack): { graph: GraphPlan; model: string } {
+  if (graphs.length > 1) {
+    const names = graphs.map(({ name }) => name).join(", ");
+    throw new UserError(`${file} has several graphs. Pass --graph with one of: ${names}.`);
+  }
+  const [graph] = graphs;
+  const remedy = "so it has no tokens to time. Choose another with --graph.";
+  if (!graph?.servedName) throw new UserError(`Graph ${graph?.name} serves no model, ${remedy}`);
+  if (poolingOf(graph)) throw new UserError(`Graph ${graph.name} writes no text, ${remedy}`);
+  return { graph, model: graph.servedName };
 }
 
 export const command = stackCommand("bench", "the graph, where the stack has several")
@@ -48,19 +63,7 @@ export const command = stackCommand("bench", "the graph, where the stack has sev
   .option("--json", "print JSON")
   .action(async (file: string | undefined, options: Options) => {
     const stack = new RunningStack(file, options);
-    const [graph, second] = stack.graphs;
-    if (second)
-      throw new UserError(
-        `${stack.file} has several graphs. Pass --graph with one of: ${stack.graphs.map(({ name }) => name).join(", ")}.`,
-      );
-    if (!graph?.servedName)
-      throw new UserError(
-        `Graph ${graph?.name} serves no model, so it has no tokens to time. Choose another with --graph.`,
-      );
-    if (poolingOf(graph))
-      throw new UserError(
-        `Graph ${graph.name} writes no text, so it has no tokens to time. Choose another with --graph.`,
-      );
+    const { graph, model } = chooseGraph(stack);
     const { url, concurrency, requests = 8 * concurrency, promptTokens, answerTokens, json } = options;
 
     const endpoint = url
@@ -68,7 +71,7 @@ export const command = stackCommand("bench", "the graph, where the stack has sev
       : await stack.front(graph);
     const result = await measure({
       ...endpoint,
-      model: graph.servedName,
+      model,
       concurrency,
       requests,
       maxTokens: answerTokens,

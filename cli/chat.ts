@@ -3,6 +3,8 @@ import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { ask, type Message, textApiOf } from "../operations/chat.ts";
 import { RunningStack, type TargetOptions } from "../operations/running-stack.ts";
+import type { GraphPlan } from "../plan/types/graphs.ts";
+import type { TextApi } from "../release/gate-spec.ts";
 import { printable } from "../settings/finding.ts";
 import { UserError } from "../settings/user-error.ts";
 import { positive, stackCommand } from "./arguments.ts";
@@ -12,9 +14,10 @@ interface Options extends TargetOptions {
   maxTokens?: number;
 }
 
+/** The simulator never ends an answer by itself, so its answers are cut at this many tokens. */
 const simulatedTokens = 40;
 
-/** The one that was given or piped, or as many as are typed. */
+/** Yields the one question that was given or piped, or else each line that is typed. */
 async function* questions(given: string): AsyncIterable<string> {
   if (given || !process.stdin.isTTY) {
     const question = given || (await text(process.stdin)).trim();
@@ -30,31 +33,40 @@ async function* questions(given: string): AsyncIterable<string> {
   }
 }
 
+/** A question can end with a file's name too, so text with a space counts as a file only if that file exists. */
+function isStackFile(argument: string): boolean {
+  return /\.ya?ml$/i.test(argument) && (existsSync(argument) || !/\s/.test(argument));
+}
+
+function chooseGraph(graphs: GraphPlan[], model: string | undefined): { graph: GraphPlan; api: TextApi } {
+  const namesOf = (listed: GraphPlan[]) => listed.map(({ name }) => name).join(", ");
+  const textGraphs = graphs.filter((graph) => textApiOf(graph));
+  const servingModel = textGraphs.filter(({ servedName }) => servedName === model);
+  const candidates = servingModel.length > 0 ? servingModel : textGraphs;
+  if (candidates.length > 1) {
+    throw new UserError(`Several graphs write text. Pass --graph with one of: ${namesOf(textGraphs)}.`);
+  }
+  const [graph] = candidates;
+  const api = graph && textApiOf(graph);
+  if (!api) throw new UserError(`No model of ${namesOf(graphs)} writes text.`);
+  return { graph, api };
+}
+
 export const command = stackCommand("chat", "the graph, where several write text")
   .description("ask a deployed model a question, with no port-forward or key to copy")
   .argument("[question...]", "default: standard input, or a conversation on a terminal")
   .option("--model <name>", "a LoRA adapter or another of the graph's models (default: its served name)")
   .option("--max-tokens <n>", "the longest answer (default: the server's)", positive)
   .action(async (first: string | undefined, rest: string[], options: Options) => {
-    // A question can end with a file's name too.
-    const file = first && /\.ya?ml$/i.test(first) && (existsSync(first) || !/\s/.test(first)) ? first : undefined;
+    const file = first && isStackFile(first) ? first : undefined;
+    const words = file || first === undefined ? rest : [first, ...rest];
     const stack = new RunningStack(file, options);
-    const writers = stack.graphs.filter((graph) => textApiOf(graph));
-    const named = writers.filter(({ servedName }) => servedName === options.model);
-    const [graph, second] = named.length > 0 ? named : writers;
-    const api = graph && textApiOf(graph);
-    if (!api) throw new UserError(`No model of ${stack.graphs.map(({ name }) => name).join(", ")} writes text.`);
-    if (second)
-      throw new UserError(
-        `Several graphs write text. Pass --graph with one of: ${writers.map(({ name }) => name).join(", ")}.`,
-      );
-
+    const { graph, api } = chooseGraph(stack.graphs, options.model);
     const { simulated } = graph.engine;
-    // The simulator never ends an answer by itself.
     const { model = graph.servedName ?? "", maxTokens = simulated ? simulatedTokens : undefined } = options;
     const endpoint = await stack.front(graph);
     const messages: Message[] = [];
-    for await (const content of questions([file ? [] : (first ?? []), rest].flat().join(" "))) {
+    for await (const content of questions(words.join(" "))) {
       messages.push({ role: "user", content });
       const { answer, isCut } = await ask(endpoint, { api, model, messages, maxTokens }, (piece) =>
         process.stdout.write(piece.split("\t").map(printable).join("\t")),

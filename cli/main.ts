@@ -24,8 +24,13 @@ const commands: Record<string, () => Promise<{ command: Command }>> = {
 const program = new Command("tandem").description(
   "Plans, imports and watches Tandem stacks. Preview, up and destroy are pulumi's.",
 );
-const asked = Object.entries(commands).filter(([name]) => name === process.argv[2]);
-for (const [, load] of asked.length > 0 ? asked : Object.entries(commands)) program.addCommand((await load()).command);
+const requested = Object.entries(commands).filter(([name]) => name === process.argv[2]);
+// Help, and the hint for a mistyped name, need every command.
+const needed = requested.length > 0 ? requested : Object.entries(commands);
+for (const [, load] of needed) {
+  const { command } = await load();
+  program.addCommand(command);
+}
 
 // A reader such as `head` may leave early.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1));

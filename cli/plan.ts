@@ -5,7 +5,9 @@ import { cardRangeOf } from "../plan/scaling/cost.ts";
 import { estimateOf, type RequestLoad } from "../plan/suggest/estimate.ts";
 import { usualLengths } from "../plan/suggest/speed.ts";
 import type { GraphPlan, RolePlan } from "../plan/types/graphs.ts";
+import type { PoolPlan } from "../plan/types/pools.ts";
 import type { Plan } from "../plan/types/stack.ts";
+import type { Finding } from "../settings/finding.ts";
 import { loadFile } from "../settings/load.ts";
 import { positive } from "./arguments.ts";
 import { estimateJson } from "./estimate.ts";
@@ -14,47 +16,53 @@ import { formatPlan } from "./plan-text/index.ts";
 const rounded = (value: number | undefined, digits: number) =>
   value === undefined ? null : Number(value.toFixed(digits));
 
-const roleJson = (graph: GraphPlan, role: RolePlan, { memory } = role) => ({
+const roleJson = (graph: GraphPlan, role: RolePlan) => ({
   replicas: role.replicas,
   cardsPerReplica: role.cardsPerReplica,
-  weightsGiB: rounded(memory?.weightsGiB, 3),
-  kvGiB: rounded(memory?.kvGiB, 3),
-  kvTokens: rounded(memory?.kvTokens, 0),
+  weightsGiB: rounded(role.memory?.weightsGiB, 3),
+  kvGiB: rounded(role.memory?.kvGiB, 3),
+  kvTokens: rounded(role.memory?.kvTokens, 0),
   hostMemoryGiB: rounded(podMemoryGiB(graph, role), 3),
+});
+
+const graphJson = (graph: GraphPlan, { cost }: Plan, load?: RequestLoad) => ({
+  generation: graph.generation,
+  update: graph.update,
+  roles: Object.fromEntries(graph.roles.map((role) => [role.name, roleJson(graph, role)])),
+  ...(load && { estimate: estimateJson(estimateOf(graph, cost, load)) }),
+});
+
+const poolJson = (pool: PoolPlan, { graphs }: Plan) => ({
+  hostMemoryGiB: rounded(fullestNode(pool, graphs)?.gibibytes ?? 0, 3),
+  nodeMemoryGiB: nodeMemoryGiB(pool) ?? null,
+});
+
+const findingJson = ({ level, rule, path, message, file, line }: Finding) => ({
+  level,
+  rule,
+  path,
+  message,
+  file,
+  line,
 });
 
 /** The plan for programs. Fields are only ever added to it. */
 export function planJson(plan: Plan, load?: RequestLoad): object {
-  const { ok, findings, graphs, pools, cost } = plan;
   return {
-    ok,
-    diagnostics: findings.map(({ level, rule, path, message, file, line }) => ({
-      level,
-      rule,
-      path,
-      message,
-      file,
-      line,
-    })),
-    graphs: Object.fromEntries(
-      graphs.map((graph) => {
-        const roles = Object.fromEntries(graph.roles.map((role) => [role.name, roleJson(graph, role)]));
-        const estimate = load && estimateJson(estimateOf(graph, cost, load));
-        return [graph.name, { generation: graph.generation, update: graph.update, roles, ...(load && { estimate }) }];
-      }),
-    ),
-    pools: Object.fromEntries(
-      pools.map((pool) => [
-        pool.name,
-        {
-          hostMemoryGiB: rounded(fullestNode(pool, graphs)?.gibibytes ?? 0, 3),
-          nodeMemoryGiB: nodeMemoryGiB(pool) ?? null,
-        },
-      ]),
-    ),
-    cost: { hourlyUsd: rounded(cost.hourlyUsd, 5) },
+    ok: plan.ok,
+    diagnostics: plan.findings.map(findingJson),
+    graphs: Object.fromEntries(plan.graphs.map((graph) => [graph.name, graphJson(graph, plan, load)])),
+    pools: Object.fromEntries(plan.pools.map((pool) => [pool.name, poolJson(pool, plan)])),
+    cost: { hourlyUsd: rounded(plan.cost.hourlyUsd, 5) },
     scaling: cardRangeOf(plan),
   };
+}
+
+function wantsColour(): boolean {
+  const { FORCE_COLOR, NO_COLOR } = process.env;
+  if (NO_COLOR) return false;
+  if (FORCE_COLOR) return FORCE_COLOR !== "0";
+  return process.stdout.isTTY && process.stdout.hasColors();
 }
 
 const usual: RequestLoad = { ...usualLengths, concurrency: 8 };
@@ -69,8 +77,6 @@ export const command = new Command("plan")
   .action((file: string, { json, ...given }: Partial<RequestLoad> & { json?: boolean }) => {
     const load = Object.keys(given).length > 0 ? { ...usual, ...given } : undefined;
     const plan = planStack(loadFile(file));
-    const { FORCE_COLOR: forced, NO_COLOR: never } = process.env;
-    const colour = !never && (forced ? forced !== "0" : process.stdout.isTTY && process.stdout.hasColors());
-    console.log(json ? JSON.stringify(planJson(plan, load), null, 2) : formatPlan(plan, colour, load));
+    console.log(json ? JSON.stringify(planJson(plan, load), null, 2) : formatPlan(plan, wantsColour(), load));
     if (!plan.ok) process.exitCode = 1;
   });

@@ -5,31 +5,36 @@ import { survey } from "../operations/status/survey.ts";
 import { elapsed, percent } from "../plan/words.ts";
 import { printable } from "../settings/finding.ts";
 import { stackCommand } from "./arguments.ts";
+import { textTable } from "./table.ts";
 
 const watchMs = 2000;
 
-function describe(name: string, { state, generation, share, roles, release, problems }: GraphStatus): string[] {
+function graphRow(name: string, { state, generation, share, roles }: GraphStatus): string[] {
   const counts = Object.entries(roles).map(([role, { ready, wanted }]) => `${role} ${ready}/${wanted}`);
-  return [
-    [
-      name,
-      state.padEnd(9),
-      (generation ?? "-").padEnd(8),
-      counts.join(", "),
-      ...(share === undefined ? [] : [`${percent(share)} of its model's requests`]),
-    ].join("  "),
-    ...(release
-      ? [`  The release of ${release.generation} is ${release.activity} (${elapsed(release.seconds)} in).`]
-      : []),
-    ...problems.map((problem) => `  - ${problem.replaceAll("\n", "\n    ")}`),
-  ];
+  const traffic = share === undefined ? "" : `  ${percent(share)} of its model's requests`;
+  return [name, state, generation ?? "-", counts.join(", ") + traffic];
+}
+
+function graphDetails({ release, problems }: GraphStatus): string[] {
+  const lines: string[] = [];
+  if (release) {
+    lines.push(`  The release of ${release.generation} is ${release.activity} (${elapsed(release.seconds)} in).`);
+  }
+  for (const problem of problems) lines.push(`  - ${problem.replaceAll("\n", "\n    ")}`);
+  return lines;
 }
 
 export function formatStatus({ graphs }: StackStatus): string {
-  const width = Math.max("GRAPH".length, ...Object.keys(graphs).map(({ length }) => length));
-  const lines = Object.entries(graphs).flatMap(([name, graph]) => describe(name.padEnd(width), graph));
-  return printable([`${"GRAPH".padEnd(width)}  STATE      LIVE      READY`, ...lines].join("\n"));
+  const rows = Object.entries(graphs).map(([name, graph]) => graphRow(name, graph));
+  // The widths of the longest state and of a generation keep the columns still under --watch.
+  const [header, ...graphLines] = textTable([["GRAPH", "STATE", "LIVE", "READY"], ...rows], { minWidths: [0, 9, 8] });
+  const body = Object.values(graphs).flatMap((graph, index) => [graphLines[index], ...graphDetails(graph)]);
+  return printable([header, ...body].join("\n"));
 }
+
+/** Text that differs only when the status does, and not when time passes. */
+const fingerprintOf = (status: StackStatus) =>
+  JSON.stringify(status, (key, value: unknown) => (key === "seconds" && typeof value === "number" ? 0 : value));
 
 export const command = stackCommand("status")
   .description("show what each graph is doing, and each problem with its remedy; exit 1 unless all is well")
@@ -38,15 +43,18 @@ export const command = stackCommand("status")
   .action(async (file: string | undefined, options: TargetOptions & { watch?: boolean; json?: boolean }) => {
     const { watch, json } = options;
     const stack = new RunningStack(file, options);
-    for (let said = ""; ; await sleep(watchMs)) {
+    let lastPrinted: string | undefined;
+    while (true) {
       const status = await statusOf(await survey(stack), stack.plan, stack.graphs);
-      const news = JSON.stringify(status, (key, value: unknown) =>
-        key === "seconds" && typeof value === "number" ? 0 : value,
-      );
-      if (news !== said)
-        console.log(json ? JSON.stringify(status, null, watch ? 0 : 2) : (said && "\n") + formatStatus(status));
-      said = news;
+      const fingerprint = fingerprintOf(status);
+      if (fingerprint !== lastPrinted) {
+        if (lastPrinted && !json) console.log();
+        console.log(json ? JSON.stringify(status, null, watch ? 0 : 2) : formatStatus(status));
+        lastPrinted = fingerprint;
+      }
       process.exitCode = status.ok ? 0 : 1;
-      if (!watch || !Object.values(status.graphs).some(({ release }) => release)) return;
+      const isReleasing = Object.values(status.graphs).some(({ release }) => release);
+      if (!watch || !isReleasing) return;
+      await sleep(watchMs);
     }
   });

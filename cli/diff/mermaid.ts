@@ -9,36 +9,43 @@ const classes = [
   "classDef removed stroke:#cf222e,stroke-width:3px,stroke-dasharray:5",
 ];
 
-function node(id: string, before: Stage | undefined, after: Stage | undefined): string {
-  const [was, is] = [before?.details.join(" "), after?.details.join(" ")];
+const indent = (line: string) => `  ${line}`;
+
+function stageNode(id: string, before: Stage | undefined, after: Stage | undefined): string {
   const name = (after ?? before)?.name ?? "";
-  if (is === undefined) return `${id}[${mermaidLabel(name, `removed, was ${was}`)}]:::removed`;
-  if (was === undefined) return `${id}[${mermaidLabel(name, `new, ${is}`)}]:::added`;
-  return was === is ? `${id}[${mermaidLabel(name, is)}]` : `${id}[${mermaidLabel(name, `${was} → ${is}`)}]:::changed`;
+  const box = (text: string) => `${id}[${mermaidLabel(name, text)}]`;
+  const oldDetails = before?.details.join(" ");
+  const newDetails = after?.details.join(" ");
+  if (newDetails === undefined) return `${box(`removed, was ${oldDetails}`)}:::removed`;
+  if (oldDetails === undefined) return `${box(`new, ${newDetails}`)}:::added`;
+  if (oldDetails !== newDetails) return `${box(`${oldDetails} → ${newDetails}`)}:::changed`;
+  return box(newDetails);
 }
 
 function subgraph({ name, before, after }: GraphChange, id: string): string[] {
-  const [was = [], is = []] = [before, after].map((graph) => (graph ? stagesOf(graph) : []));
-  const names = [...new Set([...is, ...was].map((stage) => stage.name))];
-  const idOf = (stage: string) => `${id}s${names.indexOf(stage)}`;
-  const named = (stages: Stage[], stage: string) => stages.find((each) => each.name === stage);
-  const path = after ? is : was;
-  const edges = path.flatMap(({ name: stage, receives }, index) => {
-    const from = path[index - 1];
-    return from && receives ? [`${idOf(from.name)} ${receives === "KV" ? "== KV ==>" : "-->"} ${idOf(stage)}`] : [];
+  const oldStages = before ? stagesOf(before) : [];
+  const newStages = after ? stagesOf(after) : [];
+  const stageNames = [...new Set([...newStages, ...oldStages].map((stage) => stage.name))];
+  const idOf = (stageName: string) => `${id}s${stageNames.indexOf(stageName)}`;
+
+  const nodes = stageNames.map((stageName) => {
+    const hasName = (stage: Stage) => stage.name === stageName;
+    return stageNode(idOf(stageName), oldStages.find(hasName), newStages.find(hasName));
   });
-  const title = [name, (after ?? before)?.settings.model ?? []].flat().join(" - ");
-  const body = [
-    "direction LR",
-    ...names.map((stage) => node(idOf(stage), named(was, stage), named(is, stage))),
-    ...edges,
-  ];
-  return [`subgraph ${id}[${mermaidLabel(title)}]`, ...body.map((line) => `  ${line}`), "end"];
+  const requestPath = after ? newStages : oldStages;
+  const edges = requestPath.flatMap((stage, index) => {
+    const previous = requestPath[index - 1];
+    if (!previous || !stage.receives) return [];
+    const arrow = stage.receives === "KV" ? "== KV ==>" : "-->";
+    return [`${idOf(previous.name)} ${arrow} ${idOf(stage.name)}`];
+  });
+  const model = (after ?? before)?.settings.model;
+  const title = model ? `${name} - ${model}` : name;
+  return [`subgraph ${id}[${mermaidLabel(title)}]`, ...["direction LR", ...nodes, ...edges].map(indent), "end"];
 }
 
-/** The graphs after the change, with what differs marked. Ids are numbers, so that no name can be a keyword. */
-export const mermaid = (graphs: GraphChange[]): string =>
-  [
-    "flowchart LR",
-    ...[...graphs.flatMap((graph, index) => subgraph(graph, `g${index}`)), ...classes].map((line) => `  ${line}`),
-  ].join("\n");
+/** Draws the graphs after the change, and marks what differs. Ids are numbers, so that no name can be a keyword. */
+export function mermaid(graphs: GraphChange[]): string {
+  const subgraphs = graphs.flatMap((graph, index) => subgraph(graph, `g${index}`));
+  return ["flowchart LR", ...[...subgraphs, ...classes].map(indent)].join("\n");
+}

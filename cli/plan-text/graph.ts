@@ -5,7 +5,8 @@ import { isParkedByHand } from "../../plan/roles/sizes.ts";
 import type { GraphPlan } from "../../plan/types/graphs.ts";
 import { gibibytes, grouped } from "../../plan/words.ts";
 import { printable } from "../../settings/finding.ts";
-import { bar, columns, type Paint, table, widthOf, wrap } from "./layout.ts";
+import { widthOf } from "../table.ts";
+import { bar, fittedTable, pageWidth, type Paint, wrap } from "./layout.ts";
 
 function box({ name, details, role }: Stage, height: number, paint: Paint): string[] {
   const width = Math.max(...[name, ...details].map(({ length }) => length));
@@ -21,78 +22,89 @@ function box({ name, details, role }: Stage, height: number, paint: Paint): stri
   ];
 }
 
-/** The stages as boxes from left to right, on as many rows as they need. */
-function drawing(stages: Stage[], paint: Paint): string[] {
+function arrowInto({ receives }: Stage, paint: Paint): string {
+  if (receives === "KV") return paint("green", "═KV═▶");
+  return receives ? "──▶" : " ";
+}
+
+/** Puts two boxes side by side, with the arrow at the height of their titles. */
+function joinBoxes(left: string[], arrow: string, right: string[]): string[] {
+  const titleLine = 1;
+  const gap = " ".repeat(widthOf(arrow));
+  return left.map((line, index) => line + (index === titleLine ? arrow : gap) + right[index]);
+}
+
+/** Draws the stages as boxes from left to right, on as many rows as they need. */
+function drawStages(stages: Stage[], paint: Paint): string[] {
   const height = Math.max(...stages.map(({ details }) => details.length));
   const rows: string[][] = [];
   for (const stage of stages) {
-    const lines = box(stage, height, paint);
-    const arrow = stage.receives === "KV" ? paint("green", "═KV═▶") : stage.receives ? "──▶" : " ";
-    const joined = rows
-      .at(-1)
-      ?.map((line, index) => line + (index === 1 ? arrow : " ".repeat(widthOf(arrow))) + lines[index]);
-    if (joined && widthOf(joined[0] ?? "") <= columns) rows.splice(-1, 1, joined);
-    else rows.push(lines.map((line) => `  ${line}`));
+    const stageBox = box(stage, height, paint);
+    const lastRow = rows.at(-1);
+    const extended = lastRow && joinBoxes(lastRow, arrowInto(stage, paint), stageBox);
+    if (extended && widthOf(extended[0] ?? "") <= pageWidth) rows[rows.length - 1] = extended;
+    else rows.push(stageBox.map((line) => `  ${line}`));
   }
   return rows.flat();
 }
 
-function memory({ roles }: GraphPlan, paint: Paint): string[] {
-  const rows = roles.flatMap(({ name, memory: fit, pool: { memoryGiB } }) => {
-    if (!fit) return [];
-    const over = fit.weightsGiB > memoryGiB;
-    const parts = bar(
+function cardMemoryLines({ roles }: GraphPlan, paint: Paint): string[] {
+  const rows: string[][] = [];
+  for (const { name, memory, pool } of roles) {
+    if (!memory) continue;
+    const { weightsGiB, kvGiB, kvTokens } = memory;
+    const cardGiB = pool.memoryGiB;
+    const usage = bar(
       20,
       [
-        [fit.weightsGiB / memoryGiB, "█", over ? "red" : "cyan"],
-        [fit.kvGiB / memoryGiB, "▒", "green"],
+        { share: weightsGiB / cardGiB, glyph: "█", style: weightsGiB > cardGiB ? "red" : "cyan" },
+        { share: kvGiB / cardGiB, glyph: "▒", style: "green" },
       ],
       paint,
     );
-    return [
-      [name, parts, ...[fit.weightsGiB, fit.kvGiB, memoryGiB].map((each) => grouped(each, 1)), grouped(fit.kvTokens)],
-    ];
-  });
-  const head = ["", "GiB on each card", "█ weights", "▒ KV cache", "card", "KV tokens"].map((title) =>
-    paint("dim", title),
-  );
-  return rows.length > 0 ? ["", ...table([head, ...rows], 2)] : [];
+    rows.push([name, usage, grouped(weightsGiB, 1), grouped(kvGiB, 1), grouped(cardGiB, 1), grouped(kvTokens)]);
+  }
+  if (rows.length === 0) return [];
+  const titles = ["", "GiB on each card", "█ weights", "▒ KV cache", "card", "KV tokens"];
+  const header = titles.map((title) => paint("dim", title));
+  return ["", ...fittedTable([header, ...rows], 2)];
 }
 
-function hostMemory(graph: GraphPlan): string[] {
-  const each = podRoles(graph).map((role) => `${role.name} ${gibibytes(podMemoryGiB(graph, role))}`);
-  return wrap(`Host memory for each pod: ${each.join(", ")}.`, "  ");
+function hostMemoryLines(graph: GraphPlan): string[] {
+  const byRole = podRoles(graph).map((role) => `${role.name} ${gibibytes(podMemoryGiB(graph, role))}`);
+  return wrap(`Host memory for each pod: ${byRole.join(", ")}.`, "  ");
 }
 
-function engineLine({ engine, dynamo, settings, disaggregated, roles }: GraphPlan): string {
+function describeEngine({ engine, dynamo, settings, disaggregated, roles }: GraphPlan): string {
   const pools = [...new Set(roles.map(({ pool }) => pool.name))].filter(Boolean);
-  const routed = dynamo && !engine.userPrograms;
-  return [
-    `Engine ${engine.name}${routed ? ` under Dynamo ${dynamo.version}` : ""}${pools.length > 0 ? ` on pool ${pools.join(" and ")}` : ""}`,
-    ...(routed ? [`${settings.router} routing`] : []),
-    ...(routed && disaggregated ? [`${settings.kvTransfer} KV transfer`] : []),
-  ]
-    .join(", ")
-    .concat(".");
+  const hasRouter = dynamo && !engine.userPrograms;
+  let text = `Engine ${engine.name}`;
+  if (hasRouter) text += ` under Dynamo ${dynamo.version}`;
+  if (pools.length > 0) text += ` on pool ${pools.join(" and ")}`;
+  if (hasRouter) text += `, ${settings.router} routing`;
+  if (hasRouter && disaggregated) text += `, ${settings.kvTransfer} KV transfer`;
+  return `${text}.`;
+}
+
+function describeRelease(graph: GraphPlan): string {
+  if (isParkedByHand(graph)) return "It is parked, so it has no worker.";
+  if (graph.parked) return "Its pool has no nodes, so it is not deployed.";
+  return `Generation ${graph.generation}. A release ${releaseEffects[graph.update]}.`;
 }
 
 export function graphLines(graph: GraphPlan, paint: Paint): string[] {
-  const [title = "", ...more] = wrap(printable(`Graph ${graph.name}  ${graph.settings.model ?? ""}`), "  ", "");
   const heading = `Graph ${graph.name}`;
-  const release = graph.parked
-    ? isParkedByHand(graph)
-      ? "It is parked, so it has no worker."
-      : "Its pool has no nodes, so it is not deployed."
-    : `Generation ${graph.generation}. A release ${releaseEffects[graph.update]}.`;
+  const [firstLine = "", ...moreLines] = wrap(printable(`${heading}  ${graph.settings.model ?? ""}`), "  ", "");
+  const isSeamless = graph.update === "seamless" && !graph.parked;
   return [
-    paint("bold", heading) + title.slice(heading.length),
-    ...more,
-    ...wrap(engineLine(graph), "  ").map((line) => paint("dim", line)),
+    paint("bold", heading) + firstLine.slice(heading.length),
+    ...moreLines,
+    ...wrap(describeEngine(graph), "  ").map((line) => paint("dim", line)),
     "",
-    ...drawing(stagesOf(graph), paint),
-    ...memory(graph, paint),
+    ...drawStages(stagesOf(graph), paint),
+    ...cardMemoryLines(graph, paint),
     "",
-    ...hostMemory(graph),
-    ...wrap(release, "  ").map((line) => (graph.update === "seamless" && !graph.parked ? line : paint("yellow", line))),
+    ...hostMemoryLines(graph),
+    ...wrap(describeRelease(graph), "  ").map((line) => (isSeamless ? line : paint("yellow", line))),
   ];
 }

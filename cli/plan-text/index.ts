@@ -16,37 +16,39 @@ function findingLines(finding: Finding, paint: Paint): string[] {
   return [head, ...rest.map((line) => `    ${line}`), ...wrap(printable(message), "  ")];
 }
 
-function verdict({ ok, findings }: Plan, paint: Paint): string {
-  const errors = findings.filter(({ level }) => level === "error").length;
-  const warnings = findings.length > errors ? `, ${plural(findings.length - errors, "warning")}` : "";
-  return paint(
-    ["bold", ok ? "green" : "red"],
-    ok ? `✓ No errors${warnings}.` : `✗ ${plural(errors, "error")}${warnings}.`,
-  );
+function summaryLine({ ok, findings }: Plan, paint: Paint): string {
+  const errorCount = findings.filter(({ level }) => level === "error").length;
+  const warningCount = findings.length - errorCount;
+  const warnings = warningCount > 0 ? `, ${plural(warningCount, "warning")}` : "";
+  if (ok) return paint(["bold", "green"], `✓ No errors${warnings}.`);
+  return paint(["bold", "red"], `✗ ${plural(errorCount, "error")}${warnings}.`);
+}
+
+function planSections(plan: Plan, paint: Paint, load?: RequestLoad): string[][] {
+  const isNothingPlanned = !plan.ok && plan.graphs.length === 0 && plan.pools.length === 0;
+  if (isNothingPlanned) return [];
+  const estimateLines = (graph: GraphPlan) =>
+    load ? ["", ...wrap(estimateText(graph, load, estimateOf(graph, plan.cost, load)), "  ")] : [];
+  return [
+    stackLines(plan, paint),
+    ...plan.graphs.map((graph) => [...graphLines(graph, paint), ...estimateLines(graph)]),
+    endpointLines(plan, paint),
+    scalingLines(plan, paint),
+    poolLines(plan, paint),
+    costLines(plan, paint),
+  ];
 }
 
 /** The plan for people, in 80 columns. Findings come last, where the eye rests when the output has scrolled. */
-export function formatPlan(plan: Plan, colour: boolean, load?: RequestLoad): string {
-  const paint = painter(colour);
-  const estimate = (graph: GraphPlan) =>
-    load ? ["", ...wrap(estimateText(graph, load, estimateOf(graph, plan.cost, load)), "  ")] : [];
-  const planned = plan.ok || plan.graphs.length + plan.pools.length > 0;
+export function formatPlan(plan: Plan, useColour: boolean, load?: RequestLoad): string {
+  const paint = painter(useColour);
   const sections = [
-    ...(planned
-      ? [
-          stackLines(plan, paint),
-          ...plan.graphs.map((graph) => [...graphLines(graph, paint), ...estimate(graph)]),
-          endpointLines(plan, paint),
-          scalingLines(plan, paint),
-          poolLines(plan, paint),
-          costLines(plan, paint),
-        ]
-      : []),
+    ...planSections(plan, paint, load),
     ...plan.findings.map((finding) => findingLines(finding, paint)),
-    [verdict(plan, paint)],
+    [summaryLine(plan, paint)],
   ];
   return sections
-    .filter(({ length }) => length > 0)
+    .filter((lines) => lines.length > 0)
     .map((lines) => lines.join("\n"))
     .join("\n\n");
 }

@@ -1,3 +1,4 @@
+import { markdownRow, markdownTable } from "../../cli/table.ts";
 import { percentile } from "../../operations/measure.ts";
 
 /** One line of the report. */
@@ -38,8 +39,12 @@ export async function inPairs<Result>(
 ): Promise<[Result, Result][]> {
   const pairs: [Result, Result][] = [];
   for (let round = 0; round < warmUps + count; round++) {
-    const early = round % 2 === 0 ? undefined : await baseline();
-    pairs.push([await measured(), early ?? (await baseline())]);
+    if (round % 2 === 0) {
+      pairs.push([await measured(), await baseline()]);
+    } else {
+      const baselineResult = await baseline();
+      pairs.push([await measured(), baselineResult]);
+    }
   }
   return pairs.slice(warmUps);
 }
@@ -57,20 +62,18 @@ export const timePairs = (
     warmUps,
   );
 
-export const tableHead = "| What | Median | Against | Median | Result (range) | Target |\n|---|---|---|---|---|---|";
+export const tableHead = markdownTable(["What", "Median", "Against", "Median", "Result (range)", "Target"], []);
+
+const medianOf = (values: number[]) => percentile(values, 0.5);
+const rounded = (value: number) => Number(value.toPrecision(3));
+const ratioOf = ([measured, baseline]: Pair) => measured / baseline;
 
 export function formatRow({ what, against, unit, pairs, target }: Row): string {
-  const short = (value: number) => Number(value.toPrecision(3));
-  const side = (index: 0 | 1) =>
-    `${short(
-      percentile(
-        pairs.map((pair) => pair[index]),
-        0.5,
-      ),
-    )} ${unit}`;
-  const figures = pairs.map(target.figure ?? (([measured, baseline]) => measured / baseline));
-  const median = percentile(figures, 0.5);
-  const result = `${short(median)} (${short(Math.min(...figures))} to ${short(Math.max(...figures))})`;
+  const measuredMedian = rounded(medianOf(pairs.map(([measured]) => measured)));
+  const baselineMedian = rounded(medianOf(pairs.map(([, baseline]) => baseline)));
+  const figures = pairs.map(target.figure ?? ratioOf);
+  const median = medianOf(figures);
+  const result = `${rounded(median)} (${rounded(Math.min(...figures))} to ${rounded(Math.max(...figures))})`;
   const verdict = target.text && `${target.text}: ${target.met(median) ? "met" : "**missed**"}`;
-  return `| ${[what, side(0), against, side(1), result, verdict].join(" | ")} |`;
+  return markdownRow([what, `${measuredMedian} ${unit}`, against, `${baselineMedian} ${unit}`, result, verdict]);
 }

@@ -1,15 +1,11 @@
 // The manual's pages of settings and rules.
+import { markdownTable } from "../../cli/table.ts";
 import { rules, stateRules } from "../../plan/rules/index.ts";
 import { type Node, settingsSchema } from "../../plan/stack/json-schema.ts";
 import { engineSettings } from "../../settings/graphs/role.ts";
 import { roleNames } from "../../settings/graphs/topology.ts";
 
 const origin = (source: string) => `<!-- Generated from ${source}. Change that, and run: npm run generate -->`;
-
-const table = (head: string[], rows: string[][]) =>
-  [head, head.map(() => "---"), ...rows]
-    .map((row) => `| ${row.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`)
-    .join("\n");
 
 const kinds: Record<string, string> = { string: "text", integer: "whole number", boolean: "true or false" };
 
@@ -20,24 +16,33 @@ function kindOf({ type = "any", anyOf, items, enum: choices }: Node): string {
   return type === "object" ? "map" : (kinds[String(type)] ?? String(type));
 }
 
-/** A row for each setting, and for those inside it unless it `ends` there. */
-function rowsOf({ properties = {}, required = [] }: Node, ends: (key: string) => boolean, prefix = ""): string[][] {
+function defaultCell(node: Node, isRequired: boolean): string {
+  if (node.default === undefined) return isRequired && !node.properties ? "required" : "";
+  const text = JSON.stringify(node.default).replaceAll('"', "");
+  return ["", "[]", "{}"].includes(text) ? "" : `\`${text}\``;
+}
+
+/** The schema of what a setting holds, and what stands between the two in a path. */
+function contentOf(node: Node): { content: Node; separator: string } {
+  if (node.additionalProperties) return { content: node.additionalProperties, separator: ".NAME." };
+  if (node.items) return { content: node.items, separator: "[]." };
+  return { content: node, separator: "." };
+}
+
+/** A row for each setting and for those inside it. The settings at the paths in `leaves` have sections of their own. */
+function rowsOf({ properties = {}, required = [] }: Node, leaves: readonly string[], prefix = ""): string[][] {
   return Object.entries(properties).flatMap(([key, node]) => {
-    const plain = node.default !== undefined && JSON.stringify(node.default).replace(/"|^(\[\]|\{\})$/g, "");
-    const needed = required.includes(key) && node.default === undefined && !node.properties;
-    const row = [
-      `\`${prefix}${key}\``,
-      kindOf(node),
-      needed ? "required" : plain ? `\`${plain}\`` : "",
-      node.description ?? "",
-    ];
-    const [inner, step] = node.additionalProperties
-      ? [node.additionalProperties, ".NAME."]
-      : node.items
-        ? [node.items, "[]."]
-        : [node, "."];
-    return [row, ...(ends(prefix + key) ? [] : rowsOf(inner, ends, prefix + key + step))];
+    const path = prefix + key;
+    const row = [`\`${path}\``, kindOf(node), defaultCell(node, required.includes(key)), node.description ?? ""];
+    if (leaves.includes(path)) return [row];
+    const { content, separator } = contentOf(node);
+    return [row, ...rowsOf(content, leaves, path + separator)];
   });
+}
+
+function section(title: string, introduction: string, node: Node = {}, leaves: readonly string[] = []): string {
+  const table = markdownTable(["Setting", "Value", "Default", "Meaning"], rowsOf(node, leaves));
+  return `## ${title}\n\n${introduction}\n\n${table}`;
 }
 
 const entryOf = (node: Node | undefined): Node => node?.additionalProperties || {};
@@ -49,11 +54,6 @@ const keeping = (node: Node, keep: (key: string) => boolean): Node => ({
 export function settingsPage(): string {
   const stack = settingsSchema();
   const graph = entryOf(stack.properties?.graphs);
-  const section = (title: string, lead: string, node: Node | undefined, ends: readonly string[] = []) =>
-    `## ${title}\n\n${lead}\n\n${table(
-      ["Setting", "Value", "Default", "Meaning"],
-      rowsOf(node ?? {}, (key) => ends.includes(key)),
-    )}`;
   const sections = [
     section("Stack", "At the top of the file.", stack, ["pools", "graphs", "cluster.eks"]),
     section("Pool", "Under `pools.NAME`.", entryOf(stack.properties?.pools)),
@@ -106,7 +106,7 @@ ${origin("the rules that plan/rules/index.ts lists")}
 for the whole stack, list its id in \`allow\`. A finding whose id is not here, such as \`syntax\`, \`type\` or \`unknown-key\`,
 cannot be waived.
 
-${table(
+${markdownTable(
   ["Id", "What it finds", "Can be waived"],
   rows.sort(([a = ""], [b = ""]) => (a < b ? -1 : 1)),
 )}
