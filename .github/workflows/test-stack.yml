@@ -51,5 +51,6 @@ jobs:
           if [[ $WANTED == true ]]; then
             pulumi up --yes --skip-preview --non-interactive --skip-plugin-pre-install
           else
-            pulumi destroy --yes --skip-preview --remove --non-interactive
+            tandem reap --yes --now "$STACK"
+            pulumi stack rm "$STACK" --yes --non-interactive
           fi

@@ -11,7 +11,12 @@ export interface Resource {
   urn: string;
   type: string;
   id?: string;
+  /** The provider's URN and id. */
+  provider?: string;
   protect?: boolean;
+  /** The stack only reads it. */
+  external?: boolean;
+  retainOnDelete?: boolean;
   modified?: string;
   inputs?: Record<string, unknown>;
   outputs?: Record<string, unknown>;
@@ -20,13 +25,14 @@ export interface Resource {
 /** Another update holds the stack. */
 export class Locked extends Error {}
 
-/** A project's stacks on its backend. Only `destroy` needs the key to their secrets. */
+/** A project's stacks on its backend. Listing them needs no key to their secrets. */
 export interface Backend {
   stacks(): Promise<string[]>;
   /** Newest first. */
   history(stack: string): Promise<UpdateSummary[]>;
-  resources(stack: string): Promise<Resource[]>;
-  destroy(stack: string): Promise<void>;
+  resources(stack: string, options?: { showSecrets: boolean }): Promise<Resource[]>;
+  /** The resources whose URNs are in `retained` leave the state, and are not deleted. */
+  destroy(stack: string, retained: string[]): Promise<void>;
   /** The backend's own tags of a stack, which outlast a destroy. */
   tags(stack: string): Promise<Record<string, string>>;
   /** No value removes the tag. */
@@ -55,29 +61,39 @@ export async function openBackend(workDir: string): Promise<Backend> {
   // Every command names its stack. Selecting it would also change the stack that the user's next `up` goes to.
   workspace.selectStack = async () => {};
   const fail = (error: Error) => Promise.reject(refusalOf(error));
+  const command = workspace.pulumiCommand as unknown as Command;
+  const run = (stack: string, ...args: string[]) => command.run([...args, `--stack=${stack}`], workDir, {}).catch(fail);
+
+  async function destroyAllBut(name: string, exclude: string[]): Promise<void> {
+    const diagnostics: string[] = [];
+    const stack = await Stack.select(name, workspace);
+    await stack
+      .destroy({
+        exclude,
+        color: "never",
+        showSecrets: false,
+        onEvent: ({ diagnosticEvent }) =>
+          diagnosticEvent?.severity === "error" && diagnostics.push(diagnosticEvent.message),
+      })
+      .catch((error: Error) => Promise.reject(refusalOf(error, diagnostics)));
+  }
+
   return {
     stacks: () => workspace.listStacks().then((all) => all.map(({ name }) => name), fail),
     history: async (name) => (await Stack.select(name, workspace)).history(longestHistory, 1, false).catch(fail),
-    async resources(name) {
-      // `exportStack` would decrypt the secrets, and a mere listing has no key.
-      const command = workspace.pulumiCommand as unknown as Command;
-      const { stdout } = await command.run(["stack", "export", `--stack=${name}`], workDir, {}).catch(fail);
+    async resources(name, options) {
+      // `exportStack` would always decrypt the secrets.
+      const { stdout } = await run(name, "stack", "export", ...(options?.showSecrets ? ["--show-secrets"] : []));
       return (JSON.parse(stdout) as { deployment?: { resources?: Resource[] } }).deployment?.resources ?? [];
     },
     tags: (name) => workspace.listTags(name).catch(fail),
     setTag: (name, key, value) =>
       (value === undefined ? workspace.removeTag(name, key) : workspace.setTag(name, key, value)).catch(fail),
-    async destroy(name) {
-      const diagnostics: string[] = [];
-      const stack = await Stack.select(name, workspace);
-      await stack
-        .destroy({
-          color: "never",
-          showSecrets: false,
-          onEvent: ({ diagnosticEvent }) =>
-            diagnosticEvent?.severity === "error" && diagnostics.push(diagnosticEvent.message),
-        })
-        .catch((error: Error) => Promise.reject(refusalOf(error, diagnostics)));
+    async destroy(name, retained) {
+      // Pulumi forgets a resource only once nothing depends on it.
+      if (retained.length > 0) await destroyAllBut(name, retained);
+      for (const urn of retained) await run(name, "state", "delete", urn, "--yes");
+      await destroyAllBut(name, []);
     },
   };
 }

@@ -116,6 +116,19 @@ test("reap --yes destroys the expired stacks, past one that is locked and one th
   assert.deepEqual(await standing(), kept);
 });
 
+test("reap --now takes one stack whatever its ttl, and never a protected one", async () => {
+  const before = await standing();
+  for (const stack of ["protected", "guarded"]) {
+    const { code, output } = await reap("--yes", "--now", stack);
+    assert.deepEqual([code, output.split("\n")[0]], [1, `${stack}: kept, protected`]);
+  }
+  assert.equal((await reap("--yes", "--now", "lasting")).code, 0);
+  assert.deepEqual(
+    await standing(),
+    before.filter((stack) => stack !== "lasting"),
+  );
+});
+
 test("a stack whose first up was killed is reported, and expires by its file once it is unlocked", async () => {
   const cwd = createProject("killed");
   const reapHere = () => attempt(["node", join(checkout, "cli/tandem.js"), "reap", "--yes"], { cwd });

@@ -47,6 +47,7 @@ async function reaped({
       calls.push(args.join(" "));
       return JSON.stringify({ ResourceTagMappingList: left.map((ResourceARN) => ({ ResourceARN })) });
     },
+    connect: () => Promise.reject(new Error("There is no cluster.")),
     now: () => 10 * hour,
     wait: async () => meanwhile(),
     say: (line) => said.push(line),
