@@ -1,21 +1,18 @@
 import * as pulumi from "@pulumi/pulumi";
-import { recordedPlan, recordOf } from "../../plan/diff/record.ts";
-import { summaryOf } from "../../plan/diff/summary.ts";
+import { version } from "../../operations/version.ts";
+import { changesSince, type LastOutputs, recordOf } from "../../plan/diff/record.ts";
 import type { Plan } from "../../plan/types/stack.ts";
 import { reveal } from "../live/values.ts";
 
 /** The function behind `StackReference`, which would add a resource to every stack. It needs no cluster. */
-async function lastRecord(): Promise<string | undefined> {
+async function lastOutputs(): Promise<LastOutputs> {
   const name = `${pulumi.getOrganization()}/${pulumi.getProject()}/${pulumi.getStack()}`;
   const answer: unknown = await pulumi.runtime.invoke("pulumi:pulumi:readStackOutputs", { name });
-  const record = reveal<{ outputs?: { applied?: unknown } }>(answer).outputs?.applied;
-  return typeof record === "string" ? record : undefined;
+  return reveal<{ outputs?: LastOutputs }>(answer).outputs ?? {};
 }
 
 async function sayChanges(plan: Plan): Promise<void> {
-  const record = await lastRecord();
-  const old = record === undefined || record === recordOf(plan) ? undefined : recordedPlan(record, plan);
-  const summary = old && summaryOf(old, plan);
+  const summary = changesSince(await lastOutputs(), plan, version);
   if (summary) await pulumi.log.info(summary);
 }
 
@@ -29,7 +26,7 @@ export function reportChanges(plan: Promise<Plan>, done: pulumi.Input<unknown>):
     await sayChanges(planned).catch(({ message }: Error) =>
       pulumi.log.info(`The last up's settings could not be read, so its changes are not listed: ${message}`),
     );
-    return recordOf(planned);
+    return recordOf(planned, version);
   });
   return pulumi.secret(pulumi.all([record, done]).apply(([text]) => text));
 }

@@ -63,9 +63,7 @@ async function namespacedKinds(api: Api): Promise<Kind[]> {
       .map(({ name, kind }) => ({ root, group: groupOf(apiVersion), kind, plural: name }));
   });
   const all = (await Promise.all(lists)).flat();
-  return all.filter(
-    (kind) => kind === all.find(({ group, plural }) => group === kind.group && plural === kind.plural),
-  );
+  return all.filter((kind) => kind === all.find(({ group, plural }) => group === kind.group && plural === kind.plural));
 }
 
 async function itemsOf(api: Api, namespace: string, kind: Kind): Promise<Item[]> {

@@ -43,7 +43,8 @@ function plainText(value: unknown): string | undefined {
 /** Each with the way to its cluster, as the stack's provider has it. */
 export function namespacesOf(resources: Resource[]): StackNamespace[] {
   return namespaceResources(resources).map(({ id = "", provider }) => {
-    const { kubeconfig, context, cluster } = resources.find((each) => `${each.urn}::${each.id}` === provider)?.inputs ?? {};
+    const { kubeconfig, context, cluster } =
+      resources.find((each) => `${each.urn}::${each.id}` === provider)?.inputs ?? {};
     return {
       name: id,
       wasInState: true,
@@ -57,11 +58,17 @@ const isStillOf = (stack: string, { metadata }: V1Namespace) =>
   metadata?.annotations?.[ownerKey] === stack && !metadata.deletionTimestamp;
 
 /** Finds those that no state names any more: after a destroy by hand, a rename, or a run that had to keep them. */
-export async function markedNamespaces(connect: Connect, cluster: KubeconfigSource, stack: string): Promise<StackNamespace[]> {
+export async function markedNamespaces(
+  connect: Connect,
+  cluster: KubeconfigSource,
+  stack: string,
+): Promise<StackNamespace[]> {
   const api = await connect(cluster);
   const query = new URLSearchParams({ labelSelector: `${label.partOf}=tandem` });
   const { items } = JSON.parse(await api("GET", `/api/v1/namespaces?${query}`)) as V1NamespaceList;
-  return items.filter((each) => isStillOf(stack, each)).map(({ metadata }) => ({ name: metadata?.name ?? "", cluster, wasInState: false }));
+  return items
+    .filter((each) => isStillOf(stack, each))
+    .map(({ metadata }) => ({ name: metadata?.name ?? "", cluster, wasInState: false }));
 }
 
 const mostNamed = 5;
@@ -79,7 +86,10 @@ export interface Removal {
   isStillDestroyed(): Promise<boolean>;
 }
 
-async function removeIfEmpty({ name, cluster, wasInState }: StackNamespace, removal: Removal): Promise<string | undefined> {
+async function removeIfEmpty(
+  { name, cluster, wasInState }: StackNamespace,
+  removal: Removal,
+): Promise<string | undefined> {
   const api = await removal.connect(cluster);
   const path = `/api/v1/namespaces/${name}`;
   const namespace = JSON.parse(await api("GET", path)) as V1Namespace;

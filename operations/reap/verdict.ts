@@ -50,7 +50,8 @@ const sinceLastUp = (history: UpdateSummary[]) =>
 
 /** The `cluster.context` that the last `up` had in its own config, if any. */
 export function lastContext(history: UpdateSummary[]): string | undefined {
-  const cluster = sinceLastUp(history).at(-1)?.config?.["tandem:cluster"] as { objectValue?: { context?: string } } | undefined;
+  const cluster = sinceLastUp(history).at(-1)?.config?.["tandem:cluster"] as
+    { objectValue?: { context?: string } } | undefined;
   return cluster?.objectValue?.context;
 }
 

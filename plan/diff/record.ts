@@ -2,28 +2,59 @@
 import { validate } from "../../settings/validate.ts";
 import { planStack } from "../index.ts";
 import type { Plan } from "../types/stack.ts";
+import { summaryOf, upgradeSummaryOf } from "./summary.ts";
 import { keepSupportTaints, taintsOf } from "./support-taints.ts";
 
 interface Recorded {
+  /** Tandem's. Versions before 0.2.0 left none. */
+  version?: string;
   settings: unknown;
   supportTaints: string[];
   generations: Record<string, string>;
 }
 
-export const recordOf = ({ settings, support, graphs }: Plan): string =>
+export const recordOf = ({ settings, support, graphs }: Plan, version: string): string =>
   JSON.stringify({
+    version,
     settings,
     supportTaints: taintsOf(support.placement.tolerations),
     generations: Object.fromEntries(graphs.map(({ name, generation }) => [name, generation])),
   } satisfies Recorded);
 
+/** Tandem and the models' files may have changed since the last `up`, so only its outputs know which generations run. */
+function withGenerations(plan: Plan, generations: Record<string, string>): Plan {
+  const graphs = plan.graphs.filter(({ name }) => Object.hasOwn(generations, name));
+  return { ...plan, graphs: graphs.map((graph) => ({ ...graph, generation: generations[graph.name] ?? "" })) };
+}
+
 /** The plan that was recorded. Nothing where this version of Tandem cannot read its settings. */
-export function recordedPlan(record: string, { spec }: Plan): Plan | undefined {
-  const recorded = JSON.parse(record) as Recorded;
+function recordedPlan(recorded: Recorded, { spec }: Plan): Plan | undefined {
   const { settings, findings } = validate(recorded.settings);
   if (findings.length > 0) return undefined;
   const plan = planStack(keepSupportTaints({ ...spec, settings }, recorded.supportTaints));
-  // Tandem and the models' files may have changed since, so only the record knows which generations run.
-  const graphs = plan.graphs.map((graph) => ({ ...graph, generation: recorded.generations[graph.name] ?? "" }));
-  return { ...plan, settings, graphs };
+  return withGenerations({ ...plan, settings }, recorded.generations);
+}
+
+/** The stack's outputs after its last `up`. The first release wrote no `applied`. */
+export interface LastOutputs {
+  applied?: unknown;
+  graphs?: Record<string, { generation?: string }>;
+}
+
+function upgradeCause(earlier: string | undefined, version: string): string {
+  const from = earlier === undefined ? "" : ` from ${earlier}`;
+  return `Tandem is upgraded${from} to ${version}, which can change pods. Its CHANGELOG.md says which, and why.`;
+}
+
+/** What a preview says has changed since the last `up`, and what that does. Nothing where there is nothing to say. */
+export function changesSince({ applied, graphs = {} }: LastOutputs, plan: Plan, version: string): string | undefined {
+  if (applied === recordOf(plan, version)) return undefined;
+  const recorded = typeof applied === "string" ? (JSON.parse(applied) as Recorded) : undefined;
+  const upgrade = recorded?.version === version ? undefined : upgradeCause(recorded?.version, version);
+  const old = recorded && recordedPlan(recorded, plan);
+  if (old) return summaryOf(old, plan, upgrade);
+
+  const running = Object.entries(graphs).map(([name, { generation = "" }]) => [name, generation] as const);
+  if (!upgrade || running.length === 0) return undefined;
+  return upgradeSummaryOf(withGenerations(plan, Object.fromEntries(running)), plan, upgrade);
 }

@@ -79,10 +79,22 @@ function costLines(old: Plan, next: Plan): string[] {
   return [...cards, `Cost: ${was} → ${is}${monthly}.`];
 }
 
-/** Nothing where nothing changes. */
-export function summaryOf(old: Plan, next: Plan): string | undefined {
+function causesAndEffects(causes: string[], effects: string[]): string {
+  const indented = (lines: string[]) => lines.map((line) => `  ${printable(line).replaceAll("\n", " ")}`);
+  const plainEffects = effects.map((line) => line.replace(/\*\*([\w :.]+)\*\*/, "$1"));
+  return ["Changed since the last up:", ...indented(causes), "What that does:", ...indented(plainEffects)].join("\n");
+}
+
+/** For an upgrade from a version whose settings cannot be read. Of `old`, only the generations are known. */
+export function upgradeSummaryOf(old: Plan, next: Plan, upgrade: string): string {
+  const causes = [upgrade, "The last up's settings are not known, so no change to them is listed."];
+  return causesAndEffects(causes, graphLines(graphChanges(old, next)));
+}
+
+/** Nothing where nothing changes. `upgrade` is the sentence that says that Tandem itself has changed. */
+export function summaryOf(old: Plan, next: Plan, upgrade?: string): string | undefined {
   const [settings, graphs] = [settingChanges(old, next), graphChanges(old, next)];
-  if (settings.length === 0 && graphs.every(({ kind }) => kind === "unchanged")) return undefined;
+  if (!upgrade && settings.length === 0 && graphs.every(({ kind }) => kind === "unchanged")) return undefined;
   const losses = lossesOf(old, next, graphs, String);
   const effects = [
     ...graphLines(graphs),
@@ -90,11 +102,8 @@ export function summaryOf(old: Plan, next: Plan): string | undefined {
     ...newClusters(old, next),
     ...(losses.length > 0 ? losses : ["Nothing will be down or lost."]),
     ...costLines(old, next),
-  ].map((line) => line.replace(/\*\*([\w :.]+)\*\*/, "$1"));
-  const causes =
-    settings.length > 0
-      ? settingLines(settings)
-      : ["No setting. The cause is a file that they name, or a new version of Tandem."];
-  const indented = (lines: string[]) => lines.map((line) => `  ${printable(line).replaceAll("\n", " ")}`);
-  return ["Changed since the last up:", ...indented(causes), "What that does:", ...indented(effects)].join("\n");
+  ];
+  const causes = [...(upgrade ? [upgrade] : []), ...settingLines(settings)];
+  const unknownCause = "No setting. The cause is a file that they name, or a change to Tandem's own code.";
+  return causesAndEffects(causes.length > 0 ? causes : [unknownCause], effects);
 }

@@ -64,10 +64,17 @@ test("a namespace stays for a user's object of any kind, and names it", async ()
   const names = { kind: "Note", plural: "notes" };
   const spec = { group: "example.com", scope: "Namespaced", names, versions: [version] };
   const definition = { name: "notes.example.com" };
-  await apply("default", [object("CustomResourceDefinition", definition, { apiVersion: "apiextensions.k8s.io/v1", spec })]);
+  await apply("default", [
+    object("CustomResourceDefinition", definition, { apiVersion: "apiextensions.k8s.io/v1", spec }),
+  ]);
   await succeed(["kubectl", "wait", "--for=condition=Established", `crd/${definition.name}`, "--timeout=120s"]);
   const uid = await succeed(["kubectl", "get", "crd", definition.name, "--output=jsonpath={.metadata.uid}"]);
-  const clusterWideOwner = { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", uid, ...definition };
+  const clusterWideOwner = {
+    apiVersion: "apiextensions.k8s.io/v1",
+    kind: "CustomResourceDefinition",
+    uid,
+    ...definition,
+  };
   for (const item of [
     claim({ name: "data" }),
     object("Note", { name: "default" }, { apiVersion: "example.com/v1" }),
@@ -88,7 +95,14 @@ test("a namespace stays in any doubt", async () => {
   // This user may delete a namespace, and may not see all that is in it.
   await succeed(["kubectl", "create", "clusterrole", "reaper", "--verb=get,delete", "--resource=namespaces"]);
   for (const role of ["reaper", "view"])
-    await succeed(["kubectl", "create", "clusterrolebinding", `reaper-${role}`, `--clusterrole=${role}`, "--user=reaper"]);
+    await succeed([
+      "kubectl",
+      "create",
+      "clusterrolebinding",
+      `reaper-${role}`,
+      `--clusterrole=${role}`,
+      "--user=reaper",
+    ]);
   const config = JSON.parse(await succeed(["kubectl", "config", "view", "--raw", "--flatten", "--output=json"]));
   config.users[0].user.as = "reaper";
   const cluster = { kubeconfig: JSON.stringify(config) };
@@ -100,7 +114,8 @@ test("reap keeps a user's claim, also in a state from before namespaces were ret
   // A backend of its own, so that reap sees no other test's stacks. Only the state has the way to the cluster.
   const env = { PULUMI_BACKEND_URL: `file://${stack.folder}` };
   const run = (command, options = {}) => succeed(command, { cwd: stack.folder, env, ...options });
-  const reap = (more, ...flags) => run(["node", "cli/tandem.js", "reap", "--yes", ...flags], { env: { ...env, ...more } });
+  const reap = (more, ...flags) =>
+    run(["node", "cli/tandem.js", "reap", "--yes", ...flags], { env: { ...env, ...more } });
   await run(["pulumi", "stack", "init", stack.name]);
   const input = await succeed(["kubectl", "config", "view", "--raw", "--flatten"]);
   await run(stack.command("config", "set", "--secret", "--path", "tandem:secrets.cluster").slice(0, -1), { input });

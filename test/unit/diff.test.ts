@@ -4,9 +4,8 @@ import { test } from "node:test";
 import * as fc from "fast-check";
 import { summarize } from "../../cli/diff.ts";
 import { code, fenced, mermaidLabel } from "../../cli/diff/escape.ts";
-import { recordedPlan, recordOf } from "../../plan/diff/record.ts";
+import { changesSince, recordOf } from "../../plan/diff/record.ts";
 import { shownSettings } from "../../plan/diff/settings.ts";
-import { summaryOf } from "../../plan/diff/summary.ts";
 import { planStack } from "../../plan/index.ts";
 import { loadFile, loadValues } from "../../settings/load.ts";
 import { overlay } from "../../settings/merge.ts";
@@ -143,7 +142,7 @@ test("values that could be secret are not shown", () => {
 
 const previewOf = (after: object, before: object = {}) => {
   const next = planStack(specOf(after));
-  return summaryOf(recordedPlan(recordOf(planStack(specOf(before))), next), next);
+  return changesSince({ applied: recordOf(planStack(specOf(before)), "1.0.0") }, next, "1.0.0");
 };
 
 test("a setting is named with both its values, also in a map that only one side has", () => {
@@ -187,11 +186,27 @@ What that does:
 test("the record of every shipped stack reads back as no change, unless another generation runs", () => {
   for (const name of readdirSync("stacks")) {
     const plan = planStack(loadFile(`stacks/${name}`));
-    assert.equal(summaryOf(recordedPlan(recordOf(plan), plan), plan), undefined, name);
+    // The space keeps the record from being taken as the same without being read.
+    assert.equal(changesSince({ applied: `${recordOf(plan, "1.0.0")} ` }, plan, "1.0.0"), undefined, name);
   }
   const plan = planStack(specOf({}));
-  const earlier = recordedPlan(recordOf(plan).replace(plan.graphs[0].generation, "00000000"), plan);
-  assert.match(summaryOf(earlier, plan), /new version of Tandem[^]*New generation/);
+  const applied = recordOf(plan, "1.0.0").replace(plan.graphs[0].generation, "00000000");
+  assert.match(changesSince({ applied }, plan, "1.0.0"), /No setting[^]*New generation/);
+});
+
+test("a preview names an upgrade as the cause, beside any setting, and with whatever the old version left", () => {
+  const plan = planStack(specOf({}));
+  const said = (outputs, next = plan) => changesSince(outputs, next, "1.1.0");
+  const applied = recordOf(plan, "1.0.0");
+  assert.match(said({ applied }), /upgraded from 1\.0\.0 to 1\.1\.0.*\nWhat that does:\n.*keeps its pods/);
+  const changed = planStack(specOf(chat({ maxNumSeqs: 7 })));
+  assert.match(said({ applied }, changed), /is upgraded.*\n.*maxNumSeqs.*\n.*\n.*New generation/);
+
+  const graphs = { chat: { generation: "00000000" } };
+  const unreadable = JSON.stringify({ settings: { removedSetting: true } });
+  for (const outputs of [{ graphs }, { graphs, applied: unreadable }])
+    assert.match(said(outputs), /is upgraded to 1\.1\.0.*\n.*not known.*\n.*\n.*Graph chat: New generation[^\n]*$/);
+  assert.equal(said({}), undefined);
 });
 
 test("a component's inputs show plain settings, and nothing that could be secret", () =>

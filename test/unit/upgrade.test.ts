@@ -1,5 +1,5 @@
-// A new generation reloads a model, so a change to Tandem must never cause one by accident.
-// To cause one on purpose: node --test --test-update-snapshots test/unit/upgrade.test.ts
+// A new generation reloads a model, so a change to Tandem may cause one only on purpose, and with a line in CHANGELOG.md.
+// Then run: node --test --test-update-snapshots test/unit/upgrade.test.ts
 import { readdirSync } from "node:fs";
 import { test } from "node:test";
 import { planStack } from "../../plan/index.ts";
