@@ -41,6 +41,10 @@ export function withBases(top: Layer): Layer[] {
     const place = { file: layer.file, line: layer.lines.get("extends") };
     // A file that cannot be opened is the fault of the line that names it.
     base.findings = base.findings.map((each) => (each.rule === "file" ? { ...each, path: "extends", ...place } : each));
+    if (base.values && base.findings.length === 0 && Object.keys(base.values).length === 0) {
+      const message = `${base.file} has no settings, so an up would remove all that it declared. Restore the file, or remove extends.`;
+      return [...layers, { ...base, values: undefined, findings: [refusal("file", "extends", message, place)] }];
+    }
     if (base.values && seen.size === seen.add(realpathSync(base.file)).size) {
       const chain = layers.map(({ file }) => file).join(" > ");
       const cycle = refusal(

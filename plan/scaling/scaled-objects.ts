@@ -72,8 +72,7 @@ function specOf({ namespace }: StackShape, graph: GraphPlan, role: RolePlan, mos
     },
   }));
   const start = usualStartSeconds(graph, role);
-  // Kubernetes takes a window of an hour at most.
-  const window = (length: number) => ({ stabilizationWindowSeconds: Math.min(3600, Math.floor(length)) });
+  const window = (length: number) => ({ stabilizationWindowSeconds: Math.floor(length) });
   return {
     scaleTargetRef: { name: target },
     minReplicaCount: role.replicas,

@@ -37,6 +37,8 @@ const period = z.strictObject({
   topology: topologySchema.describe("The smallest topology in these hours."),
 });
 
+const longestWindowSeconds = 3600;
+
 export const scaleSchema = z.strictObject({
   max: topologySchema.optional().describe("The largest topology. Default: the largest of `topology` and `schedule`."),
   requestsPerWorker: v
@@ -48,9 +50,13 @@ export const scaleSchema = z.strictObject({
     .describe("Give every card back after this long with no request. It needs `endpoint`. Default: never."),
   schedule: z.array(period).max(50).default([]).describe("Hours in which the smallest topology is a larger one."),
   shrinkAfter: v.duration
+    .refine(
+      (value) => !(v.seconds(value) > longestWindowSeconds),
+      "Kubernetes' autoscaler looks back an hour at most. Write 1h or less, and keep workers for longer with schedule.",
+    )
     .optional()
     .describe(
-      "How long the load must stay low before a worker goes. Default: three times as long as a worker usually takes to start.",
+      "How long the load must stay low before a worker goes, `1h` at most. Default: three times as long as a worker usually takes to start.",
     ),
 });
 

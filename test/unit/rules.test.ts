@@ -21,7 +21,7 @@ type Case = [finding: string, changes: Changes, message?: RegExp];
 
 // prettier-ignore
 const cases: Record<string, Case[]> = {
-  "empty-stack": [["warning graphs", { stack: { pools: null, graphs: null } }]],
+  "empty-stack": [["error graphs", { stack: { pools: null, graphs: null } }, /pulumi destroy, or set allow/]],
   "system-namespace": [["error namespace", { stack: { namespace: "kube-system" } }]],
   "name-clash": [["error graphs.chat-live", { stack: { graphs: { "chat-live": { engine: "mocker", model: "a/b" } } } }]],
   "protected-ttl": [["error ttl", { stack: { ...durable, ttl: "1h" }, graph: redundant }]],

@@ -82,6 +82,8 @@ const refused: Record<string, [text: string | Uint8Array, place: string, remedy:
   "a file over 1 MiB": [`${clean}#${"x".repeat(2 ** 20)}`, "undefined  [file]", /larger than 1 MiB/],
   "an alias bomb": [bomb.join("\n"), "undefined  [file]", /aliases expand/],
   "many aliases of one long text": [`a: &a ${"x".repeat(100_000)}\nb: [${"*a,".repeat(200)}]`, "undefined  [file]", /16 MiB/],
+  "a longer wait to shrink than Kubernetes can keep": [plus("scale: { max: 2P2D, shrinkAfter: 61m }"), "10 graphs.chat.scale.shrinkAfter [value]", /Write 1h or less/],
+  "an emptied file": ["# nothing\n", "1 graphs [empty-stack]", /would remove all/],
   "an alias that holds itself": ["a: &a [*a]", "undefined  [file]", /aliases expand/],
 };
 
@@ -235,6 +237,20 @@ test("a finding names the file that holds the value, and a cycle names its files
   const { findings } = planFiles({ "a.yaml": "extends: b.yaml", "b.yaml": "extends: a.yaml" });
   assert.equal(findings.length, 1);
   assert.match(findings[0]?.message ?? "", /a\.yaml > .*b\.yaml > .*a\.yaml/);
+});
+
+test("an emptied base is refused, whatever the files above it still declare", () => {
+  for (const emptied of ["", "\n", "# a comment\n", "---\n", "{}"]) {
+    const top = "extends: base.yaml\npools: { cards: { accelerator: gaudi3, nodes: [one] } }";
+    const plan = planFiles({ "Pulumi.lab.yaml": asConfig(top), "base.yaml": emptied });
+    assert.deepEqual(placed(plan), ["Pulumi.lab.yaml:2 extends [file]"]);
+    assert.match(plan.findings[0]?.message ?? "", /base.yaml has no settings/);
+  }
+});
+
+test("the last graph can be removed on purpose: from a stack that keeps its pools, or with allow", () => {
+  for (const text of ["pools: { cards: { accelerator: gaudi3, nodes: [one] } }", "allow: [empty-stack]"])
+    assert.deepEqual(placed(planText(text)), []);
 });
 
 test("no value of any setting makes the planner throw", async () => {

@@ -10,7 +10,10 @@ export const stackRules = [
     "The stack has no graph, pool or cluster.",
     function* ({ settings: { graphs, pools, cluster } }) {
       if (!cluster.eks && Object.keys({ ...graphs, ...pools }).length === 0) {
-        yield warning("graphs", "This stack deploys nothing. Add graphs, or set extends to a file in stacks/.");
+        yield error(
+          "graphs",
+          "This stack deploys nothing, so an up would remove all that it runs. Add graphs, or set extends to a file in stacks/. To remove everything, run pulumi destroy, or set allow: [empty-stack].",
+        );
       }
     },
   ),
