@@ -71,9 +71,9 @@ export async function readLogs(stack: RunningStack, options: LogOptions, reader:
 
   const pods = await findPods(stack, role);
   // A release's Job is meant to end.
-  const crashed = role === "release" ? [] : pods.filter(({ death }) => death);
+  const crashed = role === "release" ? [] : pods.filter(({ lastExit }) => lastExit);
   for (const pod of crashed) {
-    const { container = "main", reason, exitCode, restarted } = pod.death ?? {};
+    const { container = "main", reason, exitCode, restarted } = pod.lastExit ?? {};
     reader.note(`The last crash of ${pod.name}, in its container ${container} (${reason}, exit code ${exitCode}):`);
     await copy(pod, container, { previous: restarted });
   }
@@ -82,10 +82,11 @@ export async function readLogs(stack: RunningStack, options: LogOptions, reader:
     return isWhole;
   }
   const present = async (pod: Pod) => {
-    const speaks = pod.running || pod.step || (pod.death && !crashed.includes(pod));
+    const speaks = pod.running || pod.step || (pod.lastExit && !crashed.includes(pod));
     if (speaks && crashed.includes(pod)) reader.note(`${pod.name} since then:`);
     if (speaks) await copy(pod, pod.step ?? "main", { follow });
-    else if (!pod.death) reader.note(`${pod.name} has not started. ${pod.blocked ?? pod.unschedulable ?? ""}`.trim());
+    else if (!pod.lastExit)
+      reader.note(`${pod.name} has not started. ${pod.blocked ?? pod.unschedulable ?? ""}`.trim());
   };
   if (follow) await Promise.all(pods.map(present));
   else for (const pod of pods) await present(pod);

@@ -10,7 +10,7 @@ import { digest, dnsLabel, sharedNames, withKind } from "./names.ts";
 import { pullSecrets } from "./pods/base.ts";
 import { proxyOutline } from "./pods/proxy-outline.ts";
 import { podSecurityOf } from "./pods/security.ts";
-import { cardsIn, demandOn, updateEffect } from "./pools/capacity.ts";
+import { cardsIn, demandRangeOn, updateEffect } from "./pools/capacity.ts";
 import { planPools, planSupport } from "./pools/index.ts";
 import { applyRules } from "./rules/index.ts";
 import type { Plan, StackShape } from "./types/stack.ts";
@@ -55,7 +55,7 @@ export function planStack(spec: Spec): Plan {
   const shapes = Object.keys(spec.settings.graphs).flatMap(
     (name) => shapeGraph(stack, name, spec.models.get(name), gaps) ?? [],
   );
-  const demands = new Map(stack.pools.map((pool) => [pool, demandOn(pool, shapes)]));
+  const demands = new Map(stack.pools.map((pool) => [pool, demandRangeOn(pool, shapes)]));
   const graphs = shapes.map((shape) => planGeneration(stack, shape, updateEffect(shape, demands)));
   const dynamo = graphs.some((graph) => graph.dynamo && !graph.parked);
   const { discovery, etcd, nats } = spec.settings;
@@ -66,7 +66,7 @@ export function planStack(spec: Spec): Plan {
     findings: [],
     graphs,
     endpoint: planEndpoint(spec.settings.endpoint, graphs),
-    cardsUsed: new Map([...demands].map(([pool, demand]) => [pool.name, cardsIn(demand)])),
+    cardsUsed: new Map([...demands].map(([pool, { least }]) => [pool.name, cardsIn(least)])),
     needs: {
       etcd: dynamo && discovery === "etcd" && !etcd.existing,
       nats: dynamo && !nats.existing,

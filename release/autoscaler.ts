@@ -1,50 +1,58 @@
-// The autoscaler and a release would undo each other's sizes, so it rests while one runs.
-import { type Api, ApiError } from "./api.ts";
-import type { Clock } from "./cluster.ts";
-import { label, patienceOf, type ReleaseSpec } from "./contract.ts";
-import type { Metadata } from "./objects.ts";
+// An autoscaler and a release would undo each other's sizes. So an autoscaler is paused while its own graph is being
+// released, and while any release is short of cards in its pool.
+import type { Autoscaler, Observation, Workload } from "./cluster.ts";
+import { patienceOf, type ReleaseSpec } from "./contract.ts";
+import {
+  membersOf,
+  ofRole,
+  type Release,
+  releasesUnderWay,
+  type Rule,
+  type Step,
+  takesTraffic,
+  usesAny,
+} from "./situation.ts";
 
-const paused = "autoscaling.keda.sh/paused";
+export const autoscalerOf = (seen: Observation, { graph, generation, role }: Workload): Autoscaler | undefined =>
+  seen.autoscalers.find((each) => each.graph === graph && each.generation === generation && each.role === role);
 
-interface ScaledObject {
-  metadata: Metadata;
-  status?: { conditions?: { type: string; status: string }[] };
+function needsPaused(seen: Observation, release: Omit<Release, "created">, autoscaler: Autoscaler): boolean {
+  if (release.graph === autoscaler.graph) return true;
+  const targets = ofRole(membersOf(seen, autoscaler.graph, autoscaler.generation).workloads, autoscaler.role);
+  return targets.some((target) => usesAny(target, release.progress?.claimed));
 }
 
-export function autoscalerOf(api: Api, spec: ReleaseSpec, clock: Clock) {
-  const path = `/apis/keda.sh/v1alpha1/namespaces/${spec.namespace}/scaledobjects`;
-  // Only the Job of a graph that has any may list them.
-  const list = (): Promise<ScaledObject[]> =>
-    api(
-      "GET",
-      `${path}?${new URLSearchParams({ labelSelector: `${label.graph}=${spec.graph},${label.generation}` })}`,
-    ).then(
-      (text) => (JSON.parse(text) as { items: ScaledObject[] }).items,
-      (error: Error) => (error instanceof ApiError && [403, 404].includes(error.status) ? [] : Promise.reject(error)),
-    );
-  const mark = ({ metadata }: ScaledObject, value: string | null) =>
-    api("PATCH", `${path}/${metadata.name}`, { metadata: { annotations: { [paused]: value } } });
-  const rests = ({ status }: ScaledObject) =>
-    status?.conditions?.some((each) => each.type === "Paused" && each.status === "True");
+export const pauseAutoscalers: Rule = ({ spec, seen, progress, lasted }) => {
+  const needed = seen.autoscalers.filter((each) => needsPaused(seen, { graph: spec.graph, progress }, each));
+  // A pause of the graph's own autoscaler is taken over, so that it ends with the release.
+  const autoscalers = needed.filter(
+    ({ graph, pausedBy }) => !pausedBy || (graph === spec.graph && pausedBy !== "release"),
+  );
+  if (autoscalers.length > 0) return { do: "pause", autoscalers, by: "release" };
+  if (needed.every(({ stopped }) => stopped)) return undefined;
+  // A KEDA that does not answer scales nothing either.
+  return lasted("KEDA has not paused", patienceOf(spec)) ? undefined : { do: "wait", for: "KEDA to pause" };
+};
 
-  return {
-    async pause(): Promise<void> {
-      let all = await list();
-      for (const each of all) await mark(each, "true");
-      // A KEDA that does not answer scales nothing either.
-      for (
-        const deadline = clock.now() + patienceOf(spec);
-        !all.every(rests) && clock.now() < deadline;
-        all = await list()
-      )
-        await clock.sleep(0.5);
-    },
-    /** For the generation that is live. After a release that succeeds, only for the roles that still scale. */
-    async resume(live: string | undefined, released: boolean): Promise<void> {
-      for (const each of await list()) {
-        const { [label.generation]: generation, [label.role]: role = "" } = each.metadata.labels ?? {};
-        if (generation === live && (!released || spec.scaling?.most[role])) await mark(each, null);
-      }
-    },
-  };
+/** The paused autoscalers of live generations that no release under way needs paused. */
+export function needlesslyPaused(seen: Observation): Autoscaler[] {
+  const releases = releasesUnderWay(seen);
+  return seen.autoscalers.filter(
+    (each) =>
+      each.pausedBy && takesTraffic(seen, each) && !releases.some((release) => needsPaused(seen, release, each)),
+  );
+}
+
+/** Any release may do this, so that a pause ends with the last one that needs it, also after a Job was deleted. */
+export function resumeAutoscalers(seen: Observation): Step | undefined {
+  const autoscalers = needlesslyPaused(seen).filter(({ pausedBy }) => pausedBy === "release");
+  return autoscalers.length > 0 ? { do: "resume", autoscalers } : undefined;
+}
+
+/** Pulumi deletes the autoscaler of a role that no longer scales only after the release. It stays paused until then. */
+export function retireAutoscalers({ graph, scaling }: ReleaseSpec, seen: Observation): Step | undefined {
+  const autoscalers = seen.autoscalers.filter(
+    (each) => each.graph === graph && each.pausedBy === "release" && !scaling?.most[each.role],
+  );
+  return autoscalers.length > 0 ? { do: "pause", autoscalers, by: "other" } : undefined;
 }

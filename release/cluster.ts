@@ -15,8 +15,8 @@ export interface Workload {
   /** The pool whose cards its pods hold, and how many each. */
   pool?: string;
   cards: number;
-  /** Names for the room that its pods take. Workloads that share one compete for it, as across a pool's renaming. */
-  rooms: string[];
+  /** Every name for the nodes that its pods need, a pool's former names included. Workloads that share one compete. */
+  poolKeys: string[];
   /** In seconds since 1970, as are all times here. */
   created: number;
   /** Why the API server refuses to create its pods, as under a full quota. */
@@ -47,28 +47,59 @@ export interface Pod {
   unschedulable?: string;
   /** The kubelet's reason, while it cannot create a container. */
   blocked?: string;
-  /** How often its containers have died, and the latest death. */
-  deaths: number;
-  death?: { container: string; exitCode: number; reason: string; ranSeconds: number; restarted: boolean };
+  /** How often its containers have restarted. A container that is down counts as if it had restarted already. */
+  restarts: number;
+  lastExit?: { container: string; exitCode: number; reason: string; ranSeconds: number; restarted: boolean };
+  /** The commit of the model that it has downloaded. */
+  commit?: string;
+  /** The digest of the image that its engine runs. */
+  imageDigest?: string;
+}
+
+/** The ScaledObject through which KEDA sizes one role of a generation. */
+export interface Autoscaler {
+  name: string;
+  graph: string;
+  generation: string;
+  role: string;
+  minReplicas: number;
+  /** Who has paused it. A release resumes what a release has paused, and leaves a neighbour's other pauses alone. */
+  pausedBy?: "release" | "other";
+  /** KEDA has acted on the pause. */
+  stopped: boolean;
+}
+
+/** What a generation runs, beyond what its pod templates fix. */
+export interface Pins {
+  /** The model's commit, where the settings name a branch or a tag. */
+  commit?: string;
+  /** By role, the image digests of the pods that passed the gate. */
+  images?: Record<string, string[]>;
 }
 
 /** How far one release Job has come. It is kept in the cluster, so that the Job can be killed at any moment. */
 export interface Progress {
   /** The id of the Job that wrote it. */
   job: string;
-  /** Its place in the queue for cards, and the rooms that it queues for. */
+  /** Its place in the queue for cards, and the pools that it queues for. Pools are named as in `Workload.poolKeys`. */
   rank: string;
-  rooms: string[];
-  /** The rooms that it has left to releases ahead of it. */
+  pools: string[];
+  /** The pools that it has left to releases ahead of it. */
   yielded?: string[];
+  /** The pools in which it is short of cards. Other graphs do not grow there, or they would take the cards that it frees. */
+  claimed?: string[];
+  /** By workload, the sizes to give back to the neighbours whose Pending pods it has withdrawn. */
+  withdrawn?: Replicas;
+  /** The removed graphs that it has stopped for their cards. */
+  evicted?: string[];
   /** How many workers it asks for while the old generation holds cards; `placed` means those that it got. */
   goal: "half" | "least" | "full" | "placed";
   /** For a graph that scales: the sizes that the autoscaler had given the live generation when the Job began. */
   scaledTo?: Replicas;
   /** When each trouble that it is bearing with began. */
   since: Record<string, number>;
-  /** By pod, the deaths from before the Job began. */
-  forgiven: Record<string, number>;
+  /** By pod, the restarts that do not count against the release, such as those from before the Job began. */
+  restartBaseline: Record<string, number>;
   /** The fingerprint of the pods that passed the gate. */
   passed?: string;
   /** Pods that are younger have not passed it. */
@@ -77,6 +108,8 @@ export interface Progress {
   answeredThroughProxy?: boolean;
   /** Once set, all that is left is to undo. */
   failure?: string;
+  /** The release is over, and all that is left is to resume the autoscalers. */
+  ended?: boolean;
 }
 
 /** What a graph's live Service says. */
@@ -110,15 +143,15 @@ export interface Observation {
   running: Pick<ReleaseJob, "id" | "graph">[];
   /** By name, when the pod of each etcd was created that has no volume, and so began empty. */
   etcdSince: Map<string, number>;
+  /** Empty where the cluster has no KEDA, or the caller may not list its objects. */
+  autoscalers: Autoscaler[];
+  /** By graph and then by generation. A graph whose ConfigMap cannot be seen has no entry. */
+  pins: Map<string, Record<string, Pins>>;
 }
 
 /** One graph's view of its namespace. */
 export interface Cluster {
   observe(): Promise<Observation>;
-  /** Of one graph, or of every graph. */
-  workloads(graph?: string): Promise<Workload[]>;
-  pods(graph?: string): Promise<Pod[]>;
-  live(): Promise<Route>;
   lastLines(pod: Pod): Promise<string>;
   /** The pod's latest event, if that is a warning. */
   latestWarning(pod: Pod): Promise<string | undefined>;
@@ -126,7 +159,12 @@ export interface Cluster {
   scale(workload: Workload, replicas: number): Promise<void>;
   remove(workload: Workload): Promise<void>;
   /** Makes a pod the first to go when its workload shrinks. */
-  disfavour(pod: Pod): Promise<void>;
+  lowerDeletionCost(pod: Pod): Promise<void>;
+  deletePod(pod: Pod): Promise<void>;
+  /** With no `pausedBy`, it resumes. */
+  setPause(autoscaler: Autoscaler, pausedBy: Autoscaler["pausedBy"]): Promise<void>;
+  /** Replaces a generation's pins, and tells the pods that wait for them. */
+  setPins(generation: string, pins: Pins, waiting: Pod[]): Promise<void>;
   makeLive(generation: string, replicas: Replicas): Promise<void>;
   save(progress: Progress): Promise<void>;
   stop(job: ReleaseJob): Promise<void>;

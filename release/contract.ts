@@ -30,7 +30,17 @@ export const systemPort = 9090;
 /** The Service behind the proxy. The Job owns its selector. */
 export const liveServiceName = (graph: string): string => `${graph}-live`;
 
-/** Part of the Job's pod: a new field must be absent for the settings of released stacks, or an upgrade replaces their Jobs. */
+/** The ConfigMap in which the Job records what each generation of a graph runs. The Job owns its data. */
+export const pinsName = (graph: string): string => `${graph}-pins`;
+export const pinsComponent = "pins";
+
+/** The key, in that ConfigMap, of the commit of a generation's model. The generation's pods read it as they start. */
+export const commitKey = (generation: string): string => `${generation}.commit`;
+
+/** The init container that downloads the model. Its termination message is the commit that it took. */
+export const downloadStep = "download";
+
+/** What a release Job is told. It is part of the Job's pod, so a change to it runs the Job again. */
 export interface ReleaseSpec {
   namespace: string;
   graph: string;

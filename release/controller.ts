@@ -1,7 +1,7 @@
 // Observes, decides, acts and repeats. It remembers nothing, so it can be killed at any line and run again.
 import { type Clock, type Cluster, type Pod, type Progress, Verdict, type Workload } from "./cluster.ts";
 import { decide } from "./decide.ts";
-import { explainBlocked, explainDeath, withLastLines } from "./diagnosis.ts";
+import { explainBlocked, explainCrash, withLastLines } from "./diagnosis.ts";
 import { stalledTrouble } from "./health.ts";
 import { type Action, type Fault, fingerprint, membersOf, type Task } from "./situation.ts";
 
@@ -22,7 +22,7 @@ export interface Controller {
   log(message: string): void;
 }
 
-/** What an action found out. */
+/** What an action found out, to be saved with the progress. */
 type Finding = Partial<Progress> | undefined;
 
 const failureOf = (check: Promise<void>): Promise<string | undefined> =>
@@ -46,10 +46,10 @@ async function runGate({ task: { spec }, cluster, checks, clock, log }: Controll
   return { passed, passedAt: clock.now() };
 }
 
-/** Nothing where a pod is only slow, as while it pulls a large image. */
+/** Gives no explanation for a pod that is only slow, as while it pulls a large image. */
 async function explain({ task: { spec }, cluster }: Controller, fault: Fault): Promise<string | undefined> {
   if (fault.kind === "other") return fault.explanation;
-  if (fault.kind === "crashed") return explainDeath(cluster, fault.pod);
+  if (fault.kind === "crashed") return explainCrash(cluster, fault.pod);
   if (fault.kind === "late")
     return withLastLines(cluster, fault.pod, `was not ready within startupTimeout (${spec.startupSeconds} s).`);
   const reason = fault.pod.blocked ?? (await cluster.latestWarning(fault.pod));
@@ -65,11 +65,26 @@ async function act(controller: Controller, action: Action, progress: Progress | 
       return undefined;
     case "scale":
       if (action.remark) log(action.remark);
-      for (const pod of action.disfavour ?? []) await cluster.disfavour(pod);
+      for (const pod of action.removeFirst ?? []) await cluster.lowerDeletionCost(pod);
       for (const [workload, size] of action.sizes) {
         log(`scaling ${workload.name} from ${workload.replicas} to ${size}`);
         await cluster.scale(workload, size);
       }
+      return undefined;
+    case "pause":
+    case "resume":
+      for (const autoscaler of action.autoscalers) {
+        log(`${action.do === "pause" ? "pausing" : "resuming"} the autoscaler of ${autoscaler.name}`);
+        await cluster.setPause(autoscaler, action.do === "pause" ? action.by : undefined);
+      }
+      return undefined;
+    case "pin":
+      log(`generation ${action.generation} is pinned to ${JSON.stringify(action.pins)}`);
+      await cluster.setPins(action.generation, action.pins, action.waiting ?? []);
+      return undefined;
+    case "delete pods":
+      log(`replacing ${action.pods.map(({ name }) => name).join(", ")}: ${action.why}`);
+      for (const pod of action.pods) await cluster.deletePod(pod);
       return undefined;
     case "fetch":
       log(`fetching the image and the weights to ${action.nodes.join(", ")}`);
@@ -98,7 +113,7 @@ async function act(controller: Controller, action: Action, progress: Progress | 
     }
     case "fail":
       throw new Verdict(action.report);
-    case "note":
+    case "save":
     case "finish":
       return undefined;
   }
@@ -107,14 +122,23 @@ async function act(controller: Controller, action: Action, progress: Progress | 
 /** Makes the task's generation the live one, at its full size, from any state. Or throws a `Verdict`, having undone. */
 export async function converge(controller: Controller): Promise<void> {
   const { task, cluster, log } = controller;
-  for (let said = ""; ;) {
+  let waitingFor = "";
+  for (;;) {
     const seen = await cluster.observe();
     const { action, progress } = decide(task, seen);
     if (action.do === "finish") return;
-    if (action.do === "wait" && action.for !== said) log(`waiting for ${(said = action.for)}`);
-    if (progress && JSON.stringify(progress) !== JSON.stringify(seen.routes.get(task.spec.graph)?.progress))
-      await cluster.save(progress);
-    const finding = await act(controller, action, progress);
+    if (action.do === "wait" && action.for !== waitingFor) {
+      waitingFor = action.for;
+      log(`waiting for ${waitingFor}`);
+    }
+    const saved = seen.routes.get(task.spec.graph)?.progress;
+    if (progress && JSON.stringify(progress) !== JSON.stringify(saved)) await cluster.save(progress);
+    const finding = await act(controller, action, progress).catch((error: Error): Finding => {
+      // An unforeseen error, such as a refusal by an admission webhook, must also give the cards back.
+      const canUndo = progress && progress.failure === undefined && !progress.ended;
+      if (!canUndo) throw error;
+      return { failure: error.message };
+    });
     if (progress && finding) await cluster.save({ ...progress, ...finding });
   }
 }

@@ -1,9 +1,12 @@
 // The one function that decides a release, a repair, and whether either is needed. It is pure.
 import { isDeepStrictEqual } from "node:util";
+import { needlesslyPaused, pauseAutoscalers, resumeAutoscalers, retireAutoscalers } from "./autoscaler.ts";
 import type { Observation, Progress, Replicas, Workload } from "./cluster.ts";
 import { liveServiceName, type ReleaseSpec } from "./contract.ts";
-import { awaitForgotten, checkHealth } from "./health.ts";
-import { askForPods, awaitTurn, findRoom } from "./placement.ts";
+import { checkHealth, waitForLostLeases } from "./health.ts";
+import { restoreNeighbours, withdrawPendingPods } from "./neighbours.ts";
+import { pinCommit, pinImages, unpinRemoved } from "./pins.ts";
+import { askForPods, findRoom, waitForTurn } from "./placement.ts";
 import {
   type Action,
   drain,
@@ -13,12 +16,14 @@ import {
   membersOf,
   ofRole,
   placedReplicas,
-  resize,
   type Rule,
   type Situation,
   sizeIn,
+  type Step,
+  takesTraffic,
   type Task,
 } from "./situation.ts";
+import { describeOutcome, undo } from "./undo.ts";
 
 const again = "Run pulumi up again, which restores it.";
 
@@ -27,11 +32,12 @@ const cardsIn = (workloads: Workload[], replicas: Replicas) =>
 
 /** A graph that scales is released at the size that it has, within its bounds. One that sleeps wakes at its smallest. */
 function withSize(spec: ReleaseSpec, { scaledTo = {} }: Progress): ReleaseSpec {
-  const sized = Object.entries(spec.scaling?.most ?? {}).map(([role, most]) => [
-    role,
-    Math.min(most, Math.max(sizeIn(scaledTo, role) ?? 0, sizeIn(spec.replicas, role) ?? 0)),
-  ]);
-  return { ...spec, replicas: { ...spec.replicas, ...(Object.fromEntries(sized) as Replicas) } };
+  const replicas = { ...spec.replicas };
+  for (const [role, most] of Object.entries(spec.scaling?.most ?? {})) {
+    const least = sizeIn(spec.replicas, role) ?? 0;
+    replicas[role] = Math.min(most, Math.max(least, sizeIn(scaledTo, role) ?? 0));
+  }
+  return { ...spec, replicas };
 }
 
 function begin({ spec, job }: Task, seen: Observation): Progress {
@@ -39,51 +45,26 @@ function begin({ spec, job }: Task, seen: Observation): Progress {
   const next = membersOf(seen, spec.graph, spec.generation);
   const live = membersOf(seen, spec.graph, route?.generation ?? "");
   const grows = cardsIn(next.workloads, spec.replicas) > cardsIn(live.workloads, route?.replicas ?? {});
-  // Pods that have been running for a while are not judged by their past, such as an outage of etcd.
-  const veterans = next.pods.filter(({ deaths }) => deaths > 0 && (live.id === next.id || live.workloads.length === 0));
+  const withCards = [...next.workloads, ...live.workloads].filter(({ pool }) => pool);
+  // Pods that have been serving are not judged by their past, such as an outage of etcd.
+  const hasServed = live.id === next.id || live.workloads.length === 0;
+  const restarted = hasServed ? next.pods.filter(({ restarts }) => restarts > 0) : [];
   return {
     job: job.id,
     // Releases that give cards back go first, as one that grows may need them.
     rank: `${Number(grows)} ${new Date(job.created * 1000).toISOString()} ${spec.graph}`,
-    rooms: [...new Set([...next.workloads, ...live.workloads].flatMap(({ pool, rooms }) => (pool ? rooms : [])))],
+    pools: [...new Set(withCards.flatMap(({ poolKeys }) => poolKeys))],
     goal: "half",
     since: {},
-    forgiven: Object.fromEntries(veterans.map(({ name, deaths }) => [name, deaths])),
+    restartBaseline: Object.fromEntries(restarted.map(({ name, restarts }) => [name, restarts])),
     passedAt: job.created,
-    ...(spec.scaling && { scaledTo: placedReplicas(live) }),
+    scaledTo: spec.scaling && placedReplicas(live),
+    // A Job that was stopped half way leaves its cards and its debts to this one.
+    claimed: route?.progress?.claimed,
+    withdrawn: route?.progress?.withdrawn,
+    evicted: route?.progress?.ended ? undefined : route?.progress?.evicted,
   };
 }
-
-/** Gives back what a failed release took: every generation that has a route returns to the size that was proven. */
-const undo: Rule = ({
-  spec,
-  stackGraphs,
-  seen,
-  route,
-  progress: { failure, passedAt, scaledTo },
-  next,
-  isLive,
-  old,
-}) => {
-  if (failure === undefined) return undefined;
-  const proven = ({ graph, generation, role }: Workload) => {
-    const its = seen.routes.get(graph);
-    if (its?.generation !== generation) return undefined;
-    const scaled = graph === spec.graph && spec.scaling?.most[role] ? sizeIn(scaledTo ?? {}, role) : undefined;
-    return scaled ?? sizeIn(its.replicas, role);
-  };
-  const removed = seen.workloads.filter((each) => isDropped({ spec, stackGraphs }, each));
-  // One that is older than its Service has lost its route with it. Stopping it would only cost the next try a start.
-  const stays = isLive || (!route.generation && next.workloads.some(({ created }) => created < route.created));
-  const step =
-    resize(next.workloads, stays ? proven : () => 0) ?? resize([...(old?.workloads ?? []), ...removed], proven);
-  // Added workers take traffic before the gate, so they are the ones to go.
-  if (step) return { ...step, disfavour: isLive ? next.pods.filter(({ created }) => created >= passedAt) : [] };
-  const outcome = isLive
-    ? `is live, with the workers that it had: ${JSON.stringify(route.replicas)}.`
-    : `got no traffic, and ${stays ? "keeps its workers" : "has given its cards back"}.${old ? ` Generation ${old.id} stays live.` : ""}`;
-  return { do: "fail", report: `Generation ${spec.generation} ${outcome}\n${failure}` };
-};
 
 const requireWorkloads: Rule = ({ spec, next }) => {
   const gone = Object.keys(spec.replicas).find((role) => !next.workloads.some((each) => each.role === role));
@@ -92,33 +73,27 @@ const requireWorkloads: Rule = ({ spec, next }) => {
 };
 
 /** What a release has replaced, and what a failed or killed `up` has left, whether Pulumi knows of it or not. */
-const straysOf = ({ spec, stackGraphs, job, seen }: Task & Pick<Situation, "seen">): Workload[] =>
-  seen.workloads.filter(
-    (each) =>
-      each.generation !== seen.routes.get(each.graph)?.generation &&
-      (each.graph === spec.graph ? each.generation !== spec.generation : isDropped({ spec, stackGraphs }, each)) &&
-      // A younger one belongs to the next `up`.
-      each.created <= job.created,
-  );
+function straysOf(task: Task, seen: Observation): Workload[] {
+  const { spec, job } = task;
+  const isUnwanted = (workload: Workload) =>
+    workload.graph === spec.graph ? workload.generation !== spec.generation : isDropped(task, workload);
+  // A workload that is younger than the Job belongs to the next `up`.
+  return seen.workloads.filter((each) => isUnwanted(each) && !takesTraffic(seen, each) && each.created <= job.created);
+}
 
-const retireStrays: Rule = (situation) =>
-  firstStep(
-    straysOf(situation).map(
-      ({ graph, generation }) =>
-        () =>
-          drain(membersOf(situation.seen, graph, generation)),
-    ),
-    undefined,
-  );
+const retireStrays: Rule = (situation) => {
+  const { seen } = situation;
+  const steps = straysOf(situation, seen).map(({ graph, generation }) => drain(membersOf(seen, graph, generation)));
+  return steps.find((step) => step !== undefined);
+};
 
 /** A smaller size needs no gate, and a later failure must not go back to the larger. */
 const recordShrinking: Rule = ({ spec, route, isLive }) => {
   const replicas = Object.fromEntries(
     Object.entries(route.replicas).map(([role, size]) => [role, Math.min(size, sizeIn(spec.replicas, role) ?? 0)]),
   );
-  return isLive && !(route.exact && isDeepStrictEqual(replicas, route.replicas))
-    ? { do: "route", replicas }
-    : undefined;
+  const isRecorded = route.exact && isDeepStrictEqual(replicas, route.replicas);
+  return isLive && !isRecorded ? { do: "route", replicas } : undefined;
 };
 
 const passGate: Rule = ({ spec, next: { pods }, progress }) => {
@@ -138,26 +113,43 @@ const moveTraffic: Rule = ({ next, route, isLive }) => {
 const askProxy: Rule = ({ progress }) => (progress.answeredThroughProxy ? undefined : { do: "ask proxy" });
 
 const removeStrays: Rule = (situation) => {
-  const workloads = straysOf(situation);
+  const workloads = straysOf(situation, situation.seen);
   return workloads.length > 0 ? { do: "remove", workloads } : undefined;
 };
 
-/** The first that has something to do decides. */
+/** The steps of a release, or of a repair. The first rule that has something to do decides. */
 const rules: Rule[] = [
-  undo,
   requireWorkloads,
   retireStrays,
   recordShrinking,
-  awaitTurn,
+  waitForTurn,
   askForPods,
+  pinCommit,
   checkHealth,
-  awaitForgotten,
+  waitForLostLeases,
   findRoom,
   passGate,
+  pinImages,
   moveTraffic,
   askProxy,
   removeStrays,
+  unpinRemoved,
 ];
+
+const handBack: Rule = ({ seen, progress }) => restoreNeighbours(seen, progress) ?? resumeAutoscalers(seen);
+
+/** The rules, or their undoing, with the autoscalers and the neighbours held still for as long as that takes. */
+function nextStep(situation: Situation): Step {
+  const { spec, seen, progress } = situation;
+  const { failure, ended } = progress;
+  const end: Step = { do: "save", progress: { ended: true, claimed: undefined } };
+  if (!ended) {
+    const hold = firstStep([pauseAutoscalers, withdrawPendingPods, handBack], situation);
+    return hold ?? (failure === undefined ? firstStep(rules, situation) : undo(situation)) ?? end;
+  }
+  if (failure === undefined) return retireAutoscalers(spec, seen) ?? handBack(situation) ?? { do: "finish" };
+  return handBack(situation) ?? { do: "fail", report: `${describeOutcome(situation)}\n${failure}` };
+}
 
 export interface Decision {
   action: Action;
@@ -173,33 +165,39 @@ function settleSuccession({ spec, job }: Task, { jobs, running }: Observation): 
   return running.some(isOther) ? { do: "wait", for: "another release of this graph to stop" } : undefined;
 }
 
-function applyRules(task: Task, seen: Observation, progress: Progress): Decision {
+/** Takes one step by a rule, and keeps the timers of the troubles that the rule asked about. */
+function applyRule(rule: (situation: Situation) => Step, task: Task, seen: Observation, progress: Progress): Decision {
   const { graph, generation } = task.spec;
   const route = seen.routes.get(graph);
   if (!route) return { action: { do: "fail", report: `Service ${liveServiceName(graph)} has been deleted. ${again}` } };
   const live = membersOf(seen, graph, route.generation ?? "");
   const isLive = live.id === generation;
   const since: Progress["since"] = {};
-  const situation: Situation = {
+  const lasted = (trouble: string, seconds: number) => {
+    const began = progress.since[trouble] ?? seen.now;
+    since[trouble] = began;
+    return seen.now - began >= seconds;
+  };
+  const { progress: changes, ...action } = rule({
     ...task,
     spec: withSize(task.spec, progress),
+    declared: task.spec.replicas,
     seen,
     route,
     progress,
     next: membersOf(seen, graph, generation),
     isLive,
     old: isLive || live.workloads.length === 0 ? undefined : live,
-    lasted: (trouble, seconds) => seen.now - (since[trouble] ??= progress.since[trouble] ?? seen.now) >= seconds,
-  };
-  const { note, ...action } = firstStep(rules, situation) ?? { do: "finish" };
-  return { action, progress: { ...progress, since, ...note } };
+    lasted,
+  });
+  return { action, progress: { ...progress, since, ...changes } };
 }
 
 export function decide(task: Task, seen: Observation): Decision {
   const action = settleSuccession(task, seen);
   if (action) return { action };
   const saved = seen.routes.get(task.spec.graph)?.progress;
-  return applyRules(task, seen, saved?.job === task.job.id ? saved : begin(task, seen));
+  return applyRule(nextStep, task, seen, saved?.job === task.job.id ? saved : begin(task, seen));
 }
 
 /** Whether a graph that scales has no worker because it sleeps. */
@@ -216,8 +214,8 @@ export function isAsleep({ graph, generation, scaling }: ReleaseSpec, seen: Obse
 function isWithinBounds(task: Task, seen: Observation): boolean {
   const { spec } = task;
   const route = seen.routes.get(spec.graph);
-  if (!spec.scaling || route?.generation !== spec.generation || !route.exact || straysOf({ ...task, seen }).length > 0)
-    return false;
+  const isRouted = route?.generation === spec.generation && route.exact;
+  if (!spec.scaling || !isRouted || straysOf(task, seen).length > 0) return false;
   const { workloads, pods } = membersOf(seen, spec.graph, spec.generation);
   const asleep = isAsleep(spec, seen);
   return Object.entries(spec.replicas).every(([role, least]) => {
@@ -231,10 +229,19 @@ function isWithinBounds(task: Task, seen: Observation): boolean {
   });
 }
 
+/** An autoscaler that was paused by hand, or by a Job that has gone, would never wake or grow its graph. */
+const resumeOwnAutoscalers: Rule = ({ spec, seen }) => {
+  const autoscalers = needlesslyPaused(seen).filter(
+    ({ graph, role }) => graph === spec.graph && spec.scaling?.most[role],
+  );
+  return autoscalers.length > 0 ? { do: "resume", autoscalers } : undefined;
+};
+
 /** What a release would do first, were the pods that run taken as proven. A graph that is as declared gets `finish`. */
 export function pendingWork(task: Omit<Task, "job">, seen: Observation): Action {
   const onlooker = { ...task, job: { id: "", created: seen.now } };
-  if (isWithinBounds(onlooker, seen)) return { do: "finish" };
+  const checks = [...(isWithinBounds(onlooker, seen) ? [pinCommit, pinImages] : rules), resumeOwnAutoscalers];
   const passed = fingerprint(membersOf(seen, task.spec.graph, task.spec.generation).pods);
-  return applyRules(onlooker, seen, { ...begin(onlooker, seen), passed, answeredThroughProxy: true }).action;
+  const progress = { ...begin(onlooker, seen), passed, answeredThroughProxy: true };
+  return applyRule((situation) => firstStep(checks, situation) ?? { do: "finish" }, onlooker, seen, progress).action;
 }

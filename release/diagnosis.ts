@@ -49,8 +49,8 @@ export async function withLastLines(cluster: Cluster, pod: Pod, problem: string)
   return `The ${nameOf(pod)} ${problem} Its last lines:\n${lines.map((line) => `  | ${line.slice(0, 220)}`).join("\n")}`;
 }
 
-export function explainDeath(cluster: Cluster, pod: Pod): Promise<string> {
-  const { container = "main", exitCode, reason } = pod.death ?? {};
+export function explainCrash(cluster: Cluster, pod: Pod): Promise<string> {
+  const { container = "main", exitCode, reason } = pod.lastExit ?? {};
   const advice = reason === "OOMKilled" ? " It ran out of host memory: raise the role's memory." : "";
   return withLastLines(
     cluster,

@@ -1,17 +1,21 @@
-import type { Api } from "./api.ts";
-import { type Cluster, realClock } from "./cluster.ts";
-import { label, liveServiceName } from "./contract.ts";
+import { type Api, ApiError } from "./api.ts";
+import { type Cluster, realClock, type Workload } from "./cluster.ts";
+import { commitKey, label, liveServiceName, pinsComponent, pinsName } from "./contract.ts";
 import {
+  annotation,
+  type ConfigMapObject,
   entriesOf,
   hasClaim,
+  imagesKey,
   type JobObject,
   type Metadata,
   type PodObject,
-  progressNote,
-  replicasNote,
+  type ScaledObject,
   secondsOf,
   type ServiceObject,
+  toAutoscaler,
   toJob,
+  toPins,
   toPod,
   toRoute,
   toWorkload,
@@ -28,6 +32,12 @@ interface Event {
   lastTimestamp?: string;
 }
 
+/**
+ * The kind is not installed, or the caller may not list it. The commands reword the API's errors, and learn of a real
+ * outage from the other lists.
+ */
+const isHidden = (error: Error) => !(error instanceof ApiError) || error.status === 403 || error.status === 404;
+
 const graphOf = ({ labels }: Metadata) => labels?.[label.graph] ?? "";
 const stays = ({ metadata }: { metadata: Metadata }) => !metadata.deletionTimestamp;
 const isActive = ({ metadata, status }: PodObject) =>
@@ -35,32 +45,48 @@ const isActive = ({ metadata, status }: PodObject) =>
   !(secondsOf(metadata.deletionTimestamp) + overdueSeconds < realClock.now());
 
 export function kubernetesCluster(api: Api, namespace: string, graph: string): Cluster {
-  const [core, apps, batch] = ["/api/v1", "/apis/apps/v1", "/apis/batch/v1"].map(
-    (group) => `${group}/namespaces/${namespace}`,
-  );
+  const core = `/api/v1/namespaces/${namespace}`;
+  const apps = `/apis/apps/v1/namespaces/${namespace}`;
+  const batch = `/apis/batch/v1/namespaces/${namespace}`;
+  const scaledObjects = `/apis/keda.sh/v1alpha1/namespaces/${namespace}/scaledobjects`;
   const list = async <Item>(path: string, query: Record<string, string>) =>
     (JSON.parse(await api("GET", `${path}?${new URLSearchParams(query)}`)) as { items: Item[] }).items;
+  const listIfVisible = <Item>(path: string, query: Record<string, string>) =>
+    list<Item>(path, query).catch((error: Error) => (isHidden(error) ? [] : Promise.reject(error)));
+  const annotate = async (path: string, annotations: Record<string, string | null>) =>
+    void (await api("PATCH", path, { metadata: { annotations } }));
   const labelled = (...terms: string[]) => ({ labelSelector: terms.join() });
-  const members = (name?: string) => [label.generation, label.role, ...(name ? [`${label.graph}=${name}`] : [])];
-  const [ours, releases] = [`${label.partOf}=tandem`, `${label.component}=release`];
+  const members = `${label.generation},${label.role}`;
+  const ours = `${label.partOf}=tandem`;
+  const releases = `${label.component}=release`;
   const service = `${core}/services/${liveServiceName(graph)}`;
   const background = { propagationPolicy: "Background" };
 
-  const cluster: Cluster = {
+  async function listWorkloads(kind: Workload["kind"]): Promise<Workload[]> {
+    const objects = await list<WorkloadObject>(`${apps}/${kind}`, labelled(ours, members));
+    return objects.filter(stays).map((each) => toWorkload(kind, each));
+  }
+
+  return {
     async observe() {
-      const [workloads, pods, services, jobs, jobPods, etcdPods] = await Promise.all([
-        cluster.workloads(),
-        cluster.pods(),
-        list<ServiceObject>(`${core}/services`, labelled(ours, label.graph)),
-        list<JobObject>(`${batch}/jobs`, labelled(ours, releases)),
-        list<PodObject>(`${core}/pods`, labelled(releases, "batch.kubernetes.io/job-name")),
-        list<PodObject>(`${core}/pods`, labelled(`${label.component}=etcd`, label.memberOf)),
-      ]);
+      const [deployments, statefulSets, pods, services, jobs, jobPods, etcdPods, autoscalers, pins] = await Promise.all(
+        [
+          listWorkloads("deployments"),
+          listWorkloads("statefulsets"),
+          list<PodObject>(`${core}/pods`, labelled(members)),
+          list<ServiceObject>(`${core}/services`, labelled(ours, label.graph)),
+          list<JobObject>(`${batch}/jobs`, labelled(ours, releases)),
+          list<PodObject>(`${core}/pods`, labelled(releases, "batch.kubernetes.io/job-name")),
+          list<PodObject>(`${core}/pods`, labelled(`${label.component}=etcd`, label.memberOf)),
+          listIfVisible<ScaledObject>(scaledObjects, labelled(ours, members)),
+          listIfVisible<ConfigMapObject>(`${core}/configmaps`, labelled(ours, `${label.component}=${pinsComponent}`)),
+        ],
+      );
       const live = services.filter(({ metadata }) => metadata.name === liveServiceName(graphOf(metadata)));
       return {
         now: realClock.now(),
-        workloads,
-        pods,
+        workloads: [...deployments, ...statefulSets],
+        pods: pods.filter(isActive).map(toPod),
         routes: new Map(live.map((each) => [graphOf(each.metadata), toRoute(each)])),
         jobs: jobs.filter(stays).map(toJob),
         running: jobPods
@@ -71,25 +97,15 @@ export function kubernetesCluster(api: Api, namespace: string, graph: string): C
             .filter((pod) => !hasClaim(pod))
             .map(({ metadata }) => [metadata.labels?.[label.memberOf] ?? "", secondsOf(metadata.creationTimestamp)]),
         ),
+        autoscalers: autoscalers.filter(stays).map(toAutoscaler),
+        pins: new Map(pins.map((each) => [graphOf(each.metadata), toPins(each)])),
       };
     },
-    async workloads(name) {
-      const kinds = ["deployments", "statefulsets"] as const;
-      const lists = kinds.map(async (kind) =>
-        (await list<WorkloadObject>(`${apps}/${kind}`, labelled(ours, ...members(name))))
-          .filter(stays)
-          .map((each) => toWorkload(kind, each)),
-      );
-      return (await Promise.all(lists)).flat();
-    },
-    pods: async (name) =>
-      (await list<PodObject>(`${core}/pods`, labelled(...members(name)))).filter(isActive).map(toPod),
-    live: async () => toRoute(JSON.parse(await api("GET", service)) as ServiceObject),
-    lastLines({ name, death }) {
+    lastLines({ name, lastExit }) {
       const query = new URLSearchParams({
-        container: death?.container ?? "main",
+        container: lastExit?.container ?? "main",
         tailLines: "15",
-        previous: String(death?.restarted ?? false),
+        previous: String(lastExit?.restarted ?? false),
       });
       return api("GET", `${core}/pods/${name}/log?${query}`).catch(() => "(its log could not be read)");
     },
@@ -105,22 +121,34 @@ export function kubernetesCluster(api: Api, namespace: string, graph: string): C
     scale: async ({ kind, name }, replicas) =>
       void (await api("PATCH", `${apps}/${kind}/${name}/scale`, { spec: { replicas } })),
     remove: async ({ kind, name }) => void (await api("DELETE", `${apps}/${kind}/${name}`, background)),
-    async disfavour({ name }) {
-      const annotations = { "controller.kubernetes.io/pod-deletion-cost": "-1" };
-      await api("PATCH", `${core}/pods/${name}`, { metadata: { annotations } });
+    lowerDeletionCost: ({ name }) =>
+      annotate(`${core}/pods/${name}`, { "controller.kubernetes.io/pod-deletion-cost": "-1" }),
+    deletePod: async ({ name }) => void (await api("DELETE", `${core}/pods/${name}`)),
+    setPause: ({ name }, pausedBy) =>
+      annotate(`${scaledObjects}/${name}`, {
+        [annotation.paused]: pausedBy ? "true" : null,
+        [annotation.pausedForRelease]: pausedBy === "release" ? "true" : null,
+        [annotation.pausedReplicas]: null,
+      }),
+    async setPins(generation, { commit, images }, waiting) {
+      const data = {
+        [commitKey(generation)]: commit ?? null,
+        [imagesKey(generation)]: images ? JSON.stringify(images) : null,
+      };
+      await api("PATCH", `${core}/configmaps/${pinsName(graph)}`, { data });
+      // A kubelet that found no commit tries again in ten seconds, or as soon as the pod changes.
+      for (const { name } of waiting) await annotate(`${core}/pods/${name}`, { "tandem/commit": commit ?? null });
     },
     async makeLive(generation, replicas) {
       // A merge patch keeps the keys that it does not name, and somebody may have added one.
       const { spec } = JSON.parse(await api("GET", service)) as ServiceObject;
       const cleared = Object.fromEntries(Object.keys(spec.selector ?? {}).map((key) => [key, null]));
       await api("PATCH", service, {
-        metadata: { annotations: { [replicasNote]: JSON.stringify(replicas) } },
+        metadata: { annotations: { [annotation.replicas]: JSON.stringify(replicas) } },
         spec: { selector: { ...cleared, ...entriesOf(graph, generation) } },
       });
     },
-    save: async (progress) =>
-      void (await api("PATCH", service, { metadata: { annotations: { [progressNote]: JSON.stringify(progress) } } })),
+    save: (progress) => annotate(service, { [annotation.progress]: JSON.stringify(progress) }),
     stop: async ({ name }) => void (await api("DELETE", `${batch}/jobs/${name}`, background)),
   };
-  return cluster;
 }

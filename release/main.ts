@@ -1,7 +1,6 @@
 // The release Job's program. It imports nothing but its own folder, so that a stock Node image runs it.
 import { readFileSync, writeFileSync } from "node:fs";
 import { inClusterApi } from "./api.ts";
-import { autoscalerOf } from "./autoscaler.ts";
 import { realClock as clock, Verdict } from "./cluster.ts";
 import { patienceOf, type ReleaseSpec } from "./contract.ts";
 import { type Checks, converge } from "./controller.ts";
@@ -40,8 +39,6 @@ try {
   // A pod's name is its Job's and five characters more.
   const job = (await cluster.observe()).jobs.find(({ name }) => name === POD_NAME.replace(/-\w+$/, ""));
   if (!job) throw new Verdict("Its Job has been deleted. Run pulumi up again.");
-  const autoscaler = autoscalerOf(inClusterApi, spec, clock);
-  await autoscaler.pause();
   await converge({
     task: { spec, stackGraphs, job },
     cluster,
@@ -49,12 +46,7 @@ try {
     fetchAhead: (workloads, nodes) => fetchAhead(inClusterApi, spec, workloads, nodes),
     clock,
     log,
-  }).catch(async (error: Error) => {
-    const { generation } = await cluster.live().catch(() => ({ generation: undefined }));
-    await autoscaler.resume(generation, false);
-    throw error;
   });
-  await autoscaler.resume(spec.generation, true);
   log("done");
 } catch (error) {
   if (!(error instanceof Verdict)) throw error;

@@ -1,10 +1,17 @@
 // Reads Kubernetes' objects as the facts that a release acts on.
 import { isDeepStrictEqual } from "node:util";
-import type { Pod, Progress, ReleaseJob, Replicas, Route, Workload } from "./cluster.ts";
-import { formerPoolsNote, label } from "./contract.ts";
+import type { Autoscaler, Pins, Pod, Progress, ReleaseJob, Replicas, Route, Workload } from "./cluster.ts";
+import { commitKey, downloadStep, formerPoolsNote, label } from "./contract.ts";
 
-export const replicasNote = "tandem/replicas";
-export const progressNote = "tandem/progress";
+export const annotation = {
+  /** On the live Service: `Route.replicas` and `Route.progress`, as JSON. */
+  replicas: "tandem/replicas",
+  progress: "tandem/progress",
+  /** On a ScaledObject: KEDA's two ways to pause it, and the mark of a pause that a release has made. */
+  paused: "autoscaling.keda.sh/paused",
+  pausedReplicas: "autoscaling.keda.sh/paused-replicas",
+  pausedForRelease: "tandem/paused-for-release",
+} as const;
 
 export interface Metadata {
   name: string;
@@ -41,9 +48,21 @@ export interface JobObject {
   status?: { conditions?: Condition[] };
 }
 
+export interface ScaledObject {
+  metadata: Metadata;
+  spec: { minReplicaCount?: number };
+  status?: { conditions?: Condition[] };
+}
+
+export interface ConfigMapObject {
+  metadata: Metadata;
+  data?: Record<string, string>;
+}
+
 interface Ended {
   exitCode: number;
   reason: string;
+  message?: string;
   startedAt: string;
   finishedAt: string;
 }
@@ -51,6 +70,7 @@ interface Ended {
 interface ContainerStatus {
   name: string;
   restartCount: number;
+  imageID?: string;
   state: { running?: { startedAt?: string }; waiting?: { reason?: string; message?: string }; terminated?: Ended };
   lastState?: { terminated?: Ended };
 }
@@ -85,7 +105,7 @@ const identityOf = ({ name, labels = {}, creationTimestamp }: Metadata) => ({
 const conditionOf = (conditions: Condition[] | undefined, type: string, status: string) =>
   conditions?.find((each) => each.type === type && each.status === status);
 
-function roomsOf({ metadata: { labels, annotations }, spec }: WorkloadObject): string[] {
+function poolKeysOf({ metadata: { labels, annotations }, spec }: WorkloadObject): string[] {
   const pool = labels?.[label.pool];
   if (!pool) return ["no cards"];
   const { nodeSelector, containers } = spec.template.spec;
@@ -101,17 +121,27 @@ export const toWorkload = (kind: Workload["kind"], object: WorkloadObject): Work
   replicas: object.spec.replicas,
   pool: object.metadata.labels?.[label.pool],
   cards: Number(object.metadata.labels?.[label.cards] ?? 0),
-  rooms: roomsOf(object),
+  poolKeys: poolKeysOf(object),
   refusal: conditionOf(object.status?.conditions, "ReplicaFailure", "True")?.message,
 });
 
-/** A note that somebody has spoilt counts as absent, and is written again. */
-function noteOf<Value>({ annotations }: Metadata, key: string): Value | undefined {
+/** A record that somebody has spoilt counts as absent, and is written again. */
+function parseRecord<Value>(text: string | undefined): Value | undefined {
   try {
-    return (JSON.parse(annotations?.[key] ?? "") as Value | null) ?? undefined;
+    return (JSON.parse(text ?? "") as Value | null) ?? undefined;
   } catch {
     return undefined;
   }
+}
+
+/** Tandem 0.1 stored two of the fields under other names. */
+type StoredProgress = Progress & { rooms?: Progress["pools"]; forgiven?: Progress["restartBaseline"] };
+
+function progressOf({ annotations }: Metadata): Progress | undefined {
+  const stored = parseRecord<StoredProgress>(annotations?.[annotation.progress]);
+  if (!stored) return undefined;
+  const { rooms = [], forgiven = {}, ...progress } = stored;
+  return { ...progress, pools: progress.pools ?? rooms, restartBaseline: progress.restartBaseline ?? forgiven };
 }
 
 export const toRoute = ({ metadata, spec }: ServiceObject): Route => ({
@@ -121,8 +151,8 @@ export const toRoute = ({ metadata, spec }: ServiceObject): Route => ({
     spec.selector,
     entriesOf(identityOf(metadata).graph, spec.selector?.[label.generation] ?? ""),
   ),
-  replicas: noteOf<Replicas>(metadata, replicasNote) ?? {},
-  progress: noteOf<Progress>(metadata, progressNote),
+  replicas: parseRecord<Replicas>(metadata.annotations?.[annotation.replicas]) ?? {},
+  progress: progressOf(metadata),
 });
 
 /** The selector of the pods that take a generation's requests. */
@@ -146,24 +176,60 @@ export function toJob(job: JobObject): ReleaseJob {
   };
 }
 
+export function toAutoscaler({ metadata, spec, status }: ScaledObject): Autoscaler {
+  const { name, graph, generation, role } = identityOf(metadata);
+  const { annotations = {} } = metadata;
+  // KEDA pauses for any value but one that Go reads as false.
+  const isPaused = !/^(0|f|false)$/i.test(annotations[annotation.paused] ?? "false");
+  const isHeldAtSize = annotation.pausedReplicas in annotations;
+  const isForRelease = annotation.pausedForRelease in annotations && !isHeldAtSize;
+  const pausedBy = isForRelease ? "release" : "other";
+  return {
+    name,
+    graph,
+    generation,
+    role,
+    minReplicas: spec.minReplicaCount ?? 1,
+    pausedBy: isPaused || isHeldAtSize ? pausedBy : undefined,
+    stopped: conditionOf(status?.conditions, "Paused", "True") !== undefined,
+  };
+}
+
+export const imagesKey = (generation: string): string => `${generation}.images`;
+
+export const isCommit = (text: string | undefined): text is string => /^[0-9a-f]{40}$/.test(text ?? "");
+
+export function toPins({ data = {} }: ConfigMapObject): Record<string, Pins> {
+  const generations = Object.keys(data).map((key) => /^(.+)\.(commit|images)$/.exec(key)?.[1]);
+  const pins: Record<string, Pins> = {};
+  for (const generation of generations.filter((each) => each !== undefined)) {
+    const commit = data[commitKey(generation)];
+    pins[generation] = {
+      commit: isCommit(commit) ? commit : undefined,
+      images: parseRecord(data[imagesKey(generation)]),
+    };
+  }
+  return pins;
+}
+
 const usualWaits = ["ContainerCreating", "PodInitializing", "CrashLoopBackOff"];
 
-function deathsOf(containers: ContainerStatus[]): Pick<Pod, "deaths" | "death"> {
-  let deaths = 0;
-  let death: Pod["death"];
+function restartsOf(containers: ContainerStatus[]): Pick<Pod, "restarts" | "lastExit"> {
+  let restarts = 0;
+  let lastExit: Pod["lastExit"];
   for (const { name, restartCount, state, lastState } of containers) {
     // An init container is meant to end; an engine never is.
     const ended =
       state.terminated && (state.terminated.exitCode !== 0 || name === "main") ? state.terminated : undefined;
     const down = ended !== undefined || (state.waiting !== undefined && lastState?.terminated !== undefined);
     const last = ended ?? lastState?.terminated;
-    deaths += restartCount + (down ? 1 : 0);
+    restarts += restartCount + (down ? 1 : 0);
     if (!last) continue;
     const ranSeconds =
       last.reason === "StartError" ? 0 : (Date.parse(last.finishedAt) - Date.parse(last.startedAt)) / 1000;
-    death = { container: name, exitCode: last.exitCode, reason: last.reason, ranSeconds, restarted: !down };
+    lastExit = { container: name, exitCode: last.exitCode, reason: last.reason, ranSeconds, restarted: !down };
   }
-  return { deaths, death };
+  return { restarts, lastExit };
 }
 
 // A member's host is MEMBER.ETCD.NAMESPACE.svc.
@@ -181,7 +247,9 @@ export function toPod({ metadata, spec, status }: PodObject): Pod {
   const waiting = containers
     .map(({ state }) => state.waiting)
     .find((each) => each?.reason && !usualWaits.includes(each.reason));
-  const engine = containers.find(({ name }) => name === "main")?.state.running;
+  const main = containers.find(({ name }) => name === "main");
+  const engine = main?.state.running;
+  const downloaded = containers.find(({ name }) => name === downloadStep)?.state.terminated?.message;
   return {
     ...identityOf(metadata),
     ip: status.podIP,
@@ -195,6 +263,9 @@ export function toPod({ metadata, spec, status }: PodObject): Pod {
     terminating: metadata.deletionTimestamp !== undefined,
     unschedulable: conditionOf(status.conditions, "PodScheduled", "False")?.message,
     blocked: waiting && `${waiting.reason}: ${waiting.message}`,
-    ...deathsOf(containers),
+    ...restartsOf(containers),
+    commit: isCommit(downloaded) ? downloaded : undefined,
+    // Runtimes put the repository before the digest, and a mirror may differ from node to node.
+    imageDigest: main?.imageID?.split("@").at(-1) || undefined,
   };
 }

@@ -1,6 +1,6 @@
 // What the rules of a release read, and what they may answer.
 import { createHash } from "node:crypto";
-import type { Observation, Pod, Progress, ReleaseJob, Replicas, Route, Workload } from "./cluster.ts";
+import type { Autoscaler, Observation, Pins, Pod, Progress, ReleaseJob, Replicas, Route, Workload } from "./cluster.ts";
 import type { ReleaseSpec } from "./contract.ts";
 
 /** What is asked of a release, and by whom. */
@@ -24,6 +24,8 @@ export interface Members {
 }
 
 export interface Situation extends Task {
+  /** The sizes in the settings. `spec.replicas` is larger where the autoscaler had grown the graph. */
+  declared: Replicas;
   seen: Observation;
   route: Route;
   progress: Progress;
@@ -32,7 +34,7 @@ export interface Situation extends Task {
   isLive: boolean;
   /** The live generation, where that is another. */
   old?: Members;
-  /** Whether a trouble has gone on this long. One that no rule asks about is over. */
+  /** Whether a trouble has gone on this long. The first question starts its timer, and a step with none ends it. */
   lasted(trouble: string, seconds: number): boolean;
 }
 
@@ -42,7 +44,11 @@ export type Fault =
 
 export type Action =
   | { do: "wait"; for: string }
-  | { do: "scale"; sizes: [Workload, number][]; disfavour?: Pod[]; remark?: string }
+  | { do: "scale"; sizes: [Workload, number][]; removeFirst?: Pod[]; remark?: string }
+  | { do: "pause"; autoscalers: Autoscaler[]; by: NonNullable<Autoscaler["pausedBy"]> }
+  | { do: "resume"; autoscalers: Autoscaler[] }
+  | { do: "pin"; generation: string; pins: Pins; waiting?: Pod[]; why: string }
+  | { do: "delete pods"; pods: Pod[]; why: string }
   | { do: "fetch"; workloads: Workload[]; nodes: string[] }
   | { do: "gate"; pods: Pod[] }
   | { do: "route"; replicas: Replicas }
@@ -51,11 +57,12 @@ export type Action =
   | { do: "stop jobs"; jobs: ReleaseJob[] }
   | { do: "diagnose"; fault: Fault }
   /** Only the progress changes. */
-  | { do: "note" }
+  | { do: "save" }
   | { do: "fail"; report: string }
   | { do: "finish" };
 
-export type Step = Action & { note?: Partial<Progress> };
+/** An action, and the changes to the progress that are saved before it. */
+export type Step = Action & { progress?: Partial<Progress> };
 
 /** Gives the next step where it has one. */
 export type Rule = (situation: Situation) => Step | undefined;
@@ -81,6 +88,30 @@ export function membersOf({ workloads, pods }: Observation, graph: string, id: s
 
 export const ofRole = <Item extends { role: string }>(items: Item[], role: string): Item[] =>
   items.filter((each) => each.role === role);
+
+export const podsOf = (seen: Observation, { graph, generation, role }: Workload): Pod[] =>
+  ofRole(membersOf(seen, graph, generation).pods, role);
+
+export const takesTraffic = (seen: Observation, { graph, generation }: Pick<Pod, "graph" | "generation">): boolean =>
+  seen.routes.get(graph)?.generation === generation;
+
+export const usesAny = ({ poolKeys }: Workload, pools: string[] = []): boolean =>
+  poolKeys.some((key) => pools.includes(key));
+
+/** A release that is under way. It has no progress until its Job's pod has started. */
+export interface Release {
+  graph: string;
+  created: number;
+  progress?: Progress;
+}
+
+export function releasesUnderWay({ jobs, routes }: Observation): Release[] {
+  return jobs.flatMap(({ id, graph, created, finished }) => {
+    const saved = routes.get(graph)?.progress;
+    const progress = saved?.job === id ? saved : undefined;
+    return finished || progress?.ended ? [] : [{ graph, created, progress }];
+  });
+}
 
 /** Whole replicas that have nodes, by role. A replica that spans nodes has a workload for each. */
 export const placedReplicas = ({ workloads, pods }: Members): Replicas =>
@@ -118,6 +149,6 @@ export function drain({ id, workloads, pods, stopping }: Members): Step | undefi
 /** Changes whenever a pod comes, goes or restarts. */
 export const fingerprint = (pods: Pod[]): string =>
   createHash("sha256")
-    .update(JSON.stringify(pods.map(({ name, deaths }) => `${name} ${deaths}`).sort()))
+    .update(JSON.stringify(pods.map(({ name, restarts }) => `${name} ${restarts}`).sort()))
     .digest("hex")
     .slice(0, 16);

@@ -3,10 +3,10 @@ import type * as pulumi from "@pulumi/pulumi";
 import { releaseSpecOf } from "../../plan/graphs/release-spec.ts";
 import { componentLabels } from "../../plan/labels.ts";
 import { digest } from "../../plan/names.ts";
-import { releaseAccount, releasePod } from "../../plan/pods/release.ts";
+import { releaseAccount, releasePermissions, releasePod } from "../../plan/pods/release.ts";
 import type { GraphPlan } from "../../plan/types/graphs.ts";
 import type { Plan } from "../../plan/types/stack.ts";
-import { liveServiceName, releaseSeconds } from "../../release/contract.ts";
+import { releaseSeconds } from "../../release/contract.ts";
 import { createAccount } from "../access.ts";
 import { after, metadata, type Scope } from "../scope.ts";
 import { releaseEntry } from "./release-program.ts";
@@ -27,11 +27,6 @@ export const runsToItsVerdict = {
   },
 };
 
-const toFetchAhead = [
-  { apiGroups: [""], resources: ["pods"], verbs: ["create", "deletecollection"] },
-  { apiGroups: ["apps"], resources: ["deployments", "statefulsets"], verbs: ["get"] },
-];
-
 /** The Job that makes the graph's generation the live one. It runs again on any change, failure or drift. */
 export function createReleaseJob(
   scope: Scope,
@@ -42,16 +37,7 @@ export function createReleaseJob(
   const { name } = graph;
   const spec = releaseSpecOf(plan, graph);
 
-  const account = createAccount(scope, releaseAccount(name), [
-    { apiGroups: [""], resources: ["pods"], verbs: ["list", "patch"] },
-    { apiGroups: [""], resources: ["pods/log", "events"], verbs: ["get", "list"] },
-    { apiGroups: [""], resources: ["services"], verbs: ["list"] },
-    { apiGroups: [""], resources: ["services"], resourceNames: [liveServiceName(name)], verbs: ["get", "patch"] },
-    { apiGroups: ["apps"], resources: ["deployments", "statefulsets"], verbs: ["list", "delete"] },
-    { apiGroups: ["apps"], resources: ["deployments/scale", "statefulsets/scale"], verbs: ["patch"] },
-    { apiGroups: ["batch"], resources: ["jobs"], verbs: ["list", "delete"] },
-    ...(spec.fetchesAhead ? toFetchAhead : []),
-  ]);
+  const account = createAccount(scope, releaseAccount(name), releasePermissions(spec));
 
   const labels = componentLabels("release", name);
   const template = releasePod(plan, graph, spec, releaseEntry);

@@ -3,9 +3,10 @@ import * as pulumi from "@pulumi/pulumi";
 import { pasteCommand } from "../../plan/graphs/command.ts";
 import { takesRequests } from "../../plan/graphs/gate.ts";
 import { releaseSpecOf } from "../../plan/graphs/release-spec.ts";
+import { componentLabels } from "../../plan/labels.ts";
 import { isParkedByHand } from "../../plan/roles/sizes.ts";
 import type { GraphPlan } from "../../plan/types/graphs.ts";
-import { httpPort, label, liveServiceName } from "../../release/contract.ts";
+import { httpPort, label, liveServiceName, pinsComponent, pinsName } from "../../release/contract.ts";
 import type { GraphSettings } from "../../settings/graphs/schema.ts";
 import { Component, type ComponentArgs } from "../component.ts";
 import type { Planned } from "../inputs/plan.ts";
@@ -40,6 +41,14 @@ const createLiveService = (scope: Scope, { name }: GraphPlan) =>
       metadata: metadata(scope, liveServiceName(name), { [label.graph]: name }, noWait),
       spec: { ports: [{ name: "http", port: httpPort }] },
     },
+    scope.options,
+  );
+
+// No data: the release Job records in it what each generation runs.
+const createPins = (scope: Scope, { name }: GraphPlan) =>
+  new k8s.core.v1.ConfigMap(
+    `${scope.name}.pins`,
+    { metadata: metadata(scope, pinsName(name), componentLabels(pinsComponent, name)) },
     scope.options,
   );
 
@@ -112,7 +121,7 @@ export class ServingGraph extends Component {
     if (live) {
       createBudgets(scope, plan, graph);
       const generation = createGeneration(
-        { ...scope, options: after(scope, live, ...policies, ...workersNeed) },
+        { ...scope, options: after(scope, live, createPins(scope, graph), ...policies, ...workersNeed) },
         plan,
         graph,
       );

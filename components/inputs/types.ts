@@ -161,7 +161,7 @@ export interface ScaleSettings {
   idleAfter?: string;
   /** Hours in which the smallest topology is a larger one. */
   schedule?: Array<PeriodSettings>;
-  /** How long the load must stay low before a worker goes. Default: three times as long as a worker usually takes to start. */
+  /** How long the load must stay low before a worker goes, `1h` at most. Default: three times as long as a worker usually takes to start. */
   shrinkAfter?: string;
 }
 

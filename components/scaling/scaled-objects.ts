@@ -1,7 +1,7 @@
 import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import { kedaNames } from "../../plan/pods/keda.ts";
-import { releaseAccount } from "../../plan/pods/release.ts";
+import { autoscalerPermissions, releaseAccount } from "../../plan/pods/release.ts";
 import { scaledObjectsOf } from "../../plan/scaling/scaled-objects.ts";
 import type { GraphPlan } from "../../plan/types/graphs.ts";
 import type { Plan } from "../../plan/types/stack.ts";
@@ -21,14 +21,10 @@ export const fromAutoscaler = ({ settings }: Plan, port: number): AllowedTraffic
 });
 
 /** A role of its own: Pulumi deletes it last, so the release that ends a graph's scaling still has it. */
-export const letReleasePause = (scope: Scope, plan: Plan, graph: GraphPlan): pulumi.Resource[] =>
-  scaledObjectsOf(plan, graph).length > 0
-    ? [
-        grant(scope, `${graph.name}-scaling`, releaseAccount(graph.name), [
-          { apiGroups: ["keda.sh"], resources: ["scaledobjects"], verbs: ["list", "patch"] },
-        ]),
-      ]
-    : [];
+export function letReleasePause(scope: Scope, plan: Plan, graph: GraphPlan): pulumi.Resource[] {
+  const rules = autoscalerPermissions(plan);
+  return rules.length > 0 ? [grant(scope, `${graph.name}-scaling`, releaseAccount(graph.name), rules)] : [];
+}
 
 export const waitsForRelease = new WeakSet<pulumi.Resource>();
 

@@ -65,7 +65,7 @@ async function graphStatus(survey: Survey, plan: Plan, graph: GraphPlan): Promis
   if (release) {
     // A pod that is only starting is no problem.
     const next = membersOf(seen, graph.name, release.generation);
-    const faulty = next.pods.filter(({ ready, death, blocked }) => !ready && (death ?? blocked));
+    const faulty = next.pods.filter(({ ready, lastExit, blocked }) => !ready && (lastExit ?? blocked));
     const wanted = Object.fromEntries(faulty.map(({ role }) => [role, 0]));
     const problems = [...(await roleProblems(survey, { ...next, pods: faulty }, wanted)), ...backing];
     return { state: "releasing", generation, roles, release, problems };

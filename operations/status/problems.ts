@@ -7,7 +7,7 @@ import type { Plan } from "../../plan/types/stack.ts";
 import type { Pod, Replicas } from "../../release/cluster.ts";
 import { liveServiceName } from "../../release/contract.ts";
 import { pendingWork } from "../../release/decide.ts";
-import { explainBlocked, explainDeath, explainUnplaced, nameOf } from "../../release/diagnosis.ts";
+import { explainBlocked, explainCrash, explainUnplaced, nameOf } from "../../release/diagnosis.ts";
 import { type Action, type Members, membersOf, ofRole } from "../../release/situation.ts";
 import { remediesFor } from "../check/crashes.ts";
 import type { Survey } from "./survey.ts";
@@ -20,14 +20,16 @@ export function describeDrift(work: Action): string {
   if (work.do === "wait") return `it is waiting for ${work.for}`;
   if (work.do === "scale")
     return work.sizes.map(([{ name, replicas }, size]) => `${name} has ${replicas} replicas, not ${size}`).join(", ");
+  if (work.do === "resume") return `the autoscaler of ${work.autoscalers.map(({ name }) => name).join(", ")} is paused`;
+  if (work.do === "pin" || work.do === "delete pods") return work.why;
   if (work.do === "remove") return `${work.workloads.map(({ name }) => name).join(", ")} is left over`;
   return work.do === "route" ? "its traffic does not go to its generation" : "part of it is missing or has failed";
 }
 
 async function explainUnready({ cluster }: Survey, pod: Pod, pool: string | undefined): Promise<string> {
   if (pod.unschedulable) return explainUnplaced(pod.role, pool, pod.unschedulable);
-  if (pod.death) {
-    const text = await explainDeath(cluster, pod);
+  if (pod.lastExit) {
+    const text = await explainCrash(cluster, pod);
     const logs = `See more with: tandem logs --graph ${pod.graph} --role ${pod.role} --previous`;
     return [text, ...remediesFor(text, pool ?? "NAME"), logs].join("\n");
   }
@@ -43,7 +45,7 @@ export async function roleProblems(survey: Survey, { id, workloads, pods }: Memb
     const [own, parts] = [ofRole(pods, role), ofRole(workloads, role)];
     const [first] = parts;
     if (!first) return [`The ${role} workload of generation ${id} is gone. ${runUp}`];
-    const unready = own.find(({ ready, death }) => !ready && death) ?? own.find(({ ready }) => !ready);
+    const unready = own.find(({ ready, lastExit }) => !ready && lastExit) ?? own.find(({ ready }) => !ready);
     if (unready) return [await explainUnready(survey, unready, first.pool)];
     if (first.refusal) return [explainUnplaced(role, first.pool, first.refusal)];
     const count = replicas * parts.length;

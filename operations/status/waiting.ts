@@ -32,9 +32,9 @@ function phaseIn(log: string): string | undefined {
 export async function phaseOf(cluster: Pick<Cluster, "lastLines">, pod: Pod): Promise<string> {
   if (pod.blocked) return `held up by ${pod.blocked.split(":")[0]}`;
   if (pod.step) return pod.step === "download" ? "downloading the model" : `in its step ${pod.step}`;
-  if (!pod.running) return pod.death ? "restarting after a crash" : "pulling its image or mounting its volumes";
+  if (!pod.running) return pod.lastExit ? "restarting after a crash" : "pulling its image or mounting its volumes";
   if (pod.role === "frontend") return "looking for its workers";
-  return phaseIn(await cluster.lastLines({ ...pod, death: undefined })) ?? "starting its engine";
+  return phaseIn(await cluster.lastLines({ ...pod, lastExit: undefined })) ?? "starting its engine";
 }
 
 /** Completes "The release is ...". */

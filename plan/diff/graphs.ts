@@ -1,4 +1,5 @@
 import { demandOn, fits } from "../pools/capacity.ts";
+import { atLargest } from "../roles/sizes.ts";
 import type { GraphPlan, GraphShape, UpdateEffect } from "../types/graphs.ts";
 import type { Plan } from "../types/stack.ts";
 
@@ -23,10 +24,10 @@ function releaseEffect(old: GraphPlan, next: GraphPlan, { pools, graphs }: Plan)
     roles: graph.roles.map((role) => ({ ...role, replicas: 1 })),
   });
   const others = graphs.filter((graph) => graph !== next);
-  const hold = (...both: GraphShape[]) =>
-    next.roles.every(({ pool }) => fits(demandOn(pool, [...others, ...both]), pool));
-  if (hold(onNewPools, next)) return "seamless";
-  return hold(smallest(onNewPools), smallest(next)) ? "reduced" : "downtime";
+  const hold = (running: GraphShape[]) => next.roles.every(({ pool }) => fits(demandOn(pool, running), pool));
+  // Graphs that scale may have grown into the spare cards, and give those back only to spare the release an outage.
+  if (hold([...others, onNewPools, next].map(atLargest))) return "seamless";
+  return hold([...others, smallest(onNewPools), smallest(next)]) ? "reduced" : "downtime";
 }
 
 const replicasOf = ({ workloads, settings }: GraphPlan) =>

@@ -1,3 +1,4 @@
+import { atLargest } from "../roles/sizes.ts";
 import type { GraphShape, RolePlan, UpdateEffect } from "../types/graphs.ts";
 import type { PoolPlan } from "../types/pools.ts";
 
@@ -37,14 +38,27 @@ export function fits(demand: Demand, pool: Pick<PoolPlan, "cards" | "nodeCount" 
     });
 }
 
-/** What a release of the same shape would do to this graph, while the others keep their cards. */
-export function updateEffect(graph: GraphShape, demands: Map<PoolPlan, Demand>): UpdateEffect {
-  const roles = podRoles(graph);
-  const holds = (extra: (role: RolePlan) => number) =>
+/** The demand on a pool with every graph at its smallest size, and at its largest. */
+export interface DemandRange {
+  least: Demand;
+  most: Demand;
+}
+
+export const demandRangeOn = (pool: PoolPlan, graphs: GraphShape[]): DemandRange => ({
+  least: demandOn(pool, graphs),
+  most: demandOn(pool, graphs.map(atLargest)),
+});
+
+/**
+ * What a release of the same shape would do to this graph, at worst. Graphs that scale may have grown into the spare
+ * cards, and give those back only to spare the release an outage.
+ */
+export function updateEffect(graph: GraphShape, demands: Map<PoolPlan, DemandRange>): UpdateEffect {
+  const holds = (size: keyof DemandRange, roles: RolePlan[], extra: (role: RolePlan) => number) =>
     roles.every(
       ({ pool, cardsPerReplica }) =>
-        cardsPerReplica === 0 || fits(add(new Map(demands.get(pool)), roles, pool, extra), pool),
+        cardsPerReplica === 0 || fits(add(new Map(demands.get(pool)?.[size]), roles, pool, extra), pool),
     );
-  if (graph.parked || holds(({ replicas }) => replicas)) return "seamless";
-  return holds(({ replicas }) => 2 - replicas) ? "reduced" : "downtime";
+  if (graph.parked || holds("most", podRoles(atLargest(graph)), ({ replicas }) => replicas)) return "seamless";
+  return holds("least", podRoles(graph), ({ replicas }) => 2 - replicas) ? "reduced" : "downtime";
 }

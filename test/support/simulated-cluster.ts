@@ -3,7 +3,10 @@ import { setImmediate as settle } from "node:timers/promises";
 import { Verdict } from "../../release/cluster.ts";
 import { converge } from "../../release/controller.ts";
 
-const [tick, startSeconds, stopSeconds] = [0.5, 6, 2];
+const tick = 0.5;
+const startSeconds = 6;
+const stopSeconds = 2;
+const autoscalerSeconds = 3;
 const shortage = "0/1 nodes are available: 1 Insufficient habana.ai/gaudi. preemption: No preemption victims found.";
 const noCardAtAll =
   "0/1 nodes are available: 1 Insufficient habana.ai/gaudi. Preemption is not helpful for scheduling.";
@@ -21,6 +24,15 @@ export class SimulatedCluster {
   jobs = [];
   /** By an etcd's name, when its pod was created. */
   etcdSince = new Map();
+  /** KEDA's ScaledObjects, each with its `maxReplicas` and whether it `sleeps`. */
+  autoscalers = [];
+  /** By graph: the workers that its load asks of each role. */
+  load = new Map();
+  /** By graph, for each ConfigMap of pins that exists. */
+  pins = new Map();
+  /** Where the model's branch and the image's tag point now. */
+  commit = "first commit";
+  imageDigest = "first image";
   /** What the release program's ConfigMap says. */
   stackGraphs = [];
   /** By graph: seconds in which a role of its live generation had no ready pod. */
@@ -48,12 +60,32 @@ export class SimulatedCluster {
     return counts;
   }
 
+  /** KEDA acts on a pause, and sizes its targets, only now and then. */
+  autoscale() {
+    for (const autoscaler of this.autoscalers) {
+      const { graph, minReplicas, maxReplicas, sleeps, pausedBy } = autoscaler;
+      autoscaler.stopped = pausedBy !== undefined;
+      const target = this.workloads.find((each) => belongs(each, autoscaler));
+      const load = this.load.get(graph) ?? 1;
+      if (target && !autoscaler.stopped)
+        target.replicas = sleeps && load === 0 ? 0 : Math.min(maxReplicas, Math.max(minReplicas, load));
+    }
+  }
+
+  /** What a pod takes as it starts on its node. */
+  start(pod) {
+    const pinned = this.pins.get(pod.graph)?.[pod.generation]?.commit;
+    const commit = pod.cards > 0 ? (pinned ?? this.commit) : undefined;
+    Object.assign(pod, { node: "node", since: this.now, commit, imageDigest: this.imageDigest });
+  }
+
   reconcile() {
+    if (this.now % autoscalerSeconds === 0) this.autoscale();
     const stop = (pod) => Object.assign(pod, { terminating: true, ready: false, since: this.now });
     for (const pod of this.pods) if (!pod.terminating && !this.workloads.some((each) => belongs(pod, each))) stop(pod);
     for (const workload of this.workloads) {
       // As a ReplicaSet chooses whom to keep.
-      const worth = (pod) => 4 * Number(Boolean(pod.node)) + 2 * Number(pod.ready) + Number(!pod.disfavoured);
+      const worth = (pod) => 4 * Number(Boolean(pod.node)) + 2 * Number(pod.ready) + Number(!pod.goesFirst);
       const own = this.pods
         .filter((pod) => belongs(pod, workload) && !pod.terminating)
         .sort((a, b) => worth(b) - worth(a));
@@ -65,7 +97,7 @@ export class SimulatedCluster {
           running: false,
           ready: false,
           terminating: false,
-          deaths: 0,
+          restarts: 0,
           etcd: "etcd",
           created: this.now,
         });
@@ -73,15 +105,15 @@ export class SimulatedCluster {
     }
     this.pods = this.pods.filter((pod) => !pod.terminating || (pod.node && this.now < pod.since + stopSeconds));
     for (const pod of this.pods.filter(({ terminating }) => !terminating)) {
-      if (!pod.node && this.cardsHeld() + pod.cards <= this.cards)
-        Object.assign(pod, { node: "node", since: this.now });
+      // The pod that has waited longest gets a free card.
+      if (!pod.node && (pod.cards === 0 || this.cardsHeld() + pod.cards <= this.cards)) this.start(pod);
       pod.unschedulable = pod.node ? undefined : pod.cards > this.cards ? noCardAtAll : shortage;
       const age = pod.node ? this.now - pod.since : 0;
       const fault = this.faults.get(pod.generation);
       if (fault === "pull") pod.blocked = pod.node && "ImagePullBackOff: Back-off pulling image";
       else if (fault === "crash" && pod.cards > 0 && age > 1) {
-        pod.deaths = Math.floor(age / 2);
-        pod.death = { container: "main", exitCode: 1, reason: "Error", ranSeconds: 1, restarted: false };
+        pod.restarts = Math.floor(age / 2);
+        pod.lastExit = { container: "main", exitCode: 1, reason: "Error", ranSeconds: 1, restarted: false };
       } else
         Object.assign(pod, { running: age > 1, started: age > 1 ? pod.since : undefined, ready: age > startSeconds });
     }
@@ -89,7 +121,8 @@ export class SimulatedCluster {
       const serves = Object.keys(replicas).every((role) =>
         this.pods.some((pod) => pod.ready && belongs(pod, { graph, generation, role })),
       );
-      if (!serves) this.downtime.set(graph, (this.downtime.get(graph) ?? 0) + tick);
+      const sleeps = this.load.get(graph) === 0 && this.autoscalers.some((each) => each.graph === graph && each.sleeps);
+      if (!serves && !sleeps) this.downtime.set(graph, (this.downtime.get(graph) ?? 0) + tick);
     }
   }
 
@@ -102,7 +135,7 @@ export class SimulatedCluster {
   }
 
   observe() {
-    const { now, workloads, pods, routes, etcdSince } = this;
+    const { now, workloads, pods, routes, etcdSince, autoscalers, pins } = this;
     const jobs = this.jobs.map(({ id, name, graph, created, result }) => ({
       id,
       name,
@@ -116,6 +149,8 @@ export class SimulatedCluster {
       pods,
       routes,
       etcdSince,
+      autoscalers,
+      pins,
       jobs,
       running: jobs.filter(({ finished }) => !finished),
     });
@@ -123,6 +158,8 @@ export class SimulatedCluster {
 
   /** One pod's view. It dies after its last write, and at once when its Job is deleted. */
   viewOf(job, writes) {
+    let looks = 0;
+    let lookedAt = this.now;
     const alive = () => {
       if (writes <= 0 || !this.jobs.includes(job)) throw new Killed();
     };
@@ -137,7 +174,13 @@ export class SimulatedCluster {
     // What is gone needs no more changing, as the real API client has it.
     const patch = (object, values) => Object.assign(object ?? {}, structuredClone(values));
     return {
-      observe: async () => (alive(), this.observe()),
+      observe: async () => {
+        alive();
+        looks = this.now === lookedAt ? looks + 1 : 0;
+        lookedAt = this.now;
+        if (looks > 100) throw new Error(`It spins: ${JSON.stringify(this.routes.get(job.graph))}`);
+        return this.observe();
+      },
       scale: write((workload, replicas) =>
         patch(
           this.workloads.find((each) => belongs(each, workload)),
@@ -145,12 +188,28 @@ export class SimulatedCluster {
         ),
       ),
       remove: write((workload) => (this.workloads = this.workloads.filter((each) => !belongs(each, workload)))),
-      disfavour: write(({ name }) =>
+      lowerDeletionCost: write(({ name }) =>
         patch(
           this.pods.find((pod) => pod.name === name),
-          { disfavoured: true },
+          { goesFirst: true },
         ),
       ),
+      deletePod: write(({ name }) =>
+        patch(
+          this.pods.find((pod) => pod.name === name),
+          { terminating: true, ready: false, since: this.now },
+        ),
+      ),
+      setPause: write(({ name }, pausedBy) =>
+        patch(
+          this.autoscalers.find((each) => each.name === name),
+          { pausedBy },
+        ),
+      ),
+      setPins: write((generation, pins) => {
+        const all = patch(this.pins.get(job.graph), { [generation]: pins });
+        if (!pins.commit && !pins.images) delete all[generation];
+      }),
       makeLive: write((generation, replicas) =>
         patch(this.routes.get(job.graph), { generation, replicas, exact: true }),
       ),

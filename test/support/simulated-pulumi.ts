@@ -9,13 +9,20 @@ const workloadsOf = (graph, { generation, workers, cards = 1 }) =>
   ["frontend", ...Object.keys(workers)].map((role) => ({
     // A Deployment with no `replicas` starts with one.
     ...{ name: `${graph}-${role}-${generation}`, graph, generation, role, replicas: 1, entry: role === "frontend" },
-    ...(role === "frontend" ? { cards: 0, rooms: ["no cards"] } : { cards, pool: "gaudi", rooms: ["gaudi"] }),
+    kind: "deployments",
+    ...(role === "frontend" ? { cards: 0, poolKeys: ["no cards"] } : { cards, pool: "gaudi", poolKeys: ["gaudi"] }),
   }));
 
-const specOf = (graph, { generation, workers, mayStop = true }) => ({
-  ...{ graph, generation, replicas: { frontend: 1, ...workers }, mayStop, fetchesAhead: true },
+const specOf = (graph, { generation, workers, scaling, mayStop = true }) => ({
+  ...{ graph, generation, replicas: { frontend: 1, ...workers }, scaling, mayStop, fetchesAhead: true },
   ...{ startupSeconds: 80, drainSeconds: 5, gate: { kind: "model", countsWorkers: true } },
 });
+
+const autoscalersOf = ({ graph, generation, replicas, scaling }) =>
+  Object.entries(scaling?.most ?? {}).map(([role, maxReplicas]) => ({
+    ...{ name: `${graph}-${role}-${generation}`, graph, generation, role },
+    ...{ minReplicas: replicas[role], maxReplicas, sleeps: scaling.sleeps },
+  }));
 
 export class SimulatedStack extends SimulatedCluster {
   /** The names of the workloads and Jobs in Pulumi's state. */
@@ -28,7 +35,16 @@ export class SimulatedStack extends SimulatedCluster {
     this.workloads.push(...missing.map((each) => ({ ...each, created: this.now })));
     const hadRoute = this.routes.has(graph);
     if (!hadRoute) this.routes.set(graph, { created: this.now, replicas: {}, exact: false });
+    if (!this.pins.has(graph)) this.pins.set(graph, {});
     return missing.length > 0 || !hadRoute;
+  }
+
+  applyAutoscalers(spec) {
+    for (const declared of autoscalersOf(spec)) {
+      const found = this.autoscalers.find(({ name }) => name === declared.name);
+      if (found) Object.assign(found, declared);
+      else this.autoscalers.push(declared);
+    }
   }
 
   isDone(spec) {
@@ -49,15 +65,17 @@ export class SimulatedStack extends SimulatedCluster {
     const declared = Object.entries(graphs).flatMap((each) => workloadsOf(...each).map(({ name }) => name));
     for (const name of declared) this.state.add(name);
 
-    const due = Object.entries(graphs)
-      .map((each) => specOf(...each))
-      .filter((spec) => restored.includes(spec.graph) || !this.isDone(spec));
+    const specs = Object.entries(graphs).map((each) => specOf(...each));
+    const due = specs.filter((spec) => restored.includes(spec.graph) || !this.isDone(spec));
     this.jobs = this.jobs.filter(
       ({ graph, name }) => !(this.state.has(name) && due.some((spec) => spec.graph === graph)),
     );
     const jobs = due.map((spec) => this.createJob(spec));
     this.jobsRun += jobs.length;
-    for (const start = this.now; jobs.some(({ result }) => !result); await this.advance()) {
+    const hasSucceeded = (spec) => !jobs.some((job) => job.spec === spec && (!job.result || job.result.error));
+    for (const start = this.now; ; await this.advance()) {
+      for (const spec of specs.filter(hasSucceeded)) this.applyAutoscalers(spec);
+      if (jobs.every(({ result }) => result)) break;
       if (this.now - start > 1000) throw new Error(`Deadlock: ${JSON.stringify(this.workloads)}`);
       if (this.now - start >= killAfter) return "killed";
     }
@@ -67,7 +85,10 @@ export class SimulatedStack extends SimulatedCluster {
     if (failures.length === 0) {
       this.workloads = this.workloads.filter(({ name }) => declared.includes(name) || !this.state.delete(name));
       this.jobs = this.jobs.filter(({ graph, name }) => graph in graphs || !this.state.delete(name));
-      for (const graph of this.routes.keys()) if (!(graph in graphs)) this.routes.delete(graph);
+      const scaled = specs.flatMap(autoscalersOf).map(({ name }) => name);
+      this.autoscalers = this.autoscalers.filter(({ name }) => scaled.includes(name));
+      for (const byGraph of [this.routes, this.pins])
+        for (const graph of byGraph.keys()) if (!(graph in graphs)) byGraph.delete(graph);
     }
     await this.rest();
     return failures.map(({ message }) => message);

@@ -241,14 +241,14 @@ test("after an etcd that starts empty, up is green only on pods that have restar
   const loseLeases = async () => {
     const end = cluster.now + 120;
     await new Promise((wake) => cluster.sleepers.add({ at: end, wake }));
-    const death = { container: "main", exitCode: 0, reason: "Completed", ranSeconds: 3600, restarted: true };
+    const lastExit = { container: "main", exitCode: 0, reason: "Completed", ranSeconds: 3600, restarted: true };
     for (const pod of cluster.pods)
-      Object.assign(pod, { deaths: 1, death, since: cluster.now, started: undefined, ready: false });
+      Object.assign(pod, { restarts: 1, lastExit, since: cluster.now, started: undefined, ready: false });
   };
   void loseLeases();
   assert.deepEqual(await cluster.up({ chat: twoByTwo("old") }), []);
   assert.deepEqual(
-    cluster.pods.map(({ deaths, ready }) => [deaths, ready]),
+    cluster.pods.map(({ restarts, ready }) => [restarts, ready]),
     Array(5).fill([1, true]),
   );
 });

@@ -134,3 +134,8 @@ test("a diff says what share of a model's requests moves", () => {
   ]);
   assert.deepEqual(shareChanges(withCanary(10), withCanary(10), String), []);
 });
+
+test("a release is promised full capacity only if it has room beside the graphs at their largest", () => {
+  const updateBeside = (max) => planWith({ stack: { graphs: { other: other({ max }) } } }).graphs[0].update;
+  assert.deepEqual([updateBeside("6P6D"), updateBeside("7P7D")], ["seamless", "reduced"]);
+});
