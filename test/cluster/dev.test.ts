@@ -37,8 +37,15 @@ test("bad settings are refused before any resource is registered, all at once", 
   assert.doesNotMatch(output, /hunter2|^\s+at |kubernetes:|random:/m);
 });
 
-test("up ends with a graph that streams an answer through its stable Service", async () => {
+test("after a first up that is killed as it waits, the same up ends with a graph that streams an answer", async () => {
+  const killed = stack.startUp();
+  await eventually("etcd's pod", async () => (await stack.pods("etcd").catch(() => [])).length > 0);
+  await killed.signal("SIGKILL");
+  const [etcd] = await stack.pods("etcd");
+  await stack.pulumi("cancel", "--yes");
   const output = await stack.up();
+  assert.equal((await stack.pods("etcd"))[0].metadata.uid, etcd.metadata.uid);
+
   const { graphs } = await stack.outputs();
   chat = await stack.endpoint("chat");
   assert.equal(graphs.chat.verified, true);
@@ -255,8 +262,9 @@ test("2P2D becomes aggregated and loses its old key, with no stray workload and 
   chat = next;
 });
 
-test("chat and chat-eu never share a worker, although they serve one model", async () => {
+test("chat and chat-eu never share a worker, although they serve one model behind one new endpoint", async () => {
   await stack.up({
+    endpoint: {},
     graphs: {
       chat: { ...devGraph, topology: "2A", apiKeys: ["next"] },
       "chat-eu": { ...devGraph, topology: "1A", router: "kv" },
@@ -277,6 +285,7 @@ test("chat and chat-eu never share a worker, although they serve one model", asy
     assert.equal(await streamChat(endpoint, { tokens: 2 }), undefined);
   assert.deepEqual([await served("chat"), await served("chat-eu")], [earlier[0] + 9, earlier[1] + 5]);
   assert.equal((await get("/v1/models", europe.apiKey)).status, 401);
+  assert.equal(await streamChat(await stack.teamEndpoint("default", model.id)), undefined);
 });
 
 test("check and bench reach the running stack", async () => {

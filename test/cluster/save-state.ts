@@ -1,6 +1,9 @@
-// Writes the state that stacks.test.ts holds new code to: npm run sandbox -- run -- node test/cluster/save-state.ts
+// Saves the state that a release leaves, for stacks.test.ts to hold later code to:
+// npm run sandbox -- run --no-keda -- node test/cluster/save-state.ts COMMIT
 import { LiveStack } from "../support/live-stack.ts";
+import { teamsStack, upWithRelease } from "../support/releases.ts";
 
-const stack = await LiveStack.create("dev");
-await stack.up();
-await stack.saveState("test/fixtures/dev.state.json");
+const [commit] = process.argv.slice(2);
+const stack = await LiveStack.create("teams", teamsStack);
+await upWithRelease(stack, commit);
+await stack.saveState(`test/fixtures/teams.${commit}.state.json`);

@@ -1,10 +1,13 @@
-// One stack through drift, a killed up, protection and a handover. nightly/ has every kind of each.
+// A stack of the first release through its upgrade, drift, protection and a handover. nightly/ has every kind of each.
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import { before, test } from "node:test";
+import { images } from "../../catalog/images.ts";
 import { attempt, eventually, LiveStack, mockerGraph, succeed } from "../support/live-stack.ts";
 import { streamChat } from "../support/load.ts";
+import { assertUpgrades, firstRelease, upWithRelease } from "../support/releases.ts";
 
-const graphs = { chat: mockerGraph() };
+const graphs = { chat: mockerGraph({ startupTimeout: "10m" }) };
 let stack;
 let chat;
 const workload = async (role) => (await stack.list("deployments", `tandem/role=${role}`))[0].metadata.name;
@@ -16,23 +19,51 @@ const objects = () =>
   );
 
 before(async () => {
-  stack = await LiveStack.create("second-day", {
-    graphs,
-    etcd: { volume: true },
-    cache: { claim: "models", size: "1Gi" },
-  });
+  stack = await LiveStack.create("second-day", { graphs, cache: { claim: "models", size: "1Gi" } });
+  await upWithRelease(stack, firstRelease);
+  chat = await stack.endpoint("chat");
 });
 
-test("after a first up that is killed as it waits, the same up finishes, with the pods that had started", async () => {
-  const up = stack.startUp();
-  await eventually("etcd's pod", async () => (await stack.pods("etcd").catch(() => [])).length > 0);
-  await up.signal("SIGKILL");
-  const [etcd] = await stack.pods("etcd");
-  await stack.pulumi("cancel", "--yes");
-  await stack.up();
-  chat = await stack.endpoint("chat");
-  assert.equal(await streamChat(chat), undefined);
-  assert.equal((await stack.pods("etcd"))[0].metadata.uid, etcd.metadata.uid);
+test("an upgrade from the first release keeps addresses, keys, the cache and etcd, and fails no request", (t) =>
+  assertUpgrades(t, stack, [chat]));
+
+test("a preview then shows no changes, also where KUBECONFIG is another list of files", async () => {
+  const env = { KUBECONFIG: `${join(stack.folder, "absent")}:${process.env.KUBECONFIG}` };
+  const preview = await succeed(stack.command("preview", "--expect-no-changes"), { cwd: stack.folder, env });
+  assert.match(preview, /\d+ unchanged/);
+  assert.doesNotMatch(preview, /unreachable/);
+});
+
+test("a stranger's pod with the labels of the graph's proxy is in no Service, and cannot reach the frontend", async () => {
+  const [[proxy], [frontend]] = [await stack.pods("proxy"), await stack.pods("frontend")];
+  // Policies take a moment to learn of a pod, so it reports until the frontend is closed to it and the proxy open.
+  const script = `
+    const reach = (host) => new Promise((done) => require("net").connect({ host, port: 8000, timeout: 5000 })
+      .on("connect", () => done(true)).on("error", () => done(false)).on("timeout", () => done(false)));
+    (async () => {
+      for (let round = 0; round < 600; round++) {
+        console.log(await reach("${proxy.status.podIP}"), await reach("${frontend.status.podIP}"));
+        await new Promise((done) => setTimeout(done, 500));
+      }
+    })();`;
+  const labels = "--labels=app.kubernetes.io/instance=chat,app.kubernetes.io/component=proxy";
+  const { securityContext } = proxy.spec;
+  const main = {
+    name: "main",
+    image: images.node,
+    command: ["node", "-e", script],
+    securityContext: proxy.spec.containers[0].securityContext,
+  };
+  const overrides = JSON.stringify({ spec: { securityContext, containers: [main], terminationGracePeriodSeconds: 0 } });
+  await stack.kubectl("run", "stranger", `--image=${images.node}`, labels, `--overrides=${overrides}`);
+  await stack.kubectl("wait", "pod/stranger", "--for=condition=Ready", "--timeout=240s");
+  const reports = await eventually("ten reports", async () => {
+    const lines = (await stack.kubectl("logs", "stranger")).trim().split("\n");
+    return lines.length >= 10 && lines;
+  });
+  assert.equal(reports.at(-1), "true false");
+  const endpoints = await stack.kubectl("get", "endpointslices", "--output=jsonpath={..targetRef.name}");
+  assert.ok(endpoints.includes(proxy.metadata.name) && !endpoints.includes("stranger"), endpoints);
 });
 
 test("a plain up repairs what was scaled, deleted and edited, with the same key and no restart of the rest", async () => {

@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { parseAllDocuments, stringify } from "yaml";
 import { currentSandbox } from "../../dev/sandbox/state.ts";
-import { LiveStack, succeed } from "../support/live-stack.ts";
+import { LiveStack, mockerGraph, succeed } from "../support/live-stack.ts";
+import { firstRelease, keepTheState, lossesIn, secondRelease, teamsStack } from "../support/releases.ts";
 
 const files = readdirSync("stacks").map((name) => `stacks/${name}`);
 
@@ -78,28 +79,35 @@ for (const file of [...files, featuresFile]) {
   });
 }
 
-test("the state that an earlier version left of dev is previewed with no replacement, no deletion and no restart of etcd", async () => {
-  const recorded = "test/fixtures/dev.state.json";
-  const stack = new LiveStack("dev");
-  // A backend of its own, as another test has a stack of this name; and no cluster, as the recorded one is gone.
+/** A stack with a saved state, in a backend of its own; and with no cluster, as the recorded one is gone. */
+async function savedStack(name, file, settings) {
+  const stack = new LiveStack(name);
   const env = { PULUMI_BACKEND_URL: `file://${stack.folder}`, KUBECONFIG: join(stack.folder, "none") };
-  const { salt } = JSON.parse(readFileSync(recorded, "utf8")).deployment.secrets_providers.state;
-  writeFileSync(stack.file, `encryptionsalt: ${salt}\n${readFileSync(stack.file, "utf8")}`);
-  await succeed(["pulumi", "stack", "init", "dev"], { cwd: stack.folder, env });
-  await succeed(stack.command("stack", "import", "--file", recorded), { cwd: stack.folder, env });
-  // A lone etcd that restarts takes every worker with it.
-  const restartsEtcd = ({ op, urn }) => op === "update" && urn.includes(":Etcd$kubernetes:apps/v1:StatefulSet");
-  const losses = async () => {
-    const { steps } = JSON.parse(await succeed(stack.command("preview", "--json"), { cwd: stack.folder, env }));
-    return steps
-      .filter((step) => step.op === "replace" || step.op === "delete" || restartsEtcd(step))
-      .map(({ op, urn }) => `${op} ${urn.split("::").at(-1)}`);
+  const run = (command) => succeed(command, { cwd: stack.folder, env });
+  const { salt } = JSON.parse(readFileSync(file, "utf8")).deployment.secrets_providers.state;
+  writeFileSync(stack.file, `encryptionsalt: ${salt}\n`);
+  await run(["pulumi", "stack", "init", name]);
+  await run(stack.command("stack", "import", "--file", file));
+  stack.set(settings);
+  return async (changes = {}) => {
+    stack.set(changes);
+    return JSON.parse(await run(stack.command("preview", "--json")));
   };
-  assert.deepEqual(await losses(), []);
-  // Such a preview does see a replacement.
-  await succeed(stack.command("config", "set", "--path", "tandem:graphs.chat.topology", "2P2D"), {
-    cwd: stack.folder,
-    env,
+}
+
+const firstDevStack = { graphs: { chat: mockerGraph({ startupTimeout: undefined }) } };
+for (const [release, name, file, settings] of [
+  [firstRelease, "dev", "dev.state.json", firstDevStack],
+  [secondRelease, "teams", `teams.${secondRelease}.state.json`, teamsStack],
+]) {
+  test(`the state that ${release} left previews as an upgrade, with no data, etcd, Service or key replaced`, async () => {
+    const preview = await savedStack(name, `test/fixtures/${file}`, settings);
+    const { steps, diagnostics } = await preview();
+    assert.deepEqual(lossesIn(steps), [], `${lossesIn(steps).join("\n")}\n${keepTheState}`);
+    assert.match(diagnostics.map(({ message }) => message).join(""), /Tandem is upgraded/);
+
+    // Such a preview does see a loss.
+    const losses = lossesIn((await preview({ namespace: "elsewhere" })).steps).join("\n");
+    for (const kind of ["Service", "Secret", "StatefulSet"]) assert.match(losses, new RegExp(`:${kind} `));
   });
-  assert.deepEqual(await losses(), ["replace tandem.chat-release"]);
-});
+}

@@ -39,12 +39,16 @@ export class EksStack extends LiveStack {
     return output;
   }
 
-  /** What a preview would do, each as `op type name`. */
-  async changes(settings = {}): Promise<string[]> {
+  async preview(settings = {}): Promise<{ steps: { op: string; urn: string }[]; diagnostics: { message: string }[] }> {
     this.set(settings);
     const printed = await this.pulumi("preview", "--json");
     this.log += printed;
-    const { steps } = JSON.parse(printed) as { steps: { op: string; urn: string }[] };
+    return JSON.parse(printed);
+  }
+
+  /** What a preview would do, each as `op type name`. */
+  async changes(settings = {}): Promise<string[]> {
+    const { steps } = await this.preview(settings);
     return steps
       .filter(({ op }) => op !== "same")
       .map((step) => `${step.op} ${step.urn.split("::")[2]?.split("$").at(-1)} ${nameOf(step)}`);

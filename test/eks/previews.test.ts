@@ -6,40 +6,37 @@ import { after, test } from "node:test";
 import { startAws } from "../../dev/sandbox/aws/index.ts";
 import { checkout } from "../../dev/sandbox/tools/cache.ts";
 import { readPolicy } from "../../plan/eks/policies.ts";
+import { firstRelease, keepTheState, lossesIn } from "../support/releases.ts";
 import { assertAllowed } from "./calls.ts";
-import { EksStack } from "./eks-stack.ts";
-import { savedStack, savedState } from "./saved-stack.ts";
+import { EksStack, nameOf } from "./eks-stack.ts";
+import { savedStack } from "./saved-stack.ts";
 
 const account = await startAws();
 after(() => account.stop());
 const saved = await savedStack();
-await saved.pulumi("stack", "import", "--file", savedState);
 
-const losses = (changes: string[]) => changes.filter((each) => /^\S*(replace|delete)/.test(each));
-
-test("the current code replaces and deletes nothing in a saved stack, though AWS has withdrawn its type", async () => {
-  await account.offer({ offerings: { "dl1.24xlarge": [] }, ubuntuImage: "ami-0000000000000bbbb" });
-  const changes = await saved.changes();
-  const remedy = "Users have this state from a release. Mend the code, and keep the state as it is.";
-  assert.deepEqual(losses(changes), [], `${losses(changes).join("\n")}\n${remedy}`);
-  // A new template is no replacement to Pulumi, but EKS recycles every node for it.
-  assert.deepEqual(
-    changes.filter((each) => /:(LaunchTemplate|NodeGroup) /.test(each)),
-    [],
-  );
-});
+for (const [release, file] of [[firstRelease, "aws-dl1.state.json"]]) {
+  test(`the state that ${release} left previews with no node, data, Service or key replaced, though AWS has withdrawn its type`, async () => {
+    await saved.pulumi("stack", "import", "--file", join(checkout, "test/fixtures", file));
+    await account.offer({ offerings: { "dl1.24xlarge": [] }, ubuntuImage: "ami-0000000000000bbbb" });
+    const { steps, diagnostics } = await saved.preview();
+    assert.deepEqual(lossesIn(steps), [], `${lossesIn(steps).join("\n")}\n${keepTheState}`);
+    assert.match(diagnostics.map(({ message }) => message).join(""), /Tandem is upgraded/);
+  });
+}
 
 test("another kubeconfig replaces nothing, and another engine setting only its generation", async () => {
   await saved.pulumi("config", "set", "aws:allowedAccountIds", '["123456789012"]');
   await saved.pulumi("config", "set", "aws:profile", "sandbox");
-  const changes = await saved.changes({ graphs: { chat: { maxNumSeqs: 7 } } });
-  assert.ok(changes.includes("update pulumi:providers:kubernetes tandem"), changes.join("\n"));
+  const { steps } = await saved.preview({ graphs: { chat: { maxNumSeqs: 7 } } });
+  const named = (op, type) => steps.filter((step) => step.op === op && step.urn.includes(`${type}::`)).map(nameOf);
+  assert.deepEqual(named("update", "pulumi:providers:kubernetes"), ["tandem"]);
+  assert.deepEqual(lossesIn(steps), []);
   assert.deepEqual(
-    losses(changes)
-      .filter((each) => !each.endsWith(":Job tandem.chat-release"))
-      .map((each) => each.replace(/-\w+$/, ""))
+    named("delete", ":Deployment")
+      .map((name) => name.replace(/-\w+$/, ""))
       .sort(),
-    ["decode", "frontend", "prefill"].map((role) => `delete kubernetes:apps/v1:Deployment tandem.chat.chat-${role}`),
+    ["decode", "frontend", "prefill"].map((role) => `tandem.chat.chat-${role}`),
   );
 });
 

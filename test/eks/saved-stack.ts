@@ -1,9 +1,6 @@
-import { join } from "node:path";
 import { dl1InSandbox, EksStack } from "./eks-stack.ts";
 
-/** Its secrets are throwaway ones, under the sandbox's passphrase. */
-export const savedState = join(import.meta.dirname, "../fixtures/aws-dl1.state.json");
-
+/** The stack of the saved states in test/fixtures. Their secrets are throwaway ones, under the sandbox's passphrase. */
 export const savedStack = (): Promise<EksStack> =>
   EksStack.from("aws-dl1", {
     ...dl1InSandbox(),

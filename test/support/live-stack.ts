@@ -118,14 +118,14 @@ export class LiveStack {
     return this.pulumi("destroy", "--yes", "--skip-preview");
   }
 
-  /** Writes the state that a compatibility test holds later code to. */
+  /** Writes the state that a compatibility test holds later code to. One that is saved is never written again. */
   async saveState(file) {
     // These tell only of the machine and the moment.
     const noise = ["stackTrace", "sourcePosition", "managedFields", "created", "modified"];
     const state = JSON.parse(await this.pulumi("stack", "export"), (key, value) =>
       noise.includes(key) ? undefined : value === process.env.KUBECONFIG ? "kubeconfig" : value,
     );
-    writeFileSync(file, `${JSON.stringify(state).replaceAll('{"urn":', '\n{"urn":')}\n`);
+    writeFileSync(file, `${JSON.stringify(state).replaceAll('{"urn":', '\n{"urn":')}\n`, { flag: "wx" });
   }
 
   async outputs() {

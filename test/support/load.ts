@@ -5,6 +5,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 export const clients = 4;
 const mostRequests = 5000;
 
+/** Longer than a proxy's buffers, as a document or a long chat is, and within the sandbox model's 8,192 tokens. */
+export const longPrompt = (kilobytes) => " responsibilities".repeat(Math.ceil((kilobytes * 1024) / 17));
+
+/** The load sends these in turn. An endpoint whose model has a short context brings its own, as `prompts`. */
+const mixedPrompts = ["Hello", longPrompt(24), "Hello", longPrompt(72)];
+
 /** One streamed chat completion. Resolves with nothing, or with how it failed. */
 export function streamChat(
   { url, apiKey, model },
@@ -50,6 +56,7 @@ export function streamChat(
 
 /** Keeps requests in flight while `action` runs, and reports the counts to the test. */
 export async function underLoad(t, endpoint, action) {
+  const { prompts = mixedPrompts } = endpoint;
   const failures = [];
   const answeredAt = [performance.now()];
   let sent = 0;
@@ -57,9 +64,9 @@ export async function underLoad(t, endpoint, action) {
   const client = async () => {
     const agent = new Agent({ keepAlive: true });
     while (running && sent < mostRequests) {
-      sent++;
-      const failure = await streamChat(endpoint, { agent });
-      if (failure) failures.push(failure);
+      const content = prompts[sent++ % prompts.length];
+      const failure = await streamChat(endpoint, { agent, content });
+      if (failure) failures.push(`${failure} (a prompt of ${content.length} bytes)`);
       else answeredAt.push(performance.now());
       await sleep(failure ? 250 : 20);
     }

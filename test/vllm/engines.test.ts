@@ -20,7 +20,8 @@ async function serve(t, name, settings) {
   const stack = await LiveStack.create(name, { pools: { cpu: { accelerator: "cpu" } } });
   t.after(() => stack.destroy());
   await stack.up(graphs(settings));
-  const chat = await stack.endpoint("chat");
+  // On CPU the context is too short for the long prompts of the usual load.
+  const chat = { ...(await stack.endpoint("chat")), prompts: ["Hello"] };
   const client = new OpenAI({ baseURL: `${chat.url}/v1`, apiKey: chat.apiKey, maxRetries: 0 });
   const question = { prompt: "The capital of France is", max_tokens: 8, temperature: 0 };
   const ask = async (model = chat.model) => (await client.completions.create({ model, ...question })).choices[0].text;
