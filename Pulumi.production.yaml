@@ -14,7 +14,6 @@ config:
   tandem:graphs:
     chat:
       topology: 2P2D
-      warmup: true
       prefixCaching: true
       frontend:
         replicas: 2

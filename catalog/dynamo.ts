@@ -1,3 +1,5 @@
+import { workerImages } from "./worker-images.ts";
+
 /** How one range of Dynamo releases wants to be started. */
 export interface DynamoProfile {
   /** The first minor release of the range. */
@@ -97,13 +99,8 @@ export const gaudiReleases: Readonly<Record<string, { software: string; pytorch:
   "0.33.0": { software: "1.24.3", pytorch: "2.14.1" },
 };
 
-const newestPins = { dynamo: "1.6.1", vllm: "0.31.0", nixl: "1.4.1" } as const;
-
 /** The newest published Dynamo whose vLLM has a vllm-gaudi of the same number, so that every card can run it. */
-export const workerImagePins = { dynamo: "1.4.2", vllm: "0.26.0", nixl: "1.3.2" } as const;
-
-/** What the Dockerfiles in images/ build: a Dynamo, with the vLLM and the NIXL that its wheel pins. */
-export const builtImages = { gaudi: workerImagePins, xpu: newestPins, cpu: newestPins } as const;
+export const workerImagePins = workerImages.gaudi;
 
 /** What a worker fills with zeros to receive an encoder's embeddings (common/multimodal/embedding_transfer.py). */
 export const embeddingBufferGiB = 8;
@@ -111,17 +108,18 @@ export const embeddingBufferGiB = 8;
 /** Until this vLLM, an XPU worker starts oneCCL even for one card (v1/worker/xpu_worker.py). */
 export const xpuSkipsCollectivesSince = "0.29";
 
-/** The published image for one XPU card on a host where oneCCL cannot start. */
-export const xpuImageWithoutCollectives = `docker.io/vllm/vllm-openai-xpu:v${newestPins.vllm}`;
-
 /** The first vLLM with `--shutdown-timeout` (vllm-project/vllm, pull 36666). An older one stops at start on it. */
 export const vllmDrainsSince = "0.18";
 
 /** Published images that run `vllm serve`, with nothing to build. */
 export const vllmImages: Readonly<Record<string, string>> = {
-  // Intel versions this image by its path, and documents no other tag.
+  // Not 0.26.0, on which models like Qwen3.5 fail to compile (vllm-gaudi, issue 1734). Intel has no other tag for it.
   gaudi: "vault.habana.ai/gaudi-docker/1.24.1/ubuntu24.04/habanalabs/vllm-0.24.0-ptupstream-2.11.0:latest",
-  // Before 0.27, this image finds no card unless a shell has sourced oneAPI's setvars.sh (vllm-project/recipes, pull 783).
-  xpu: "docker.io/vllm/vllm-openai-xpu:v0.27.1",
-  cpu: "docker.io/vllm/vllm-openai-cpu:v0.26.0",
+  xpu: workerImages.xpu.image,
+  cpu: workerImages.cpu.image,
+};
+
+/** Intel's images for nodes with later Gaudi software than that of the default one, by its version. */
+export const laterGaudiImages: Readonly<Record<string, string>> = {
+  "1.24.2": "vault.habana.ai/gaudi-docker/1.24.2/ubuntu24.04/habanalabs/vllm-0.30.0-ptupstream-2.13.0:1.24.2-481",
 };

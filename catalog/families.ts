@@ -24,6 +24,11 @@ export interface FamilyFacts {
   env: Env;
   tunables: Env;
   transfer: { host?: Transfer; direct?: Transfer };
+  /**
+   * How long prefill holds a KV cache for a decode worker that is silent, as one is while it compiles. Decode reads the
+   * blocks even when they have gone to another request, so vLLM's 30 s are too few. A dead worker ties them up as long.
+   */
+  kvLeaseSeconds?: number;
 }
 
 const overTcp = { UCX_TLS: "tcp" };
@@ -37,6 +42,7 @@ export const families: Record<Family, FamilyFacts> = {
     devices: "/dev/accel/accel*",
     capabilities: ["SYS_NICE"],
     deviceClass: "gaudi.intel.com",
+    kvLeaseSeconds: 600,
     env: {},
     tunables: {
       HABANA_LOGS: "/home/tandem/habana_logs",
@@ -58,6 +64,7 @@ export const families: Record<Family, FamilyFacts> = {
     devices: "/dev/dri/renderD*",
     capabilities: [],
     deviceClass: "gpu.intel.com",
+    kvLeaseSeconds: 120,
     env: { VLLM_TARGET_DEVICE: "xpu" },
     tunables: { VLLM_WORKER_MULTIPROC_METHOD: "spawn" },
     transfer: {
@@ -74,5 +81,13 @@ export const families: Record<Family, FamilyFacts> = {
     tunables: {},
     transfer: {},
   },
-  cpu: { title: "CPU", blockSize: 128, capabilities: [], env: {}, tunables: {}, transfer: { host: hostBuffer } },
+  cpu: {
+    title: "CPU",
+    blockSize: 128,
+    capabilities: [],
+    env: {},
+    tunables: {},
+    transfer: { host: hostBuffer },
+    kvLeaseSeconds: 120,
+  },
 };

@@ -1,4 +1,5 @@
 import { Command } from "commander";
+import { version } from "../operations/version.ts";
 import { printable } from "../settings/finding.ts";
 import { UserError } from "../settings/user-error.ts";
 
@@ -24,9 +25,11 @@ const commands: Record<string, () => Promise<{ command: Command }>> = {
 const program = new Command("tandem").description(
   "Plans, imports and watches Tandem stacks. Preview, up and destroy are pulumi's.",
 );
+program.version(version);
 const requested = Object.entries(commands).filter(([name]) => name === process.argv[2]);
 // Help, and the hint for a mistyped name, need every command.
-const needed = requested.length > 0 ? requested : Object.entries(commands);
+const needsAll = requested.length === 0 && !["--version", "-V"].includes(process.argv[2] ?? "");
+const needed = needsAll ? Object.entries(commands) : requested;
 for (const [, load] of needed) {
   const { command } = await load();
   program.addCommand(command);

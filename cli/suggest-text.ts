@@ -1,5 +1,5 @@
 import type { Traffic } from "../plan/suggest/capacity.ts";
-import { keepsPace, type Precision, type Shape, worthwhileGain } from "../plan/suggest/index.ts";
+import { keepsPace, type Precision, type Shape, transferFor, worthwhileGain } from "../plan/suggest/index.ts";
 import { networkGbps } from "../plan/suggest/speed.ts";
 import type { PoolPlan } from "../plan/types/pools.ts";
 import { grouped, plural } from "../plan/words.ts";
@@ -31,7 +31,7 @@ export function verdict(shapes: [Shape, ...Shape[]], pool: PoolPlan, traffic: Tr
       : gain >= 1
         ? `is estimated to gain less than ${percent(worthwhileGain - 1)}`
         : `serves an estimated ${percent(1 - gain)} fewer requests`;
-  return `${together}: the best split, ${rival.topology}, ${why}, and needs an image to build, etcd and NATS.`;
+  return `${together}: the best split, ${rival.topology}, ${why}, and needs etcd and NATS.`;
 }
 
 export function reason(shape: Shape, pool: PoolPlan, traffic: Traffic & Precision): string {
@@ -54,6 +54,6 @@ export function reason(shape: Shape, pool: PoolPlan, traffic: Traffic & Precisio
 
 export const method = (pool: PoolPlan): string =>
   [
-    `Speeds are estimates, not measurements. They are fitted to Intel's published runs, and assume ${networkGbps[pool.rdmaResource ? "direct" : "host"]} Gb/s for KV transfer and no shared prefixes.`,
+    `Speeds are estimates, not measurements. They are fitted to Intel's published runs, and assume ${networkGbps[transferFor(pool)]} Gb/s for KV transfer and no shared prefixes.`,
     ...borrowedConstants(pool),
   ].join(" ");

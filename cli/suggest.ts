@@ -3,9 +3,9 @@ import { engineFor } from "../plan/engines/index.ts";
 import { impliedPooling } from "../plan/engines/served-apis.ts";
 import { cardOf, fitModel } from "../plan/fit/index.ts";
 import { planStack } from "../plan/index.ts";
-import { exampleImage, exampleNodes, poolNameFor } from "../plan/stack/placeholders.ts";
+import { exampleNodes, poolNameFor } from "../plan/stack/placeholders.ts";
 import type { Traffic } from "../plan/suggest/capacity.ts";
-import { type Precision, type Shape, suggestShapes } from "../plan/suggest/index.ts";
+import { type Precision, type Shape, suggestShapes, transferFor } from "../plan/suggest/index.ts";
 import { usualLengths } from "../plan/suggest/speed.ts";
 import type { GraphPlan } from "../plan/types/graphs.ts";
 import type { PoolPlan } from "../plan/types/pools.ts";
@@ -59,9 +59,9 @@ function understand(
 }
 
 /** A shape's settings for a graph, besides its model and topology. */
-const graphSettingsOf = ({ disaggregated, settings }: Shape, { acceleratorName, settings: { rdma } }: PoolPlan) => ({
-  engine: disaggregated ? undefined : engineFor.noBuild.name,
-  ...(disaggregated && { image: exampleImage(acceleratorName), kvTransfer: rdma && "direct" }),
+const graphSettingsOf = ({ disaggregated, settings }: Shape, pool: PoolPlan) => ({
+  engine: disaggregated ? undefined : engineFor.withoutDynamo.name,
+  kvTransfer: disaggregated && transferFor(pool) === "direct" ? "direct" : undefined,
   ...settings,
 });
 
@@ -146,7 +146,6 @@ export function suggest(id: string, question: Requirements): string {
   const { graph, pool, model, best, rest } = answer(id, question);
   const notes = {
     [`pools.${poolNameFor(pool.acceleratorName)}.nodes`]: "Your nodes' names.",
-    "graphs.chat.image": "Build it from images/.",
   };
   // The other way to serve is always shown, for comparison.
   const rival = rest.find(({ disaggregated }) => disaggregated !== best.disaggregated);

@@ -2,7 +2,7 @@
 import { posix } from "node:path";
 import { parse } from "yaml";
 import * as z from "zod";
-import { isUnder } from "../plan/rules/graphs/models.ts";
+import { isUnder } from "../plan/names.ts";
 import { isTree, type Tree } from "../settings/merge.ts";
 import { UserError } from "../settings/user-error.ts";
 import { engineOf } from "./kinds.ts";

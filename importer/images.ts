@@ -24,12 +24,15 @@ export function imageOf(member: Member, { image, accelerator }: StackDraft): str
   if (custom && !retargeted)
     throw new UserError(`${service.name} has no image, or a placeholder for one. Fill it in, or pass --image.`);
   const engine = engineOf(member);
-  if (engine?.simulated && !custom) return void service.note("It names no image, and gets the default one.");
-  const { name = "dynamo", build = "one from images/" } = engine?.imported?.placeholder ?? {};
+  const fault = retargeted ? "Its image is for other cards" : "It names no image";
+  if (engine?.defaultImage && !custom) {
+    service.note(`${fault}, so it gets the default one.`);
+    return undefined;
+  }
+  const { name = "dynamo", build = "one" } = engine?.imported?.placeholder ?? {};
   const remedy = custom
     ? "one for these cards that holds your program, and check that the program does not call CUDA"
     : build;
-  const fault = retargeted ? "Its image is for other cards" : "It names no image";
   service.note(`${fault}, so the stack has a placeholder. Build ${remedy}.`);
   return exampleImage(accelerator, name);
 }

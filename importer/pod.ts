@@ -1,5 +1,5 @@
 // The rest of a service's pod: resources, volumes and placement. What no setting stands for becomes a `pod` patch.
-import { isUnder } from "../plan/rules/graphs/models.ts";
+import { isUnder } from "../plan/names.ts";
 import { isTree, type Tree } from "../settings/merge.ts";
 import { UserError } from "../settings/user-error.ts";
 import * as v from "../settings/values.ts";

@@ -70,3 +70,6 @@ export const mirrored = (image: string, mirror: string | undefined): string =>
   mirror ? `${mirror}${image.slice(image.indexOf("/"))}` : image;
 
 export const isSystemNamespace = (name: string): boolean => /^(default$|kube-)/.test(name);
+
+export const isUnder = (path: string, folder: string): boolean =>
+  `${path}/`.startsWith(`${folder.replace(/\/$/, "")}/`);

@@ -6,6 +6,7 @@ import {
   gaudiReleases,
   vllmDrainsSince,
 } from "../catalog/dynamo.ts";
+import { type WorkerImage, workerImages } from "../catalog/worker-images.ts";
 
 const tagOf = (image: string) => /:([^:/]+)$/.exec(image.replace(/@.*/, ""))?.[1];
 
@@ -20,6 +21,26 @@ export const atLeast = (version: string, floor: string): boolean =>
 /** The version that an image's tag starts with, as in `1.4.2-gaudi1.24.1`. */
 export const versionInTag = (image: string): string | undefined =>
   /^v?(\d{1,2}\.\d{1,3}(\.\d{1,3})?)(?!\d)/.exec(tagOf(image) ?? "")?.[1];
+
+/** Whether an image is one of the makers' vLLM images, in any registry. Those hold no Dynamo. */
+export const isMakersVllmImage = (image: string): boolean =>
+  /(^|\/)(vllm\/vllm-openai(-\w+)?|habanalabs\/vllm-[\w.-]+)([:@]|$)/.test(image);
+
+const repositoryOf = (image: string) => image.replace(/@.*/, "").replace(/:[^:/]+$/, "");
+
+/** The catalog's entry for an image that names it: in any registry, by its tag, or by a digest alone. */
+export function workerImageNamed(image: string): WorkerImage | undefined {
+  const tag = tagOf(image);
+  return Object.values(workerImages).find((known) => {
+    const path = repositoryOf(known.image).replace(/^[^/]+/, "");
+    const isSameRelease = tag === undefined ? image.includes("@") : tag === tagOf(known.image);
+    return isSameRelease && `/${repositoryOf(image)}`.endsWith(path);
+  });
+}
+
+/** The Dynamo that a pod of this image runs: the one that Tandem adds to it, or else the one in its tag. */
+export const dynamoInImage = (image: string): string | undefined =>
+  workerImageNamed(image)?.dynamo ?? versionInTag(image);
 
 /** False where an image's name shows an old vLLM. Intel puts the version in the path, and once wrote `plugin` there. */
 export const vllmDrains = (image: string): boolean =>

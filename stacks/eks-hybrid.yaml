@@ -16,6 +16,4 @@ pools:
 graphs:
   chat:
     model: Qwen/Qwen3-0.6B
-    # No Dynamo image is published for Gaudi: build images/gaudi.Dockerfile, and name it here.
-    image: registry.example.com/dynamo-gaudi:1.4.2
     topology: 1P1D

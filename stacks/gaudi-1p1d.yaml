@@ -7,10 +7,8 @@ pools:
 graphs:
   chat:
     model: Qwen/Qwen3-0.6B
-    # No Dynamo image is published for Gaudi: build images/gaudi.Dockerfile, and name it here.
-    image: registry.example.com/dynamo-gaudi:1.4.2
     topology: 1P1D
     kvTransfer: host
     prefixCaching: false
-    # For a quick first try. Remove it for real traffic, or first requests wait for the compiler.
-    warmup: false
+    # As in Intel's own test. The host keeps a copy of each card's KV cache, and this model needs no more.
+    memoryUtilization: 0.3

@@ -10,12 +10,8 @@ pools:
 graphs:
   llava: &llava
     model: llava-hf/llava-1.5-7b-hf
-    # No Dynamo image is published for XPU: build images/xpu.Dockerfile, and name it here.
-    image: registry.example.com/dynamo-xpu:1.6.1
     multimodal: true
     maxModelLen: 4096
   llava-epd:
     <<: *llava
     topology: 1E1P1D
-    # What `tandem plan` would reserve, and 8 GiB for the embeddings that it receives.
-    prefill: { memory: 39Gi }

@@ -12,8 +12,6 @@ pools:
 graphs:
   chat:
     model: Qwen/Qwen3-0.6B
-    # No Dynamo image is published for XPU: build images/xpu.Dockerfile, and name it here.
-    image: registry.example.com/dynamo-xpu:1.6.1
     topology: 2P2D
     router: kv
     kvTransfer: direct

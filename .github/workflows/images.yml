@@ -24,13 +24,13 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        family: [gaudi, xpu, cpu]
+        name: [gaudi, gaudi-direct, xpu, cpu]
     permissions:
       contents: read
       packages: write
     env:
       REGISTRY: ${{ vars.IMAGE_REGISTRY }}
-      FAMILY: ${{ matrix.family }}
+      NAME: ${{ matrix.name }}
     steps:
       - uses: actions/checkout@v6
         with:
@@ -38,9 +38,10 @@ jobs:
       # The tag starts with Dynamo's version, which Tandem reads. It is new for each run, so no running pod's image moves.
       - name: Build
         run: |
-          dynamo=$(grep -oP 'ai-dynamo==\K\S+' "images/$FAMILY.Dockerfile")
-          image="${REGISTRY,,}/dynamo-$FAMILY:$dynamo-$GITHUB_RUN_NUMBER.$GITHUB_RUN_ATTEMPT"
-          docker build --pull -f "images/$FAMILY.Dockerfile" -t "$image" images
+          IFS=- read -r family transfer <<< "$NAME"
+          dynamo=$(grep -oP 'ai-dynamo==\K\S+' "images/$family.txt")
+          image="${REGISTRY,,}/dynamo-$NAME:$dynamo-$GITHUB_RUN_NUMBER.$GITHUB_RUN_ATTEMPT"
+          docker build --pull -f "images/$family.Dockerfile" --build-arg "KV_TRANSFER=${transfer:-host}" -t "$image" images
           echo "IMAGE=$image" >> "$GITHUB_ENV"
       - name: Push
         env:

@@ -75,6 +75,13 @@ function hostMemoryLines(graph: GraphPlan): string[] {
   return wrap(`Host memory for each pod: ${byRole.join(", ")}.`, "  ");
 }
 
+/** A limit that the stack did not set would otherwise show only in the pods' command lines. */
+function chosenLimitLines({ roles }: GraphPlan): string[] {
+  const byRole = roles.flatMap(({ name, chosen }) => (chosen?.maxNumSeqs ? `${name} ${chosen.maxNumSeqs}` : []));
+  if (byRole.length === 0) return [];
+  return wrap(`Requests at once, limited so that warm-up fits the card: ${byRole.join(", ")}.`, "  ");
+}
+
 function describeEngine({ engine, dynamo, settings, disaggregated, roles }: GraphPlan): string {
   const pools = [...new Set(roles.map(({ pool }) => pool.name))].filter(Boolean);
   const hasRouter = dynamo && !engine.userPrograms;
@@ -105,6 +112,7 @@ export function graphLines(graph: GraphPlan, paint: Paint): string[] {
     ...cardMemoryLines(graph, paint),
     "",
     ...hostMemoryLines(graph),
+    ...chosenLimitLines(graph),
     ...wrap(describeRelease(graph), "  ").map((line) => (isSeamless ? line : paint("yellow", line))),
   ];
 }

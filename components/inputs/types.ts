@@ -189,7 +189,7 @@ export interface NgramSpeculationSettings {
 }
 
 export interface RoleSettings {
-  /** The image. `vllm-serve`, `vllm-swap`, `qaic` and `mocker` default to a published one. */
+  /** The image. Default: the maker's own, to which `vllm` adds Dynamo as the pod starts. `sglang` and `custom` have none. */
   image?: Input<string>;
   /** More arguments, one to an item. A role's follow the graph's. */
   args?: Input<Array<Input<string>>>;
@@ -225,7 +225,7 @@ export interface RoleSettings {
   nodesPerWorker?: number;
   /** The longest prompt plus answer, in tokens. Default: the model's own. */
   maxModelLen?: number;
-  /** Requests that one worker runs at once. */
+  /** Requests that one worker runs at once. Default: the engine's; on Gaudi, no more than warm-up has memory for. */
   maxNumSeqs?: number;
   /** The share of a card's memory that the engine takes. Default: the engine's. */
   memoryUtilization?: number;
@@ -237,7 +237,7 @@ export interface RoleSettings {
   calibrationFile?: Input<string>;
   /** The type of the KV cache, such as `fp8`. */
   kvCacheDtype?: Input<string>;
-  /** Reuse the KV cache of shared prefixes. Default: the engine's, which is on. */
+  /** Reuse the KV cache of shared prefixes. Default: on, but for recurrent models on vllm-gaudi before 0.30. */
   prefixCaching?: boolean;
   /** Tokens in a KV block. Default: 128, or 64 on XPU. */
   blockSize?: number;
@@ -250,7 +250,7 @@ export interface RoleSettings {
 }
 
 export interface ComponentSettings {
-  /** The image. `vllm-serve`, `vllm-swap`, `qaic` and `mocker` default to a published one. */
+  /** The image. Default: the maker's own, to which `vllm` adds Dynamo as the pod starts. `sglang` and `custom` have none. */
   image?: Input<string>;
   /** More arguments, one to an item. A role's follow the graph's. */
   args?: Input<Array<Input<string>>>;
@@ -315,7 +315,7 @@ export interface GateSettings {
 export interface FrontendSettings {
   /** How many frontends. Default: `1`. */
   replicas?: number;
-  /** The image. `vllm-serve`, `vllm-swap`, `qaic` and `mocker` default to a published one. */
+  /** The image. Default: the maker's own, to which `vllm` adds Dynamo as the pod starts. `sglang` and `custom` have none. */
   image?: Input<string>;
   /** More arguments, one to an item. A role's follow the graph's. */
   args?: Input<Array<Input<string>>>;
@@ -391,7 +391,7 @@ export interface GraphSettings extends RoleSettings {
   scale?: ScaleSettings;
   /** Graphs with one served name share its requests at the `endpoint` in this proportion. 0 takes none. Default: 100. */
   weight?: number;
-  /** Dynamo's version, in quotes. Default: read from the image's tag. */
+  /** Dynamo's version, in quotes. Default: read from the image's tag, or the one that Tandem adds. */
   dynamo?: string;
   /** How the frontend picks a worker. Default: `"round-robin"`. */
   router?: "round-robin" | "random" | "kv" | "power-of-two" | "least-loaded" | "device-aware-weighted";
@@ -524,6 +524,8 @@ export interface NatsSettings {
 export interface RegistrySettings {
   /** Replaces the registry of every image that Tandem chooses. Images that you name stay as typed. */
   mirror?: Input<string>;
+  /** Where pods get the wheels that add Dynamo to a vLLM image: a package index, or a folder under each graph's `mounts`. Default: PyPI. */
+  pythonIndex?: Input<string>;
   /** The entry of `tandem:secrets` that holds a Docker `config.json`. An Output here is the secret itself. */
   credentials?: Input<string>;
   /** Pull secrets that exist, in the stack's namespace and in those of any plugins or KEDA that it installs. */
@@ -546,7 +548,7 @@ export interface CacheSettings {
   storageClass?: Input<string>;
   /** A folder on each node. It keeps Gaudi's compiled recipes too. */
   hostPath?: Input<string>;
-  /** Keep what vLLM and Triton compile there too. Setting it is a release. Default: false. */
+  /** Keep what the engine compiles there too. Default: true for vLLM and SGLang. */
   compiled?: boolean;
 }
 
@@ -605,7 +607,7 @@ export interface StackInputs {
   etcd?: EtcdSettings | Part<"Etcd">;
   /** Dynamo's event bus. */
   nats?: NatsSettings | Part<"Nats">;
-  /** Where images come from. */
+  /** Where images and wheels come from. */
   registry?: RegistrySettings;
   /** Where models come from. */
   huggingFace?: HuggingFaceSettings;
@@ -696,7 +698,7 @@ export interface ServingGraphInputs extends GraphSettings {
   protect?: boolean;
   /** Ids of rules to waive. */
   allow?: Array<string>;
-  /** Where images come from. */
+  /** Where images and wheels come from. */
   registry?: RegistrySettings;
   /** Make pods that OpenShift's `restricted-v2` admits: it picks their user, and they add no capability. Default: `false`. */
   openShift?: boolean;
@@ -770,7 +772,7 @@ export interface NodePoolInputs {
   protect?: boolean;
   /** Ids of rules to waive. */
   allow?: Array<string>;
-  /** Where images come from. */
+  /** Where images and wheels come from. */
   registry?: RegistrySettings;
   /** Make pods that OpenShift's `restricted-v2` admits: it picks their user, and they add no capability. Default: `false`. */
   openShift?: boolean;
@@ -798,7 +800,7 @@ export interface DevicePluginInputs {
   protect?: boolean;
   /** Ids of rules to waive. */
   allow?: Array<string>;
-  /** Where images come from. */
+  /** Where images and wheels come from. */
   registry?: RegistrySettings;
   /** Make pods that OpenShift's `restricted-v2` admits: it picks their user, and they add no capability. Default: `false`. */
   openShift?: boolean;
@@ -828,7 +830,7 @@ export interface EtcdInputs {
   protect?: boolean;
   /** Ids of rules to waive. */
   allow?: Array<string>;
-  /** Where images come from. */
+  /** Where images and wheels come from. */
   registry?: RegistrySettings;
   /** Make pods that OpenShift's `restricted-v2` admits: it picks their user, and they add no capability. Default: `false`. */
   openShift?: boolean;
@@ -852,7 +854,7 @@ export interface NatsInputs {
   protect?: boolean;
   /** Ids of rules to waive. */
   allow?: Array<string>;
-  /** Where images come from. */
+  /** Where images and wheels come from. */
   registry?: RegistrySettings;
   /** Make pods that OpenShift's `restricted-v2` admits: it picks their user, and they add no capability. Default: `false`. */
   openShift?: boolean;

@@ -5,7 +5,7 @@ import { cacheFolder } from "../../plan/engines/launch.ts";
 import { planStack } from "../../plan/index.ts";
 import { loadValues } from "../../settings/load.ts";
 import { vllmGraph } from "../sandbox/demo/config.ts";
-import { vllmInstall } from "../sandbox/dynamo.ts";
+import { vllmInstall } from "../sandbox/vllm.ts";
 import { hubModels } from "../sandbox/model.ts";
 import { currentSandbox } from "../sandbox/state.ts";
 import { requireProgram, run } from "../sandbox/tools/process.ts";
@@ -21,7 +21,7 @@ const newFolder = () => mkdtempSync(join(currentSandbox(), "restart-"));
 
 /** A worker's own variables, with its node's cache in a new folder. */
 function workerEnv(): Record<string, string> {
-  const cache = { hostPath: "/srv/tandem", compiled: true };
+  const cache = { hostPath: "/srv/tandem" };
   const graphs = { chat: { ...vllmGraph, engine: "vllm-serve", topology: "1A" } };
   const plan = planStack(loadValues({ cache, pools: { cpu: { accelerator: "cpu" } }, graphs }, "restart"));
   const variables = plan.graphs[0]?.workloads[0]?.template.spec.containers[0]?.env ?? [];
@@ -31,7 +31,7 @@ function workerEnv(): Record<string, string> {
 
 export async function* restart(): AsyncGenerator<Row> {
   requireProgram("g++", "vLLM compiles with it on a CPU. Install it.");
-  const { venv } = await vllmInstall();
+  const { venv } = await vllmInstall("cpu");
   const [model] = await hubModels(venv, { weights: true });
   const kept = workerEnv();
   const home = newFolder();

@@ -33,7 +33,7 @@ export async function cloudInit(): Promise<string> {
   const packages = join(await debianPackages("cloud-init", ["cloud-init"]), "usr/lib/python3/dist-packages");
   const python = await pythonEnvironment("cloud-init-python", {
     requirements: ["configobj", "jinja2", "jsonpatch", "jsonschema", "pyyaml", "requests"].join("\n"),
-    startUp: `import sys; sys.path.append(${JSON.stringify(packages)})`,
+    files: { "cloud-init.pth": packages },
     warmUp: "import cloudinit.user_data",
   });
   return join(python, "bin/python3");

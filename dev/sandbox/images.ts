@@ -2,12 +2,14 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { images } from "../../catalog/images.ts";
+import type { WorkerFamily } from "../../catalog/worker-images.ts";
 import { importImage } from "./cluster/image-archive.ts";
-import { dynamoImage, mounted } from "./cluster/stand-ins.ts";
+import { dynamoImage, mounted, workerImage } from "./cluster/stand-ins.ts";
 import { mockerInstall } from "./dynamo.ts";
 import { clusterNamespace, currentSandbox } from "./state.ts";
 import { server, type Toolchain } from "./toolchain.ts";
 import { run } from "./tools/process.ts";
+import { vllmInstall } from "./vllm.ts";
 
 export { idleImage } from "./cluster/stand-ins.ts";
 
@@ -30,10 +32,16 @@ export async function aliasImage(image: string, alias: string): Promise<void> {
   await run([...ctr(), "images", "tag", "--force", qualified(image), qualified(alias)]);
 }
 
+const toolchain = () => JSON.parse(readFileSync(join(currentSandbox(), "toolchain.json"), "utf8")) as Toolchain;
+
+/** Adds the stand-in for a family's vLLM image. That for CPU is in every sandbox with real vLLM. */
+export async function loadWorkerImage(family: WorkerFamily): Promise<void> {
+  await importImage(workerImage(family, toolchain(), await vllmInstall(family)), currentSandbox(), ctr());
+}
+
 /** Adds the frontend and the mocker of another Dynamo release, and returns the image's name. */
 export async function loadMocker(version: string): Promise<string> {
-  const tools = JSON.parse(readFileSync(join(currentSandbox(), "toolchain.json"), "utf8")) as Toolchain;
-  const image = dynamoImage(`sandbox.invalid/dynamo:${version}`, tools, await mockerInstall(version));
+  const image = dynamoImage(`sandbox.invalid/dynamo:${version}`, toolchain(), await mockerInstall(version));
   await importImage(image, currentSandbox(), ctr());
   return image.name;
 }

@@ -1,7 +1,7 @@
 import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { images } from "../../catalog/images.ts";
-import { mockerInstall, vllmInstall } from "./dynamo.ts";
+import { mockerInstall } from "./dynamo.ts";
 import { haproxyRoot } from "./haproxy.ts";
 import { kedaPrograms } from "./keda.ts";
 import { hubModels } from "./model.ts";
@@ -11,11 +11,12 @@ import { condaPrefix } from "./tools/conda.ts";
 import { debianPackages } from "./tools/debian.ts";
 import { goModule, goProgram } from "./tools/go.ts";
 import { SandboxError } from "./tools/process.ts";
+import { vllmInstall, workerWheels } from "./vllm.ts";
 
 export interface Features {
   /** Enforce NetworkPolicy. On by default. */
   networkPolicy?: boolean;
-  /** Add an image with real vLLM for CPU, and the model's weights. */
+  /** Add an image with real vLLM for CPU, an index with Dynamo's wheels, and the model's weights. */
   vllm?: boolean;
   /** Add KEDA's images. On by default. */
   keda?: boolean;
@@ -96,7 +97,8 @@ export function setUpToolchain({ networkPolicy = true, vllm = false, keda = true
     haproxy: haproxy ? haproxyRoot() : undefined,
     keda: keda ? kedaPrograms() : undefined,
     mocker,
-    vllm: vllm ? vllmInstall() : undefined,
+    vllm: vllm ? vllmInstall("cpu") : undefined,
+    wheels: vllm ? workerWheels() : undefined,
     models: mocker.then(({ venv }) => hubModels(venv, { weights: vllm })),
   });
 }

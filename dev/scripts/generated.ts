@@ -1,4 +1,5 @@
 import { editorSchema } from "./editor-schema.ts";
+import { imageFiles } from "./image-files.ts";
 import { inputTypes } from "./input-types.ts";
 import { rulesPage, settingsPage } from "./reference.ts";
 
@@ -8,4 +9,5 @@ export const generatedFiles = (): Record<string, string> => ({
   "components/inputs/types.ts": inputTypes(),
   "docs/settings.md": settingsPage(),
   "docs/rules.md": rulesPage(),
+  ...imageFiles(),
 });

@@ -2,7 +2,6 @@ import { ServingGraph } from "pulumi-tandem";
 
 export const { outputs, apiKeys } = new ServingGraph("chat", {
   model: "Qwen/Qwen3-8B",
-  image: "registry.example.com/dynamo-gaudi:1.4.2",
   topology: "1P1D",
   namespace: "dynamo",
   pools: { gaudi: { accelerator: "gaudi3", selector: { "example.com/cards": "gaudi3" }, installPlugins: false } },

@@ -1,7 +1,8 @@
 // Judges what a running pod sees.
-import { builtImages, xpuSkipsCollectivesSince } from "../../catalog/dynamo.ts";
+import { xpuSkipsCollectivesSince } from "../../catalog/dynamo.ts";
 import { rdmaOf } from "../../plan/pods/cards.ts";
 import { movesKv, podMemoryGiB } from "../../plan/pools/host-memory.ts";
+import { workerImageFor } from "../../catalog/worker-images.ts";
 import { isVllmWorker } from "../../plan/types/engines.ts";
 import type { GraphPlan, RolePlan } from "../../plan/types/graphs.ts";
 import { atLeast, gaudiSoftwareOf, minorOf, withoutBuild } from "../../plan/versions.ts";
@@ -76,10 +77,11 @@ const packages: Judge = function* ({ versions: { "ai-dynamo": dynamo, nixl } }, 
     yield warningRemark(
       `Its image holds Dynamo ${dynamo}, and its flags are for ${graph.dynamo.version}. Set ${graph.path}.dynamo: "${dynamo}".`,
     );
-  const pinned = Object.values(builtImages).find((pins) => pins.dynamo === dynamo)?.nixl;
-  if (isVllmWorker(graph.engine) && movesKv(graph, role) && pinned && nixl !== pinned)
+  const known = workerImageFor(role.pool.accelerator.family);
+  const needed = isVllmWorker(graph.engine) && movesKv(graph, role) && known?.dynamo === dynamo && known.nixl;
+  if (needed && !atLeast(nixl ?? "", needed))
     yield warningRemark(
-      `Its image holds ${nixl ? `NIXL ${nixl}` : "no NIXL"}, and Dynamo ${dynamo} pins ${pinned}. Build it again from images/.`,
+      `Its image holds ${nixl ? `NIXL ${nixl}` : "no NIXL"}, and Dynamo ${dynamo} goes with ${needed}. Remove image, or build it again from images/.`,
     );
 };
 

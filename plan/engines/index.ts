@@ -12,4 +12,4 @@ export const engines: Engine[] = [vllm, vllmServe, vllmSwap, sglang, qaic, mocke
 export const engineNames = engines.map(({ name }) => name);
 
 /** The engine that a graph gets where it names none, and those that advice points to. */
-export const engineFor = { default: vllm, noBuild: vllmServe, rehearsal: mocker, userPrograms: custom };
+export const engineFor = { default: vllm, withoutDynamo: vllmServe, rehearsal: mocker, userPrograms: custom };

@@ -1,5 +1,6 @@
 import type { Probe } from "../types/pods.ts";
 
+export const homeFolder = "/home/tandem";
 export const filesFolder = "/etc/tandem";
 /** `local` is on the node's own disk, as Gaudi's recipes need. `shared` is the stack's claim. */
 export const cacheFolder = { local: "/cache", shared: "/shared-cache" } as const;

@@ -9,6 +9,7 @@ const bootstrapPort = 12345;
 export const sglang: Engine = {
   name: "sglang",
   dynamo: true,
+  compiles: true,
   families: ["xpu"],
   roles: ["prefill", "decode", "worker"],
   features: [

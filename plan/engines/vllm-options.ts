@@ -8,7 +8,7 @@ import type { Launch } from "../types/engines.ts";
 import type { GraphShape, RolePlan } from "../types/graphs.ts";
 import { cacheFolder, option, toggle } from "./launch.ts";
 import { poolingOf } from "./served-apis.ts";
-import { correctedEnv, precisionCorrections } from "./vllm-corrections.ts";
+import { compileTunables, correctedEnv, precisionCorrections, stateTunables } from "./vllm-corrections.ts";
 
 const recipeCacheMegabytes = 8192;
 
@@ -97,6 +97,8 @@ export function vllmEnv(graph: GraphShape, role: RolePlan): Required<Pick<Launch
     },
     tunables: {
       ...tunables,
+      ...stateTunables(graph, role),
+      ...compileTunables(graph),
       PT_HPU_RECIPE_CACHE_CONFIG: `${cacheFolder.local}/recipes/${recipes},False,${recipeCacheMegabytes}`,
     },
   };

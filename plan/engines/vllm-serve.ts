@@ -1,11 +1,18 @@
-import { vllmImages } from "../../catalog/dynamo.ts";
+import { laterGaudiImages, vllmImages } from "../../catalog/dynamo.ts";
 import { httpPort } from "../../release/contract.ts";
 import { sortedEntries } from "../names.ts";
 import { featuresBut, type Launch } from "../types/engines.ts";
 import type { Engine, GraphShape, RolePlan } from "../types/graphs.ts";
-import { vllmDrains } from "../versions.ts";
+import type { PoolPlan } from "../types/pools.ts";
+import { vllmDrains, withoutBuild } from "../versions.ts";
 import { httpProbe, option, toggle } from "./launch.ts";
 import { offloadConnector, vllmArgs, vllmEnv } from "./vllm-options.ts";
+
+/** A Gaudi image works only with the Gaudi software that it was built on. */
+export function serverImageFor({ accelerator: { family }, settings }: PoolPlan): string | undefined {
+  const later = family === "gaudi" ? laterGaudiImages[withoutBuild(settings.gaudiSoftware) ?? ""] : undefined;
+  return later ?? vllmImages[family];
+}
 
 /** What any of vLLM's own HTTP servers takes. */
 export function asVllmServer(graph: GraphShape, role: RolePlan, command: string[], args: string[]): Launch {
@@ -37,7 +44,8 @@ export const vllmServe: Engine = {
   roles: ["worker"],
   features: featuresBut("swapModels", "components"),
   pooling: { tasks: { embed: {}, rerank: {}, classify: {}, pool: {} } },
-  defaultImage: (family) => vllmImages[family],
+  compiles: true,
+  defaultImage: serverImageFor,
   launch(graph, role) {
     const adapters = sortedEntries(graph.settings.lora).map(([name, path]) => `${name}=${path}`);
     return asVllmServer(

@@ -1,14 +1,14 @@
-import { vllmImages } from "../../catalog/dynamo.ts";
 import { sortedEntries } from "../names.ts";
 import type { Engine } from "../types/graphs.ts";
 import { filesFolder, python } from "./launch.ts";
-import { asVllmServer } from "./vllm-serve.ts";
+import { asVllmServer, serverImageFor } from "./vllm-serve.ts";
 
 /** vllm-gaudi's server that holds one model at a time on one card, and changes it on `POST /v1/models/switch`. */
 export const vllmSwap: Engine = {
   name: "vllm-swap",
   dynamo: false,
   runsVllm: true,
+  compiles: true,
   families: ["gaudi"],
   roles: ["worker"],
   soleWorker: "A switch of model would reach only one of several servers.",
@@ -23,7 +23,7 @@ export const vllmSwap: Engine = {
     "reasoningParser",
   ],
   routes: ["/v1/models/switch"],
-  defaultImage: (family) => vllmImages[family],
+  defaultImage: serverImageFor,
   launch(graph, role) {
     const { maxModelLen, maxNumSeqs, memoryUtilization, dtype } = role.settings;
     const each = {

@@ -1,10 +1,12 @@
 import { families, type Transfer } from "../../catalog/families.ts";
+import { workerImageFor } from "../../catalog/worker-images.ts";
 import { systemPort } from "../../release/contract.ts";
 import { podAddress } from "../env.ts";
 import { sortedEntries } from "../names.ts";
 import { featuresBut } from "../types/engines.ts";
 import type { Engine, GraphShape, RolePlan } from "../types/graphs.ts";
 import { asDynamoWorker, profileOfGraph, roleArgs, taskArgs, workerMigrationArgs } from "./dynamo.ts";
+import { transferPlugin } from "./gaudi-transfers.ts";
 import { option, python, pythonProbe, toggle } from "./launch.ts";
 import { offloadConnector, vllmArgs, vllmEnv } from "./vllm-options.ts";
 
@@ -37,15 +39,22 @@ export const transferOf = (graph: GraphShape, role: RolePlan): Transfer | undefi
     ? families[role.pool.accelerator.family].transfer[graph.settings.kvTransfer]
     : undefined;
 
+/** These bind all of a process's NIXL, and so the encoder, whose embeddings travel by NIXL too, must agree. */
+function networkTunables(graph: GraphShape, role: RolePlan): Transfer["tunables"] | undefined {
+  if (!graph.disaggregated) return undefined;
+  return families[role.pool.accelerator.family].transfer[graph.settings.kvTransfer]?.tunables;
+}
+
 function connectorArgs(graph: GraphShape, role: RolePlan): readonly string[] {
   const profile = profileOfGraph(graph);
   const transfer = transferOf(graph, role);
+  const { kvLeaseSeconds } = families[role.pool.accelerator.family];
   const offload = role.name === "encode" ? undefined : offloadConnector(role);
   const nixl = transfer && {
     kv_connector: "NixlConnector",
     kv_role: profile.kvRole[role.name],
     kv_buffer_device: transfer.bufferDevice,
-    kv_connector_extra_config: { backends: ["UCX"] },
+    kv_connector_extra_config: { backends: ["UCX"], kv_lease_duration: kvLeaseSeconds },
   };
   const connector =
     nixl && offload
@@ -68,7 +77,8 @@ export const vllm: Engine = {
   families: ["gaudi", "xpu", "cpu"],
   roles: ["encode", "prefill", "decode", "worker"],
   features: featuresBut("swapModels", "components"),
-  imageRemedy: "Build one from images/ and set image, or start with engine: vllm-serve, which needs none.",
+  compiles: true,
+  defaultImage: ({ accelerator }) => workerImageFor(accelerator.family)?.image,
   // Dynamo 1.2.1 to 1.6.1, backend_args.py. It has no worker that reranks.
   pooling: {
     tasks: { embed: { flag: "--embedding-worker", since: "1.3" }, classify: classifies, pool: classifies },
@@ -107,7 +117,8 @@ export const vllm: Engine = {
         ...(transfer && { ...transfer.env, VLLM_NIXL_SIDE_CHANNEL_HOST: podAddress }),
         ...(adapters.length > 0 && { DYN_LORA_ENABLED: "true" }),
       },
-      tunables: { ...tunables, ...transfer?.tunables, VLLM_HOST_IP: podAddress },
+      ...(transfer && transferPlugin(graph, role)),
+      tunables: { ...tunables, ...networkTunables(graph, role), VLLM_HOST_IP: podAddress },
       started:
         adapters.length > 0
           ? { ...pythonProbe(loadAdapters, JSON.stringify(Object.fromEntries(adapters))), timeoutSeconds: 600 }

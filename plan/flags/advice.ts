@@ -23,7 +23,7 @@ const homes: Partial<Record<TableName, [owner: string, remedy: string]>> = {
   engine: ["vLLM's engine", "Give it only to workers that run vLLM."],
   server: [
     "vLLM's HTTP server, which does not run under Dynamo",
-    `Remove it, or use engine: ${engineFor.noBuild.name}.`,
+    `Remove it, or use engine: ${engineFor.withoutDynamo.name}.`,
   ],
   frontend: ["Dynamo's frontend", "Move it to frontend.args, in a graph that runs under Dynamo."],
   worker: ["Dynamo's vLLM worker", `Give it only to workers of engine: ${engineFor.default.name}.`],

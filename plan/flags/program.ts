@@ -4,7 +4,7 @@ import { isTree } from "../../settings/merge.ts";
 import type { Member } from "../pods/member.ts";
 import { vllmOf } from "../roles/vllm-release.ts";
 import type { GraphShape } from "../types/graphs.ts";
-import { versionInTag } from "../versions.ts";
+import { dynamoInImage } from "../versions.ts";
 import { parseArgs, type Reading } from "../args/parse.ts";
 import { type Flag, flagsOf, nearestRelease, type TableName } from "../args/table.ts";
 
@@ -41,7 +41,7 @@ export function commandLineOf(member: Member, graph: GraphShape): CommandLine | 
   // With --omni, vLLM hands the whole line to vllm-omni.
   if (!known || settings.args?.includes("--omni")) return undefined;
   const vllm = role && vllmOf(graph, role);
-  const dynamo = (graph.settings.dynamo ? undefined : versionInTag(image)) ?? graph.dynamo?.version;
+  const dynamo = (graph.settings.dynamo ? undefined : dynamoInImage(image)) ?? graph.dynamo?.version;
   const nearest = (table: TableName) =>
     nearestRelease(table, makerOf(table) === "vLLM" ? (vllm?.version ?? workerImagePins.vllm) : (dynamo ?? ""));
   const releaseOf = (table: TableName) => nearest(table).release;

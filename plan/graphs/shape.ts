@@ -6,16 +6,17 @@ import { parseTopology } from "../../settings/graphs/topology.ts";
 import type { ModelSource } from "../../settings/models.ts";
 import { suggestion } from "../../settings/nearest.ts";
 import { choice, seconds } from "../../settings/values.ts";
+import { withGaudiDefaults } from "../engines/gaudi-defaults.ts";
 import { engineFor, engineNames, engines } from "../engines/index.ts";
 import { describeModel, fitRole } from "../fit/index.ts";
 import { mirrored, sortedEntries } from "../names.ts";
-import { startingImage } from "../pods/collectives.ts";
 import { anyNode } from "../pools/index.ts";
 import { cardsOf, layoutOf } from "../roles/layout.ts";
+import { isVllmWorker } from "../types/engines.ts";
 import type { Engine, GraphShape, RolePlan } from "../types/graphs.ts";
 import type { PoolPlan } from "../types/pools.ts";
 import type { StackShape } from "../types/stack.ts";
-import { minorOf, profileOf, versionInTag } from "../versions.ts";
+import { isMakersVllmImage, minorOf, profileOf, versionInTag, workerImageNamed } from "../versions.ts";
 
 /** A gap in a graph's settings that leaves nothing to plan. */
 class Unplannable extends Error {
@@ -89,14 +90,14 @@ function planRole(stack: StackShape, path: string, graph: GraphSettings, engine:
   const needsCards = engine.simulated ? stack.pools.length > 0 : cards > 0;
   const pool =
     cards === 0 && !settings.pool ? anyNode(stack) : poolFor(stack, settings.pool, pathOf("pool"), needsCards);
-  const published = startingImage(engine.defaultImage?.(pool.accelerator.family), pool, cards, settings);
+  const published = engine.defaultImage?.(pool);
   const image = settings.image ?? (published && mirrored(published, stack.settings.registry.mirror));
   if (!image) {
     throw new Unplannable(
       refusal(
         "required",
         `${path}.image`,
-        `No image is published for engine ${engine.name} on ${pool.accelerator.title}. ${engine.imageRemedy ?? "Set image."}`,
+        `No image is published for engine ${engine.name} on ${pool.accelerator.title}. Set image.`,
       ),
     );
   }
@@ -121,6 +122,12 @@ function dynamoOf(
   engine: Engine,
   image: string,
 ): NonNullable<GraphShape["dynamo"]> {
+  if (isVllmWorker(engine) && isMakersVllmImage(image)) {
+    const version = workerImageNamed(image)?.dynamo ?? settings.dynamo?.replace(/^v/, "");
+    if (version) return { version, profile: profileOf(version) };
+    const message = `${image} holds no Dynamo, and Tandem has none for its vLLM. Remove image, or run it with engine: ${engineFor.withoutDynamo.name}.`;
+    throw new Unplannable(refusal("required", `${path}.image`, message));
+  }
   const tagged = versionInTag(image);
   // The tag of a user's own components may count their releases. Tandem writes no flags for them, so it can guess.
   const guessed = engine.userPrograms && !(minorOf(tagged ?? "") in dynamoReleases);
@@ -184,7 +191,8 @@ export function shapeGraph(
       drainSeconds: seconds(settings.drainTimeout),
       parked: roles.some(({ pool, replicas }) => pool.nodeCount === 0 || replicas === 0),
     };
-    return { ...graph, roles: roles.map((role) => ({ ...role, ...fitRole(graph, role) })) };
+    const completed = roles.map((role) => withGaudiDefaults(graph, role));
+    return { ...graph, roles: completed.map((role) => ({ ...role, ...fitRole(graph, role) })) };
   } catch (error) {
     if (!(error instanceof Unplannable)) throw error;
     findings.push(...missing, ...error.findings);

@@ -24,6 +24,12 @@ export const secretFolder = (volume: string, secretName: string, path: string): 
 export const mountsOf = (folders: Folder[]): VolumeMount[] =>
   folders.map(({ volume, path, readOnly }) => ({ name: volume.name, mountPath: path, ...(readOnly && { readOnly }) }));
 
+/** Folders may share a volume, which a pod lists once. */
+function volumesOf(folders: Folder[]): Volume[] {
+  const byName = new Map(folders.map(({ volume }) => [volume.name, volume]));
+  return [...byName.values()];
+}
+
 export const lockedDown = { allowPrivilegeEscalation: false, capabilities: { drop: ["ALL"] } };
 
 export const reserve = (cpu: string, memory: string): Container["resources"] => ({ requests: { cpu, memory } });
@@ -60,13 +66,15 @@ export interface PodParts {
   annotations?: Record<string, string>;
   main: Omit<Container, "name">;
   folders?: Folder[];
+  /** What the init containers in `spec` mount. */
+  stepFolders?: Folder[];
   spec?: Partial<PodSpec>;
 }
 
 /** A pod that meets the `restricted` level, runs where the stack's support pods do, and spreads from its like. */
 export function restrictedPod(
   stack: StackShape,
-  { labels, annotations, main, folders = [], spec }: PodParts,
+  { labels, annotations, main, folders = [], stepFolders = [], spec }: PodParts,
 ): PodTemplate {
   return {
     metadata: { labels, ...(annotations && Object.keys(annotations).length > 0 && { annotations }) },
@@ -99,7 +107,7 @@ export function restrictedPod(
           ...main,
         },
       ],
-      volumes: folders.map(({ volume }) => volume),
+      volumes: volumesOf([...folders, ...stepFolders]),
       ...spec,
     },
   };

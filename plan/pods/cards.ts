@@ -2,7 +2,7 @@
 import { families } from "../../catalog/families.ts";
 import { claimTemplateName } from "../names.ts";
 import { cardsPerPod } from "../pools/capacity.ts";
-import { defaultMemoryGiB, movesKv } from "../pools/host-memory.ts";
+import { defaultMemoryGiB } from "../pools/host-memory.ts";
 import type { GraphShape, RolePlan } from "../types/graphs.ts";
 import type { Container, PodSpec, SecurityContext } from "../types/pods.ts";
 import type { StackShape } from "../types/stack.ts";
@@ -36,7 +36,8 @@ export const networksAnnotation = "k8s.v1.cni.cncf.io/networks";
 
 /** The resource of the RDMA adapters, for a role that uses them. */
 export function rdmaOf(graph: GraphShape, role: RolePlan): string | undefined {
-  const direct = movesKv(graph, role) && graph.settings.kvTransfer === "direct";
+  // An encoder's embeddings take the same network as the KV cache.
+  const direct = graph.disaggregated && graph.settings.kvTransfer === "direct";
   return direct || role.nodesPerReplica > 1 ? role.pool.rdmaResource : undefined;
 }
 

@@ -1,7 +1,7 @@
 // XPU cards work together through oneCCL. It shares memory by pidfd_getfd, which containerd allows only with SYS_PTRACE.
 // Without that call it opens every link in /dev/dri/by-path, and stops at a GPU that the pod was not given.
 // Sources: oneCCL's comm.cpp and ze_fd_manager.cpp; containerd's seccomp_default.go.
-import { vllmImages, xpuImageWithoutCollectives, xpuSkipsCollectivesSince } from "../../catalog/dynamo.ts";
+import { xpuSkipsCollectivesSince } from "../../catalog/dynamo.ts";
 import { cardsPerPod } from "../pools/capacity.ts";
 import { vllmOf } from "../roles/vllm-release.ts";
 import type { GraphShape, RolePlan } from "../types/graphs.ts";
@@ -36,14 +36,3 @@ export function needsPtrace(graph: GraphShape, role: RolePlan): boolean | undefi
   const sees = seesOtherGpus(role.pool, cardsPerPod(role));
   return role.pool.settings.otherGpus ?? (sees && starts);
 }
-
-/** A default image; or, where it would stop at start and a later one needs no privilege, that one. */
-export const startingImage = (
-  image: string | undefined,
-  pool: PoolPlan,
-  cards: number,
-  settings: RolePlan["settings"],
-): string | undefined =>
-  image === vllmImages.xpu && cards === 1 && seesOtherGpus(pool, cards) && !mendedByPatch(settings)
-    ? xpuImageWithoutCollectives
-    : image;

@@ -57,6 +57,10 @@ export function splitIntoRanks(
   return Array.from({ length: size }, (_, rank) => {
     const { metadata, spec } = whole.template;
     const labels = Object.entries(metadata.labels).filter(([key]) => rank === 0 || key !== label.entry);
+    // Only the leader serves metrics.
+    const annotations = Object.entries(metadata.annotations ?? {}).filter(
+      ([key]) => rank === 0 || !key.startsWith("prometheus.io/"),
+    );
     const containers = spec.containers.map((container) => {
       if (container.name !== "main") return container;
       const { startupProbe, readinessProbe, livenessProbe, ports, lifecycle, ...serverless } = container;
@@ -84,7 +88,7 @@ export function splitIntoRanks(
     const template: PodTemplate = {
       metadata: {
         labels: { ...Object.fromEntries(labels), "tandem/rank": String(rank) },
-        ...(rank === 0 && { annotations: metadata.annotations }),
+        ...(annotations.length > 0 && { annotations: Object.fromEntries(annotations) }),
       },
       spec: { ...spec, containers },
     };

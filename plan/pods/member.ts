@@ -1,20 +1,25 @@
 // The pods of a generation: its workers and its frontend.
 import { httpPort, label } from "../../release/contract.ts";
 import { launchFrontend } from "../engines/dynamo.ts";
-import { filesFolder } from "../engines/launch.ts";
+import { filesFolder, homeFolder } from "../engines/launch.ts";
 import { envList, literal, secretOf } from "../env.ts";
+import { isUnder } from "../names.ts";
 import { cardsPerPod, podRoles } from "../pools/capacity.ts";
-import type { Launch } from "../types/engines.ts";
+import { isVllmWorker, type Launch } from "../types/engines.ts";
 import type { GraphShape, RolePlan, Workload } from "../types/graphs.ts";
 import type { Container, Env, Probe } from "../types/pods.ts";
 import type { StackShape } from "../types/stack.ts";
+import { isMakersVllmImage, workerImageNamed } from "../versions.ts";
 import { inlineFiles, lockedDown, reserve, restrictedPod, scrapeAnnotations } from "./base.ts";
+import { handOverSteps } from "./cache.ts";
 import { cardAccess, networksAnnotation, rdmaOf } from "./cards.ts";
 import { discoveryEnv, discoveryTunables } from "./discovery.ts";
+import { addedDynamo } from "./dynamo-wheels.ts";
 import { splitIntoRanks } from "./group.ts";
 import { modelAccess } from "./models.ts";
 import { withUserUnlessAssigned } from "./openshift.ts";
 import { changePod, changesOfRole, type PodChanges } from "./patch.ts";
+import { containerOf } from "./steps.ts";
 
 // Time for every node to stop routing to a pod, before it stops accepting.
 export const routingDelaySeconds = 3;
@@ -43,6 +48,10 @@ export function membersOf(graph: GraphShape): Member[] {
   const frontend = { name: "frontend", component: "frontend", replicas: settings.replicas, image, settings };
   return [{ ...frontend, launch: launchFrontend(graph), takesRequests: true }, ...members];
 }
+
+/** Whether any pod of the graph gets Dynamo from wheels as it starts. */
+export const addsDynamo = (graph: GraphShape): boolean =>
+  isVllmWorker(graph.engine) && membersOf(graph).some(({ image }) => workerImageNamed(image));
 
 /** Where a member's settings are written. */
 export const pathsOf = ({ role }: Member, { path }: GraphShape): RolePlan["pathOf"] =>
@@ -82,17 +91,41 @@ function probesOf(
   };
 }
 
+/**
+ * The makers' images start in a folder that only root may enter, or in vLLM's source tree, which `python3 -m` would
+ * import in place of the installed package.
+ */
+function workingDirOf({ engine }: GraphShape, { image, settings, launch }: Member): string | undefined {
+  const startsBadly = engine.runsVllm && isMakersVllmImage(image);
+  const hasFilesAtHome = launch.filesAt?.some((path) => isUnder(path, homeFolder));
+  return startsBadly || hasFilesAtHome ? homeFolder : settings.workingDir;
+}
+
+/**
+ * Kubernetes pulls a `latest` image for every container that starts. A worker could then restart into another build
+ * than its steps checked and the gate passed, or wait for a registry that is away.
+ */
+const pullPolicyOf = (image: string): Pick<Container, "imagePullPolicy"> =>
+  isMakersVllmImage(image) && image.endsWith(":latest") ? { imagePullPolicy: "IfNotPresent" } : {};
+
 function workloadOf(stack: StackShape, graph: GraphShape, member: Member, generation: string): Workload {
   const { name, component, replicas, image, settings, launch, takesRequests, role } = member;
   const models = modelAccess(stack, graph, image, role?.pool);
   const cards = role && cardAccess(stack, graph, role, launch.privileged);
+  const dynamo = addedDynamo(stack, graph, member);
   const files = launch.files && inlineFiles(filesFolder, launch.files);
+  const fileFolders = files ? (launch.filesAt ?? [filesFolder]).map((path) => ({ ...files.folder, path })) : [];
+  const folders = [...models.folders, ...(cards?.folders ?? []), ...fileFolders, ...(dynamo ? [dynamo.folder] : [])];
   const secrets = Object.entries(settings.secretEnv ?? {}).map(([key, secret]) => [key, secretOf(stack, secret)]);
-  const steps = models.initContainers.map((step) => ({
-    ...step,
+  // Dynamo comes before the model: a fault in it shows in seconds, and a download can take an hour.
+  const downloads = [...(dynamo ? [dynamo.step] : []), ...models.steps];
+  const stepFolders = downloads.flatMap((step) => step.folders);
+  const steps = [...handOverSteps([...folders, ...stepFolders]), ...downloads].map((step) => ({
+    ...containerOf(step, image),
     ...(cards?.stepResources && { resources: cards.stepResources }),
   }));
-  const initContainers = [...(cards?.initContainers ?? []), ...steps];
+  const pull = pullPolicyOf(image);
+  const initContainers = [...(cards?.initContainers ?? []), ...steps].map((step) => ({ ...step, ...pull }));
   const port = takesRequests
     ? { name: "http", containerPort: httpPort }
     : launch.metricsPort && { name: "metrics", containerPort: launch.metricsPort };
@@ -105,18 +138,22 @@ function workloadOf(stack: StackShape, graph: GraphShape, member: Member, genera
       ...(takesRequests && { [label.entry]: "true" }),
     },
     annotations: { ...scrapeAnnotations(launch.metricsPort), ...files?.annotations },
-    folders: [...models.folders, ...(cards?.folders ?? []), ...(files ? [files.folder] : [])],
+    folders,
+    stepFolders,
     main: {
       image,
+      ...pull,
       command: launch.command.map(literal),
       args: [...launch.args, ...(settings.args ?? [])].map(literal),
-      workingDir: settings.workingDir,
+      workingDir: workingDirOf(graph, member),
       env: envList({
         ...discoveryTunables(stack, graph),
         ...models.tunables,
         ...launch.tunables,
         ...fixedEnv(stack, graph, member, generation),
         ...settings.env,
+        ...launch.overrides,
+        ...dynamo?.env,
         ...Object.fromEntries(secrets),
       }),
       ports: port ? [port] : undefined,

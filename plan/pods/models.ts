@@ -1,27 +1,18 @@
 // How a pod comes by its model: the Hub, a mirror, a proxy, a cache, or a folder.
-import { cacheFolder } from "../engines/launch.ts";
-import { envList, literal, secretOf } from "../env.ts";
+import { homeFolder } from "../engines/launch.ts";
+import { secretOf } from "../env.ts";
 import { digest, sortedEntries } from "../names.ts";
 import type { GraphShape } from "../types/graphs.ts";
-import type { Container, Env } from "../types/pods.ts";
+import type { Env } from "../types/pods.ts";
 import type { PoolPlan } from "../types/pools.ts";
 import type { StackShape } from "../types/stack.ts";
-import { type Folder, lockedDown, mountsOf, scratch, userId } from "./base.ts";
+import { type Folder, scratch } from "./base.ts";
+import { nodeCache, scratchCache, sharedCache } from "./cache.ts";
+import { networkEnv, networkFolders } from "./network.ts";
+import type { Step } from "./steps.ts";
 
-export const homeFolder = "/home/tandem";
-const caFolder = "/etc/tandem-ca";
-
-// Pods, Services and nodes use private addresses, whatever ranges the cluster was given.
-const clusterAddresses = [
-  "localhost",
-  "127.0.0.1",
-  ".svc",
-  ".cluster.local",
-  "10.0.0.0/8",
-  "100.64.0.0/10",
-  "172.16.0.0/12",
-  "192.168.0.0/16",
-];
+// Non-root images have no home, or one under /root.
+export const homeEnv = { HOME: homeFolder, HF_HOME: `${homeFolder}/huggingface`, USER: "tandem" };
 
 // The lock makes pods that share the cache download once. Dynamo's own loader always asks for the main branch, so
 // a pinned revision gets a cache folder of its own, in which main is that revision.
@@ -46,27 +37,14 @@ with open(repo / "tandem.lock", "w") as lock:
         done.touch()
 `;
 
-// The kubelet makes a host folder for root, and applies no fsGroup to it.
-const handOver = `import os; os.chown("${cacheFolder.local}", 0, ${userId}); os.chmod("${cacheFolder.local}", 0o2775)`;
+function hubEnv(stack: StackShape): Env {
+  const { token, mirror } = stack.settings.huggingFace;
+  return { ...(token && { HF_TOKEN: secretOf(stack, token) }), ...(mirror && { HF_ENDPOINT: mirror }) };
+}
 
-function downloadEnv(stack: StackShape): Env {
-  const { huggingFace, httpProxy } = stack.settings;
-  const proxy = httpProxy?.urlSecret ? secretOf(stack, httpProxy.urlSecret) : httpProxy?.url;
-  const direct = [...clusterAddresses, ...(httpProxy?.noProxy ?? [])].join(",");
-  const bundle = `${caFolder}/ca.crt`;
-  return {
-    ...(huggingFace.token && { HF_TOKEN: secretOf(stack, huggingFace.token) }),
-    ...(huggingFace.mirror && { HF_ENDPOINT: huggingFace.mirror }),
-    ...(proxy && {
-      HTTP_PROXY: proxy,
-      HTTPS_PROXY: proxy,
-      NO_PROXY: direct,
-      http_proxy: proxy,
-      https_proxy: proxy,
-      no_proxy: direct,
-    }),
-    ...(stack.caBundle && { SSL_CERT_FILE: bundle, REQUESTS_CA_BUNDLE: bundle }),
-  };
+/** By default, for the engines that are known to compile with PyTorch. */
+function keepsCompiled({ settings: { cache } }: StackShape, { engine }: GraphShape): boolean {
+  return cache !== undefined && (cache.compiled ?? engine.compiles === true);
 }
 
 const compileCacheEnv = (folder: string): Env => ({
@@ -78,7 +56,7 @@ const compileCacheEnv = (folder: string): Env => ({
   TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS: "0",
 });
 
-const mountedFolders = ({ settings }: GraphShape): Folder[] =>
+export const mountedFolders = ({ settings }: GraphShape): Folder[] =>
   sortedEntries(settings.mounts).map(([path, { claim, hostPath, configMap }]) => ({
     path,
     readOnly: true,
@@ -94,7 +72,7 @@ export interface ModelAccess {
   env: Env;
   tunables: Env;
   folders: Folder[];
-  initContainers: Container[];
+  steps: Step[];
 }
 
 /** `pool` is absent for Dynamo's frontend, which runs elsewhere and needs at most the tokenizer. */
@@ -104,60 +82,33 @@ export function modelAccess(
   image: string,
   pool: PoolPlan | undefined,
 ): ModelAccess {
-  const { cache } = stack.settings;
   const { model } = graph.settings;
   const readsModel = pool !== undefined || !graph.dynamo?.profile.workersServeMetadata;
-  const claim = readsModel ? cache?.claim : undefined;
-  const hostPath = pool && (cache ? cache.hostPath : pool.localCache);
-  const mount = claim ? cacheFolder.shared : cacheFolder.local;
+  const shared = readsModel ? sharedCache(stack) : undefined;
+  const onNode = pool && nodeCache(stack, pool);
+  const mount = (shared ?? scratchCache).path;
   const root = `${mount}/huggingface`;
   const env = {
-    ...downloadEnv(stack),
+    ...hubEnv(stack),
+    ...networkEnv(stack),
     HF_HUB_CACHE: graph.revision ? `${root}/pinned/${digest(graph.revision)}` : `${root}/hub`,
   };
-  // Non-root images have no home, or one under /root.
-  const home = { HOME: homeFolder, HF_HOME: `${homeFolder}/huggingface`, USER: "tandem" };
   // vLLM keys its entries by the model, its settings and its own code, but not by the card.
-  const compiled = pool && cache?.compiled && `${mount}/compiled/${digest([image, pool.acceleratorName])}`;
-  const tunables = { ...home, ...(compiled && compileCacheEnv(compiled)) };
+  const compiled = pool && keepsCompiled(stack, graph) && `${mount}/compiled/${digest([image, pool.acceleratorName])}`;
   const folders: Folder[] = [
     scratch("home", homeFolder),
-    hostPath
-      ? { volume: { name: "cache", hostPath: { path: hostPath, type: "DirectoryOrCreate" } }, path: cacheFolder.local }
-      : scratch("cache", cacheFolder.local),
-    ...(claim
-      ? [{ volume: { name: "shared-cache", persistentVolumeClaim: { claimName: claim } }, path: cacheFolder.shared }]
-      : []),
-    ...(stack.caBundle
-      ? [{ volume: { name: "ca", configMap: { name: stack.names.caBundle } }, path: caFolder, readOnly: true }]
-      : []),
+    onNode ?? scratchCache,
+    ...(shared ? [shared] : []),
+    ...networkFolders(stack),
     ...(readsModel ? mountedFolders(graph) : []),
   ];
-  const step = (name: string, command: string[], rest: Partial<Container>): Container => ({
-    name,
-    image,
-    command: ["python3", "-c", ...command].map(literal),
-    volumeMounts: mountsOf(folders),
-    securityContext: lockedDown,
-    terminationMessagePolicy: "FallbackToLogsOnError",
-    ...rest,
-  });
-  const asRoot = { ...lockedDown, runAsUser: 0, runAsNonRoot: false };
-  const downloads = readsModel && model && !model.startsWith("/") && (claim ?? hostPath ?? graph.revision);
+  const downloads = readsModel && model && !model.startsWith("/") && (shared ?? onNode ?? graph.revision);
   const wanted = pool && !graph.engine.simulated ? "weights" : "tokenizer";
+  const python = [download, model ?? "", graph.revision ?? "main", wanted];
   return {
     env,
-    tunables,
+    tunables: { ...homeEnv, ...(compiled && compileCacheEnv(compiled)) },
     folders,
-    initContainers: [
-      ...(hostPath ? [step("own-cache", [handOver], { securityContext: asRoot })] : []),
-      ...(downloads
-        ? [
-            step("download", [download, model, graph.revision ?? "main", wanted], {
-              env: envList({ ...home, ...env }),
-            }),
-          ]
-        : []),
-    ],
+    steps: downloads ? [{ name: "download", python, folders, env: { ...homeEnv, ...env } }] : [],
   };
 }

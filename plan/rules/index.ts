@@ -8,6 +8,7 @@ import { eksPoolRules } from "./eks/pools.ts";
 import { endpointRules } from "./endpoint/endpoint.ts";
 import { engineRules } from "./engines/engines.ts";
 import { envRules } from "./engines/env.ts";
+import { gaudiRules } from "./engines/gaudi.ts";
 import { parallelRules } from "./engines/parallel.ts";
 import { pluginRule } from "./engines/plugins.ts";
 import { fitRules } from "./fit/fit.ts";
@@ -35,7 +36,7 @@ import { stackRules } from "./stack/stack.ts";
 // prettier-ignore
 export const rules: Rule[] = [
   stackRules, hostMemoryRules, poolRules, capacityRules, parallelRules, engineRules, gateRules, taskRules, hostRules, imageRules,
-  hardwareRules, transferRules, modelRules, precisionRules, modelSupportRules, fitRules, argRules, pluginRule, envRules,
+  hardwareRules, transferRules, gaudiRules, modelRules, precisionRules, modelSupportRules, fitRules, argRules, pluginRule, envRules,
   podRules, securityRules, exposureRules, costRules, eksClusterRules, eksPoolRules, eksHybridRules,
   endpointRules, scalingRules,
   openShiftRule,

@@ -1,6 +1,6 @@
 // What a stack file that Tandem writes has to make up, for the user to replace.
 import { type AcceleratorName, accelerators } from "../../catalog/accelerators.ts";
-import { builtImages } from "../../catalog/dynamo.ts";
+import { workerImageFor, workerImages } from "../../catalog/worker-images.ts";
 
 export const poolNameFor = (accelerator: AcceleratorName): string => accelerators[accelerator].family;
 
@@ -9,5 +9,6 @@ export const exampleNodes = (accelerator: AcceleratorName, count: number): strin
 
 export function exampleImage(accelerator: AcceleratorName, engine = "dynamo"): string {
   const { family } = accelerators[accelerator];
-  return `registry.example.com/${engine}-${family}:${builtImages[family === "qaic" ? "cpu" : family].dynamo}`;
+  const { dynamo } = workerImageFor(family) ?? workerImages.cpu;
+  return `registry.example.com/${engine}-${family}:${dynamo}`;
 }

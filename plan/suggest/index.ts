@@ -1,3 +1,4 @@
+import { hasOwnNixl, workerImageFor } from "../../catalog/worker-images.ts";
 import type { RoleSettings } from "../../settings/graphs/role.ts";
 import { formatTopology } from "../../settings/graphs/topology.ts";
 import { cardOf, type Fit, fitModel, type Model } from "../fit/index.ts";
@@ -22,7 +23,11 @@ export interface Shape {
 
 export type Precision = Pick<RoleSettings, "quantization" | "kvCacheDtype">;
 
-/** What disaggregation must gain to be worth an image to build, etcd, NATS and the estimates' own error. */
+/** The quickest way to move a KV cache that needs no image to be built. */
+export const transferFor = ({ accelerator, rdmaResource }: PoolPlan): "direct" | "host" =>
+  rdmaResource && hasOwnNixl(workerImageFor(accelerator.family)) ? "direct" : "host";
+
+/** What disaggregation must gain to be worth etcd, NATS and the estimates' own error. */
 export const worthwhileGain = 1.1;
 // A topology counts at most this many workers of a role.
 const mostWorkers = 999;
@@ -69,7 +74,7 @@ function shapesOf(
   };
   if (!speed) return [together];
 
-  const split = disaggregated(speed, traffic, transferSeconds(speed, pool.rdmaResource ? "direct" : "host"));
+  const split = disaggregated(speed, traffic, transferSeconds(speed, transferFor(pool)));
   const splits = Array.from({ length: workers - 1 }, (_, index) => {
     const counts = { prefill: index + 1, decode: workers - index - 1 };
     const estimate = split(counts.prefill, counts.decode);

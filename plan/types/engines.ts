@@ -5,6 +5,7 @@ import type { PoolingTask } from "../../catalog/pooling.ts";
 import type { GraphSettings } from "../../settings/graphs/schema.ts";
 import type { RoleName } from "../../settings/graphs/topology.ts";
 import type { Env, Probe } from "./pods.ts";
+import type { PoolPlan } from "./pools.ts";
 
 export interface EngineTraits {
   name: string;
@@ -12,6 +13,8 @@ export interface EngineTraits {
   dynamo: boolean;
   /** Its image holds vLLM, so the catalog's tables of vLLM apply. */
   runsVllm?: boolean;
+  /** It compiles kernels with PyTorch or Triton, which a cache can keep. */
+  compiles?: boolean;
   /** Holds its cards without opening them, and loads no weights. */
   simulated?: boolean;
   /** Runs the user's `components` instead of a topology, and knows nothing of what they do. */
@@ -24,9 +27,7 @@ export interface EngineTraits {
   features: readonly Feature[];
   /** Routes to expose besides the inference routes. */
   routes?: readonly string[];
-  defaultImage?(family: Family): string | undefined;
-  /** What to do where no image is published. */
-  imageRemedy?: string;
+  defaultImage?(pool: PoolPlan): string | undefined;
   /** How it serves a model that embeds or scores. Absent where Tandem cannot set that up. */
   pooling?: {
     /** Under Dynamo, each task has a flag for the worker, from some release on. */
@@ -40,7 +41,7 @@ export interface EngineTraits {
     module: string;
     /** The command of its own server, where that runs beside a sidecar. */
     server?: RegExp;
-    /** The name of a placeholder image, and what to build instead. */
+    /** For an engine with no default image: the name of a placeholder, and what to build instead. */
     placeholder?: { name: string; build: string };
   };
 }
@@ -69,8 +70,12 @@ export interface Launch {
   env?: Env;
   /** Defaults that a stack's `env` may override. */
   tunables?: Env;
-  /** Text files by name, which appear in `filesFolder`. */
+  /** Variables that are built from the stack's own values of them, and so replace those. */
+  overrides?: Env;
+  /** Text files by name, which appear in each folder of `filesAt`. */
   files?: Record<string, string>;
+  /** Default: `filesFolder`. */
+  filesAt?: string[];
   /** Passes while the server can work. Absent where the user gives the probes. */
   health?: Probe;
   /** Passes once the server has started, where that takes more than `health`. */

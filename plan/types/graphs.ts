@@ -29,6 +29,8 @@ export interface RolePlan {
   nodesPerReplica: number;
   /** The graph's engine settings with the role's own laid over them. */
   settings: RoleSettings & Partial<ComponentSettings>;
+  /** Those of the settings that Tandem chose, as the stack gives none and the engine's default would not work. */
+  chosen?: RoleSettings;
   /** The dotted path of the place that gives, or would give, the role this setting; or this argument or variable of it. */
   pathOf(key: keyof RolePlan["settings"], item?: string): string;
   memory?: MemoryFit;

@@ -19,7 +19,9 @@ export const podSettings = {
 export const containerSettings = {
   image: v.image
     .optional()
-    .describe("The image. `vllm-serve`, `vllm-swap`, `qaic` and `mocker` default to a published one."),
+    .describe(
+      "The image. Default: the maker's own, to which `vllm` adds Dynamo as the pod starts. `sglang` and `custom` have none.",
+    ),
   args: z.array(v.text).optional().describe("More arguments, one to an item. A role's follow the graph's."),
   env: z.record(v.envName, v.text).optional().describe("More environment variables."),
   secretEnv: z.record(v.envName, v.secretRef).optional().describe("Environment variables whose values are secrets."),

@@ -24,7 +24,12 @@ export const engineSettings = {
     .optional()
     .describe("Nodes that one worker's cards are spread over. Default: 1."),
   maxModelLen: v.count(1).optional().describe("The longest prompt plus answer, in tokens. Default: the model's own."),
-  maxNumSeqs: v.count(1).optional().describe("Requests that one worker runs at once."),
+  maxNumSeqs: v
+    .count(1)
+    .optional()
+    .describe(
+      "Requests that one worker runs at once. Default: the engine's; on Gaudi, no more than warm-up has memory for.",
+    ),
   memoryUtilization: v
     .amount(1)
     .optional()
@@ -42,7 +47,9 @@ export const engineSettings = {
   kvCacheDtype: v.word.optional().describe("The type of the KV cache, such as `fp8`."),
   prefixCaching: v.flag
     .optional()
-    .describe("Reuse the KV cache of shared prefixes. Default: the engine's, which is on."),
+    .describe(
+      "Reuse the KV cache of shared prefixes. Default: on, but for recurrent models on vllm-gaudi before 0.30.",
+    ),
   blockSize: v.count(1, 65_536).optional().describe("Tokens in a KV block. Default: 128, or 64 on XPU."),
   warmup: v.flag.optional().describe("On Gaudi, compile before serving and keep the recipes. Default: true."),
   kvOffloadGiB: v.amount().optional().describe("Host memory for KV blocks that no longer fit the card."),

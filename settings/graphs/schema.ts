@@ -54,7 +54,9 @@ export const graphSchema = z.strictObject({
     .describe(
       "Graphs with one served name share its requests at the `endpoint` in this proportion. 0 takes none. Default: 100.",
     ),
-  dynamo: v.version.optional().describe("Dynamo's version, in quotes. Default: read from the image's tag."),
+  dynamo: v.version
+    .optional()
+    .describe("Dynamo's version, in quotes. Default: read from the image's tag, or the one that Tandem adds."),
   router: v
     .choice(["round-robin", "random", "kv", "power-of-two", "least-loaded", "device-aware-weighted"])
     .default("round-robin")

@@ -15,15 +15,21 @@ const cache = z
       .describe("Create the claim with this size, as ReadWriteMany. Without it, the claim must exist."),
     storageClass: v.storageClass,
     hostPath: v.absolutePath.optional().describe("A folder on each node. It keeps Gaudi's compiled recipes too."),
-    compiled: v.flag
-      .optional()
-      .describe("Keep what vLLM and Triton compile there too. Setting it is a release. Default: false."),
+    compiled: v.flag.optional().describe("Keep what the engine compiles there too. Default: true for vLLM and SGLang."),
   })
   .refine(({ claim, hostPath }) => !claim !== !hostPath, "Set exactly one of claim and hostPath.")
   .refine(
     ({ hostPath, size, storageClass }) => !hostPath || !(size ?? storageClass),
     "A host folder has no size or class. Remove them.",
   );
+
+const pythonIndex = v.late(
+  v.matching(
+    /^(https?:\/\/[^\s@/]+(\/\S*)?|(\/(?!\.\.?(\/|$))[^/:\p{Cc}]+)+\/?)$/u,
+    "Write an index's address with no user or password in it, as in https://mirror.example.com/simple; or a folder, as in /wheels.",
+  ),
+  `https://${v.unknownText}`,
+);
 
 // Each graph is some 15 resources, and Pulumi holds them all in one process.
 const mostGraphs = 250;
@@ -101,6 +107,11 @@ export const stackSchema = z.strictObject({
         )
         .optional()
         .describe("Replaces the registry of every image that Tandem chooses. Images that you name stay as typed."),
+      pythonIndex: pythonIndex
+        .optional()
+        .describe(
+          "Where pods get the wheels that add Dynamo to a vLLM image: a package index, or a folder under each graph's `mounts`. Default: PyPI.",
+        ),
       credentials: v.secretName
         .meta({ secret: true })
         .optional()
@@ -113,7 +124,7 @@ export const stackSchema = z.strictObject({
         ),
     })
     .prefault({})
-    .describe("Where images come from."),
+    .describe("Where images and wheels come from."),
   huggingFace: z
     .strictObject({
       token: v.secretRef.optional().describe("The token for workers and frontends."),

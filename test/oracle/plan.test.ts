@@ -2,7 +2,8 @@
 // vllm-gaudi, which no package index has.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { builtImages, vllmImages, workerImagePins } from "../../catalog/dynamo.ts";
+import { vllmImages, workerImagePins } from "../../catalog/dynamo.ts";
+import { workerImages } from "../../catalog/worker-images.ts";
 import { askVllm, type Judge, publicConfigs } from "../../dev/sandbox/oracle/index.ts";
 import { sharedData } from "../unit/shared-data.ts";
 import { compare, planned, titleOf } from "./compare.ts";
@@ -15,10 +16,10 @@ const published = (family: string) => /[-:]v?(0\.\d+\.\d+)/.exec(vllmImages[fami
 
 const quick: Judge = { family: "xpu", vllm: workerImagePins.vllm };
 const others: Judge[] = [
-  { family: "xpu", vllm: published("xpu") },
-  { family: "xpu", vllm: builtImages.xpu.vllm },
+  { family: "xpu", vllm: "0.27.1" },
+  { family: "xpu", vllm: workerImages.xpu.vllm },
   { family: "gaudi", vllm: published("gaudi"), clone },
-  { family: "gaudi", vllm: builtImages.gaudi.vllm, clone },
+  { family: "gaudi", vllm: workerImages.gaudi.vllm, clone },
 ];
 
 for (const judge of whole ? [quick, ...others] : [quick]) {

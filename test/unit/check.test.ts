@@ -138,7 +138,7 @@ const podCases: [about: string, changes: Changes, facts: Partial<PodFacts>, says
   ["has no active port", overRdma, {}, /ibstat/],
   ["outgrows its reservation", {}, { heldGiB: 115 }, /holds 115 GiB.*reserves 107 GiB.*memory: 127Gi/],
   ["holds another Dynamo", {}, { versions: { "ai-dynamo": "1.5.1" } }, /dynamo: "1.5.1"/],
-  ["holds another NIXL", {}, { versions: { "ai-dynamo": "1.4.2", nixl: "0.7.0" } }, /NIXL 0.7.0.*pins 1.3.2/],
+  ["holds another NIXL", {}, { versions: { "ai-dynamo": "1.4.2", nixl: "0.7.0" } }, /NIXL 0.7.0.*goes with 1.3.2/],
 ];
 
 for (const [about, changes, facts, says] of podCases)

@@ -10,9 +10,9 @@ const assertFlags = (pod: Pod, expected: Record<string, string | undefined>) =>
   assert.deepEqual(Object.fromEntries(Object.keys(expected).map((flag) => [flag, pod.flag(flag)])), expected);
 
 test("each range of Dynamo releases gets its own command lines", () => {
-  const common = "--tensor-parallel-size 1 --block-size 128";
+  const common = "--tensor-parallel-size 1 --block-size 128 --max-model-len 4096";
   const nixl = (role: string) =>
-    `--kv-transfer-config {"kv_connector":"NixlConnector","kv_role":"${role}","kv_buffer_device":"cpu","kv_connector_extra_config":{"backends":["UCX"]}}`;
+    `--kv-transfer-config {"kv_connector":"NixlConnector","kv_role":"${role}","kv_buffer_device":"cpu","kv_connector_extra_config":{"backends":["UCX"],"kv_lease_duration":600}}`;
   const early = (flag: string) => `${flag} ${common} --connector none ${nixl("kv_both")} --migration-limit 3`;
   const later = (mode: string, role: string) => `--disaggregation-mode ${mode} ${common} ${nixl(role)}`;
   const ranges = [
@@ -28,7 +28,7 @@ test("each range of Dynamo releases gets its own command lines", () => {
   for (const [versions, prefill, decode, frontend] of ranges) {
     for (const version of versions) {
       const line = (role: string) =>
-        podOf({ graph: { image: `example.com:5000/a:v${version}-b` } }, role).argv.join(" ");
+        podOf({ graph: { image: `example.com:5000/a:v${version}-b`, maxModelLen: 4096 } }, role).argv.join(" ");
       assert.equal(line("prefill"), `python3 -m dynamo.vllm --model Qwen/Qwen3-0.6B ${prefill}`);
       assert.equal(line("decode"), `python3 -m dynamo.vllm --model Qwen/Qwen3-0.6B ${decode}`);
       assert.equal(
@@ -99,15 +99,16 @@ test("an encode role takes the pictures, and the role after it routes to it", ()
   }
 });
 
-test("what vLLM compiles is kept in the cache only on request, apart for each image and card", () => {
+test("what vLLM compiles is kept in the cache unless told not to, apart for each image and card", () => {
   const rootOf = (cache, more = {}) => podOf({ ...more, stack: { cache } }).env.VLLM_CACHE_ROOT;
-  assert.equal(rootOf({ hostPath: "/srv/a" }), undefined);
-  assert.match(rootOf({ hostPath: "/srv/a", compiled: true }), /^\/cache\/compiled\/\w+\/vllm$/);
+  assert.equal(rootOf({ hostPath: "/srv/a", compiled: false }), undefined);
+  assert.equal(rootOf({ hostPath: "/srv/a" }, { graph: { engine: "mocker" } }), undefined);
+  assert.match(rootOf({ hostPath: "/srv/a" }), /^\/cache\/compiled\/\w+\/vllm$/);
   const variants = [{}, { graph: { image: "b:1.4.2" } }, { pool: { accelerator: "gaudi2" } }];
-  const roots = variants.map((more) => rootOf({ claim: "a", size: "1Ti", compiled: true }, more));
+  const roots = variants.map((more) => rootOf({ claim: "a", size: "1Ti" }, more));
   assert.equal(new Set(roots).size, variants.length);
   for (const root of roots) assert.match(root, /^\/shared-cache\//);
-  const { env } = podOf({ stack: { cache: { hostPath: "/srv/a", compiled: true } } });
+  const { env } = podOf({ stack: { cache: { hostPath: "/srv/a" } } });
   assert.match(env.TORCHINDUCTOR_CACHE_DIR, /^\/cache\/compiled\//);
   assert.equal(env.TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS, "0");
 });

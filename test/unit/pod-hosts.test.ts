@@ -39,18 +39,13 @@ for (const [about, { pool, graph }, corrected, warned] of xpuCases) {
   });
 }
 
-test("the default image gives way to a later one, with no privilege, only where it would stop at start", () => {
-  const served = (pool: Changes["pool"], graph = {}) => {
-    const changes = { pool: { ...xpuPool, otherGpus: null, ...pool }, graph: { ...vllmServe, ...graph } };
-    const { image, securityContext } = podOf(changes, "worker").main;
-    return [image?.replace(/.*:/, ""), securityContext?.capabilities?.add];
+test("the default image needs no privilege on one card", () => {
+  const served = (graph) => {
+    const changes = { pool: { ...xpuPool, otherGpus: null }, graph: { ...vllmServe, ...graph } };
+    return podOf(changes, "worker").main.securityContext?.capabilities?.add;
   };
-  assert.deepEqual(served({}), ["v0.31.0", undefined]);
-  assert.deepEqual(served({}, { tensorParallel: 2 }), ["v0.27.1", ["SYS_PTRACE"]]);
-  for (const pool of [{ cardsPerNode: 1 }, { allocation: "dra" }, { otherGpus: false }])
-    assert.deepEqual(served(pool), ["v0.27.1", undefined]);
-  const { findings } = planWith({ pool: { ...xpuPool, otherGpus: null }, graph: vllmServe });
-  assert.match(findings[0]?.message ?? "", /oneCCL stops at start.*runs \S+v0.31.0/);
+  assert.deepEqual([{}, { tensorParallel: 2 }].map(served), [undefined, ["SYS_PTRACE"]]);
+  assert.deepEqual(served({ image: "vllm/vllm-openai-xpu:v0.27.1" }), ["SYS_PTRACE"]);
 });
 
 test("a pod that its own patch has mended stays as it is", () => {

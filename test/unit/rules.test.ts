@@ -86,7 +86,7 @@ const cases: Record<string, Case[]> = {
     ["error ~.gate", { graph: { ...custom({ job: run }), gate: { path: "/a" } } }],
   ],
   "engine-hardware": [["error ~.engine", { graph: { engine: "sglang" } }, /does not run on Gaudi 3/]],
-  "gaudi1-vllm": [["error ~.engine", { pool: { accelerator: "gaudi1" } }, /DL1/]],
+  "gaudi1-vllm": [["error ~.engine", { pool: { accelerator: "gaudi1" }, graph: { maxModelLen: 2048 } }, /DL1/]],
   "mixed-families": [["error ~.decode.pool", { stack: withXpu, graph: { pool: "cards", decode: { pool: "arc" } } }]],
   "gaudi-software": [
     ["error ~.image", { pool: { gaudiSoftware: "1.23.0" } }, /software 1.24.1, and pool cards has 1.23.0/],
@@ -106,6 +106,14 @@ const cases: Record<string, Case[]> = {
   "device-groups": [
     ["warning pools.cards.groups", { pool: { ...xpuPool, groups: [] } }],
     ["warning pools.cards.groups", { pool: { ...xpuPool, groups: [], rdma: {} }, graph: { kvTransfer: "direct", topology: "1A" } }],
+  ],
+  "added-dynamo": [["error ~.dynamo", { graph: { image: null, dynamo: "1.6.1" } }]],
+  "python-index": [["error ~.mounts", { graph: { image: null }, stack: { registry: { pythonIndex: "/wheels" } } }]],
+  "gaudi-warmup": [["error ~.maxNumSeqs", { graph: { maxNumSeqs: 256 } }, /takes 40 GiB/]],
+  "gaudi-recurrent-prefix": [["warning ~.prefixCaching", { graph: { model: "Qwen/Qwen3.5-35B-A3B", topology: "1A", maxModelLen: 4096, memoryUtilization: 0.5, prefixCaching: true } }]],
+  "gaudi-transfer": [
+    ["warning ~.warmup", { graph: { warmup: false } }, /other requests' caches/],
+    ["warning ~.image", { graph: { image: "a:1.7.1" } }, /failed/],
   ],
   "direct-transfer": [
     ["error ~.kvTransfer", { graph: { kvTransfer: "direct" } }, /pools.cards.rdma/],

@@ -54,7 +54,7 @@ const refused: Record<string, [text: string | Uint8Array, place: string, remedy:
   "an unknown engine": ["graphs:\n  chat: { engine: moker, model: a/b }", "2 graphs.chat.engine [value]", /mean mocker\?/],
   "an unknown pool": [plus("pool: gaudy"), "10 graphs.chat.pool [pool]", /mean gaudi\?/],
   "a graph with no model": [clean.replace(/ +model.*\n/, ""), "6 graphs.chat.model [required]", /Set model/],
-  "a graph with no image": [clean.replace(/ +image.*\n/, ""), "6 graphs.chat.image [required]", /images\/.*vllm-serve/],
+  "a graph whose engine has no image": [clean.replace(/image.*/, "engine: sglang"), "6 graphs.chat.image [required]", /No image is published.*Set image/],
   "a tag with no version": [clean.replace("1.4.2", "latest"), "6 graphs.chat.dynamo [required]", /dynamo: "1.4.2"/],
   "a name with a capital": [clean.replace("chat", "Chat_1"), "6 graphs.Chat_1 [name]", /lower-case/],
   "a long name": [clean.replace("chat", "c".repeat(25)), `6 graphs.${"c".repeat(25)} [name]`, /at most 24/],
@@ -130,7 +130,7 @@ test("a finding cannot drive the terminal", () => {
   assert.ok(finding && !formatFinding(finding).includes("\x1b"));
 });
 
-const tuned = plus("tensorParallel: 2", "warmup: false", 'env: { A: "1", B: "true" }', 'args: ["--seed", "7"]');
+const tuned = plus("tensorParallel: 2", "prefixCaching: false", 'env: { A: "1", B: "true" }', 'args: ["--seed", "7"]');
 const utf16 = (text: string) => Buffer.from(text, "utf16le");
 const saved: Record<string, string | Uint8Array> = {
   "a byte-order mark": `\ufeff${tuned}`,
@@ -146,7 +146,7 @@ const saved: Record<string, string | Uint8Array> = {
   "bare numbers and booleans": tuned.replaceAll('"', ""),
   "document markers": `---\n${tuned}...\n---\n`,
   "anchors and merge keys": plus(
-    "<<: [{ warmup: false }, { warmup: true, topology: 9A }]",
+    "<<: [{ prefixCaching: false }, { prefixCaching: true, topology: 9A }]",
     "prefill: &role { tensorParallel: 2, env: { A: 1, B: true }, args: [--seed, 7] }",
     "decode: { <<: *role }",
   ),

@@ -64,7 +64,11 @@ test("long prompts at a quick pace are disaggregated, and every speed is called 
     msPerToken: 20,
   });
   assert.match(prose, /Disaggregated serving is the better choice here/);
-  assert.deepEqual([/P.*D/.test(best.topology), best.kvTransfer], [true, "direct"]);
+  // On Gaudi, direct transfer would need an image to be built.
+  assert.deepEqual([/P.*D/.test(best.topology), best.kvTransfer, best.image], [true, undefined, undefined]);
+  const onXpu = ask("Qwen/Qwen3-8B", { accelerator: "b70", cardsPerNode: 8, rdma: true }).text;
+  assert.match(onXpu, /kvTransfer: direct/);
+  assert.doesNotMatch(onXpu + text, /image|build/i);
   assert.match(prose, /Speeds are estimates, not measurements/);
   assert.equal(prose.match(/requests a second/g)?.length, prose.match(/Estimate: /g)?.length);
   assert.deepEqual(

@@ -8,8 +8,8 @@ import { send } from "../../release/http.ts";
 import { LiveStack } from "../support/live-stack.ts";
 
 // Without these args, each server asks for most of the machine's memory, even with no KV cache to keep.
-const { image, env, args, dtype, startupTimeout } = vllmGraph;
-const onCpu = { image, env, startupTimeout, dtype, args };
+const { env, args, dtype, startupTimeout } = vllmGraph;
+const onCpu = { env, startupTimeout, dtype, args };
 const served = { ...onCpu, engine: "vllm-serve" };
 const graphs = {
   dynamo: { ...onCpu, model: embedder.id, servedName: "e5", task: "embed" },

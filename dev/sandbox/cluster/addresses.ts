@@ -8,3 +8,5 @@ export const serviceRange = "10.96.0.0/16";
 export const apiServiceAddress = "10.96.0.1";
 export const hubPort = 8090;
 export const hubUrl = `http://${nodeAddress}:${hubPort}`;
+export const pythonIndexPort = 8091;
+export const pythonIndexUrl = `http://${nodeAddress}:${pythonIndexPort}/simple`;

@@ -9,6 +9,7 @@ import { startControlPlane } from "./control-plane.ts";
 import { daemon, untilSuccess } from "./daemon.ts";
 import { startHub } from "./hub.ts";
 import { startDns, startKubelet, startNetworkPolicy, startServiceProxy } from "./node.ts";
+import { startPythonIndex } from "./python-index.ts";
 import { startContainerRuntime } from "./runtime.ts";
 import { startVolumeProvisioner } from "./volumes.ts";
 
@@ -18,6 +19,7 @@ const nodes = existsSync(secondNode.name) ? [nodeName, secondNode.name] : [nodeN
 
 await createCredentials();
 startHub(tools.models);
+if (tools.wheels) startPythonIndex(tools.wheels);
 await Promise.all([startControlPlane(), startContainerRuntime(tools, podRange)]);
 if (nodes.length > 1) daemon(join(import.meta.dirname, "second-node.sh"), { node: process.execPath });
 startKubelet(nodeAddress);

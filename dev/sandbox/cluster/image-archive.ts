@@ -9,18 +9,22 @@ export interface Image {
   env: Record<string, string>;
   user?: string;
   entrypoint?: string[];
+  workingDir?: string;
   stopSignal?: string;
   links: Record<string, string>;
   files?: Record<string, string>;
   copies?: Record<string, string>;
+  /** Folders that only root may enter. */
+  rootOnly?: string[];
 }
 
-function writeRoot(root: string, { links, files = {}, copies = {} }: Image): void {
+function writeRoot(root: string, { links, files = {}, copies = {}, rootOnly = [] }: Image): void {
   const place = (path: string) => {
     mkdirSync(dirname(join(root, path)), { recursive: true });
     return join(root, path);
   };
   mkdirSync(place("/tmp"));
+  for (const path of rootOnly) mkdirSync(place(path), { mode: 0o700 });
   for (const [path, text] of Object.entries(files)) writeFileSync(place(path), text, { mode: 0o755 });
   for (const [path, source] of Object.entries(copies)) copyFileSync(source, place(path));
   for (const [path, target] of Object.entries(links)) symlinkSync(target, place(path));
@@ -41,6 +45,7 @@ export async function importImage(image: Image, state = ".", ctr = ["ctr", "--na
       Env: Object.entries(image.env).map(([name, value]) => `${name}=${value}`),
       User: image.user,
       Entrypoint: image.entrypoint,
+      WorkingDir: image.workingDir,
       StopSignal: image.stopSignal,
     },
     rootfs: { type: "layers", diff_ids: [`sha256:${createHash("sha256").update(layer).digest("hex")}`] },

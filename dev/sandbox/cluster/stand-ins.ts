@@ -1,20 +1,18 @@
 import { join, relative } from "node:path";
 import { images } from "../../../catalog/images.ts";
-import { type DynamoInstall, dynamoVersion } from "../dynamo.ts";
+import { type WorkerFamily, workerImages } from "../../../catalog/worker-images.ts";
 import { haproxyCommand } from "../haproxy.ts";
 import type { Toolchain } from "../toolchain.ts";
 import { toolsRoot } from "../tools/cache.ts";
 import { run } from "../tools/process.ts";
-import { pythonVersion } from "../tools/python.ts";
-import { hubUrl } from "./addresses.ts";
+import { type PythonInstall, pythonVersion } from "../tools/python.ts";
+import { hubUrl, nodeAddress, pythonIndexUrl } from "./addresses.ts";
 import type { Image } from "./image-archive.ts";
 
 /** Where every container sees the cached tools. An image is only links into it, so it imports at once. */
 export const toolsMount = "/.sandbox";
 /** Does nothing until it is stopped. It holds each pod's namespaces, and can stand in for a device plugin. */
 export const idleImage = "sandbox.invalid/idle:1";
-/** Dynamo with real vLLM for CPU, in a sandbox that was started with it. */
-export const vllmImage = `sandbox.invalid/dynamo-vllm-cpu:${dynamoVersion}`;
 
 export const mounted = (...path: string[]) => join(toolsMount, relative(toolsRoot, join(...path)));
 const venvHome = "/opt/dynamo/venv";
@@ -32,7 +30,7 @@ async function busybox({ system }: Toolchain): Promise<Record<string, string>> {
 }
 
 /** An image laid out like Dynamo's own. */
-export function dynamoImage(name: string, tools: Toolchain, { python, venv }: DynamoInstall): Image {
+export function dynamoImage(name: string, tools: Toolchain, { python, venv }: PythonInstall): Image {
   return {
     name,
     user: "1000",
@@ -54,19 +52,34 @@ export function dynamoImage(name: string, tools: Toolchain, { python, venv }: Dy
 
 const vllmCommand = 'from vllm.entrypoints.cli.main import main\nif __name__ == "__main__": main()\n';
 
-function engineImage(tools: Toolchain, vllm: DynamoInstall): Image {
-  const image = dynamoImage(vllmImage, tools, vllm);
+// What is awkward in the makers' images. A pod that does not allow for one of these fails here as it would there.
+const sourceTree = { "/workspace/vllm/vllm/__init__.py": 'raise ImportError("This is the source tree of vLLM.")\n' };
+const pitfalls = {
+  gaudi: { workingDir: "/root/scripts", env: { PYTHONPATH: "/root:/usr/lib/habanalabs/" } },
+  xpu: { workingDir: "/workspace/vllm", env: { PIP_EXTRA_INDEX_URL: `http://${nodeAddress}:9/simple` } },
+};
+
+/** Stands in for a maker's vLLM image: its release of vLLM, built for CPU, and no Dynamo. CPU's has every pitfall. */
+export function workerImage(family: WorkerFamily, tools: Toolchain, vllm: PythonInstall): Image {
+  const image = dynamoImage(workerImages[family].image, tools, vllm);
+  const { workingDir, env } =
+    family === "cpu" ? { ...pitfalls.xpu, env: { ...pitfalls.gaudi.env, ...pitfalls.xpu.env } } : pitfalls[family];
   return {
     ...image,
+    user: undefined,
+    rootOnly: ["/root"],
+    workingDir,
+    entrypoint: ["vllm", "serve"],
     // vLLM compiles its sampler even in eager mode, and this image has no C++ compiler.
-    env: { ...image.env, TORCHDYNAMO_DISABLE: "1" },
+    env: { ...image.env, ...env, HOME: "/root", TORCHDYNAMO_DISABLE: "1" },
     // It learns the processor's layout from lscpu.
     links: { ...image.links, "/bin/lscpu": mounted(vllm.python, "bin/lscpu") },
     files: {
       ...image.files,
+      ...sourceTree,
       "/usr/local/bin/vllm": `#!${venvHome}/bin/python3\n${vllmCommand}`,
-      // The command asks for the version of a package named vllm, and this build has another name.
-      "/usr/local/bin/vllm.dist-info/METADATA": "Name: vllm\nVersion: 0+cpu\n",
+      // The sandbox's index takes the place of PyPI, as its mirror takes that of the Hub.
+      "/etc/pip.conf": `[global]\nindex-url = ${pythonIndexUrl}\ntrusted-host = ${nodeAddress}\n`,
     },
   };
 }
@@ -130,6 +143,6 @@ export async function standInImages(tools: Toolchain): Promise<Image[]> {
       : []),
     ...kedaImages(tools),
     dynamoImage(images.mocker, tools, tools.mocker),
-    ...(tools.vllm ? [engineImage(tools, tools.vllm)] : []),
+    ...(tools.vllm ? [workerImage("cpu", tools, tools.vllm)] : []),
   ];
 }

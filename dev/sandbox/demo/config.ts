@@ -1,5 +1,4 @@
 import { stringify } from "yaml";
-import { vllmImage } from "../cluster/stand-ins.ts";
 import { model } from "../model.ts";
 
 export const stack = "dev";
@@ -7,11 +6,10 @@ export const graphName = "chat";
 export const demoEngines = ["mocker", "vllm"] as const;
 export type DemoEngine = (typeof demoEngines)[number];
 
-/** Real vLLM, small enough that a prefill and a decode worker share two cores. */
+/** Real vLLM, small enough that a prefill and a decode worker share two cores. It names no image. */
 export const vllmGraph = {
   engine: "vllm",
   model: model.id,
-  image: vllmImage,
   topology: "1P1D",
   dtype: "float32",
   maxModelLen: 1024,

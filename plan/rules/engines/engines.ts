@@ -6,7 +6,7 @@ import { engineFor, engines } from "../../engines/index.ts";
 import { poolingOf } from "../../engines/served-apis.ts";
 import { membersOf } from "../../pods/member.ts";
 import { isVllmWorker, optionalFeatures } from "../../types/engines.ts";
-import { atLeast, minorOf, versionInTag } from "../../versions.ts";
+import { atLeast, dynamoInImage, minorOf } from "../../versions.ts";
 import { firm, graphRule, roleRule } from "../rule.ts";
 
 const isSet = (value: unknown) => value !== undefined && !(isTree(value) && Object.keys(value).length === 0);
@@ -152,7 +152,7 @@ export const engineRules = [
     if (!dynamo || engine.userPrograms) return;
     for (const { image, role } of membersOf(graph)) {
       const at = role?.pathOf("image") ?? `${path}${settings.frontend.image ? ".frontend" : ""}.image`;
-      const version = image === roles[0]?.image ? undefined : versionInTag(image);
+      const version = image === roles[0]?.image ? undefined : dynamoInImage(image);
       if (version && minorOf(version) !== minorOf(dynamo.version)) {
         yield error(
           at,

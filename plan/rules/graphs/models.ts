@@ -1,11 +1,11 @@
 import { error } from "../../../settings/finding.ts";
-import { cacheFolder, filesFolder } from "../../engines/launch.ts";
-import { homeFolder } from "../../pods/models.ts";
+import { cacheFolder, filesFolder, homeFolder } from "../../engines/launch.ts";
+import { isUnder } from "../../names.ts";
+import { dynamoFolder } from "../../pods/dynamo-wheels.ts";
+import { addsDynamo } from "../../pods/member.ts";
 import { isVllmWorker } from "../../types/engines.ts";
 import { firm, graphRule, roleRule, stackRule } from "../rule.ts";
 
-export const isUnder = (path: string, folder: string): boolean =>
-  `${path}/`.startsWith(`${folder.replace(/\/$/, "")}/`);
 const ownFolders = [homeFolder, cacheFolder.local, cacheFolder.shared, filesFolder, "/dev/shm"];
 
 export const modelRules = [
@@ -35,13 +35,14 @@ export const modelRules = [
     },
   ),
   firm(
-    graphRule("mount-path", "A mount would hide one of Tandem's own folders.", function* ({ settings, path }) {
-      for (const folder of Object.keys(settings.mounts).filter((each) =>
-        ownFolders.some((own) => isUnder(own, each)),
-      )) {
+    graphRule("mount-path", "A mount would hide one of Tandem's own folders.", function* (graph) {
+      const { settings, path } = graph;
+      const needed = addsDynamo(graph) ? [...ownFolders, dynamoFolder] : ownFolders;
+      const hides = (folder: string) => needed.some((own) => isUnder(own, folder));
+      for (const folder of Object.keys(settings.mounts).filter(hides)) {
         yield error(
           `${path}.mounts.${folder}`,
-          `This would hide a folder that the pod needs (${ownFolders.join(", ")}). Mount it elsewhere, as in /models.`,
+          `This would hide a folder that the pod needs (${needed.join(", ")}). Mount it elsewhere, as in /models.`,
         );
       }
     }),

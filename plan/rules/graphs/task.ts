@@ -63,7 +63,7 @@ export const taskRules = [
       if (engine.simulated && settings.task && settings.task !== "generate")
         yield warning(
           `${graph.path}.task`,
-          `Engine ${engine.name} only writes text, so this graph answers on the routes for text. To rehearse its own, use engine: ${engineFor.noBuild.name} on a CPU pool.`,
+          `Engine ${engine.name} only writes text, so this graph answers on the routes for text. To rehearse its own, use engine: ${engineFor.withoutDynamo.name} on a CPU pool.`,
         );
       const pooling = poolingOf(graph);
       if (!pooling || engine.userPrograms) return;
@@ -79,7 +79,7 @@ export const taskRules = [
       if (!support && (dynamo || settings.task))
         yield error(
           path,
-          `${what}, and engine ${engine.name} has no worker for that. Set engine: ${engineFor.noBuild.name}.`,
+          `${what}, and engine ${engine.name} has no worker for that. Set engine: ${engineFor.withoutDynamo.name}.`,
         );
       for (const place of textOnlySettings(graph))
         yield error(place, `${what}, and engine ${engine.name} has this only for a model that writes text. Remove it.`);

@@ -21,8 +21,8 @@ export const transferRules = [
   roleRule(
     "direct-transfer",
     "Direct KV transfer is asked of a pool without RDMA.",
-    function* ({ pool, name }, { settings, path, disaggregated }) {
-      if (settings.kvTransfer !== "direct" || !disaggregated || name === "encode") return;
+    function* ({ pool }, { settings, path, disaggregated }) {
+      if (settings.kvTransfer !== "direct" || !disaggregated) return;
       if (!families[pool.accelerator.family].transfer.direct) {
         yield error(`${path}.kvTransfer`, `${pool.accelerator.title} has no direct transfer. Set kvTransfer: host.`);
       } else if (!pool.rdmaResource) {
@@ -81,13 +81,18 @@ export const transferRules = [
   roleRule(
     "kv-events",
     "KV routing is on, and a setting stops the events that it needs.",
-    function* ({ name, settings, pathOf }, graph) {
+    function* ({ name, settings, chosen, pathOf }, graph) {
       const { router, frontend } = graph.settings;
       // Told to do without events, the router guesses each worker's cache from what it has sent there.
       const guesses = switchIn(frontend.args, "--kv-events") === false;
       if (router !== "kv" || guesses || (name !== "prefill" && name !== "worker")) return;
       const silent = "so the KV router would get no events, and say nothing. Remove it, or set router: round-robin.";
-      if (settings.prefixCaching === false)
+      if (chosen?.prefixCaching === false)
+        yield error(
+          `${graph.path}.router`,
+          "Prefix caching is off, as this vllm-gaudi can answer wrongly with it for a model with recurrent layers. So the KV router would get no events. Set router: round-robin.",
+        );
+      else if (settings.prefixCaching === false)
         yield error(pathOf("prefixCaching"), `This turns prefix caching off, ${silent}`);
       const flag = wordIn(settings.args, "--enable-prefix-caching");
       if (switchIn(settings.args, "--enable-prefix-caching") === false)

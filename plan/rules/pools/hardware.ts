@@ -1,3 +1,4 @@
+import { laterGaudiImages } from "../../../catalog/dynamo.ts";
 import { families } from "../../../catalog/families.ts";
 import { error, warning } from "../../../settings/finding.ts";
 import { engineFor, engines } from "../../engines/index.ts";
@@ -52,13 +53,17 @@ export const hardwareRules = [
   roleRule(
     "gaudi-software",
     "The image's Gaudi software differs from the nodes'.",
-    function* ({ pool, image, pathOf }, { dynamo, engine }) {
+    function* ({ pool, image, pathOf, settings }, { dynamo, engine }) {
       const onNodes = withoutBuild(pool.settings.gaudiSoftware);
       const inImage = gaudiSoftwareOf(image, isVllmWorker(engine) ? dynamo?.version : undefined);
       if (!engine.simulated && onNodes && inImage && onNodes !== inImage && onNodes !== minorOf(inImage)) {
+        const served = !settings.image && onNodes in laterGaudiImages;
+        const other = served
+          ? ` Or set engine: ${engineFor.withoutDynamo.name}, which has a default image for it.`
+          : "";
         yield error(
           pathOf("image"),
-          `This image is built on Gaudi software ${inImage}, and pool ${pool.name} has ${onNodes}. Use an image for ${onNodes}, with gaudi${onNodes} in its tag, or update the nodes.`,
+          `${settings.image ? "This" : "The default"} image is built on Gaudi software ${inImage}, and pool ${pool.name} has ${onNodes}. Use an image for ${onNodes}, with gaudi${onNodes} in its tag, or give the nodes ${inImage}.${other}`,
         );
       }
     },

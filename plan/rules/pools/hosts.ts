@@ -1,7 +1,6 @@
 // What a worker meets on a real node: other GPUs, the cards' own ports, and the RDMA network.
-import { xpuImageWithoutCollectives, xpuSkipsCollectivesSince } from "../../../catalog/dynamo.ts";
+import { xpuSkipsCollectivesSince } from "../../../catalog/dynamo.ts";
 import { warning } from "../../../settings/finding.ts";
-import { mirrored } from "../../names.ts";
 import { networksAnnotation, rdmaOf } from "../../pods/cards.ts";
 import { needsPtrace } from "../../pods/collectives.ts";
 import { cardsPerPod } from "../../pools/capacity.ts";
@@ -12,8 +11,8 @@ export const hostRules = [
   roleRule(
     "xpu-other-gpus",
     "An XPU worker would stop at start beside a GPU that is not its own, so its pod is corrected; or it might.",
-    function* (role, graph, { settings: { registry } }) {
-      const { pool, image, settings, cardsPerReplica } = role;
+    function* (role, graph) {
+      const { pool, cardsPerReplica } = role;
       if (pool.settings.otherGpus !== undefined) return;
       const path = `pools.${pool.name}.otherGpus`;
       const needs = needsPtrace(graph, role);
@@ -31,8 +30,6 @@ export const hostRules = [
           path,
           `${cause} If the pods of graph ${graph.name} see one in /dev/dri/by-path, set otherGpus: true, which mends that; otherwise false.`,
         );
-      else if (!settings.image && image === mirrored(xpuImageWithoutCollectives, registry.mirror))
-        yield warning(path, `${cause} So graph ${graph.name} runs ${image}, which does not start it. ${settle}`);
     },
   ),
   graphRule(
