@@ -17,6 +17,9 @@ interface Options extends TargetOptions {
 /** The simulator never ends an answer by itself, so its answers are cut at this many tokens. */
 const simulatedTokens = 40;
 
+const writerTo = (stream: NodeJS.WriteStream) => (piece: string) =>
+  stream.write(piece.split("\t").map(printable).join("\t"));
+
 /** Yields the one question that was given or piped, or else each line that is typed. */
 async function* questions(given: string): AsyncIterable<string> {
   if (given || !process.stdin.isTTY) {
@@ -68,9 +71,9 @@ export const command = stackCommand("chat", "the graph, where several write text
     const messages: Message[] = [];
     for await (const content of questions(words.join(" "))) {
       messages.push({ role: "user", content });
-      const { answer, isCut } = await ask(endpoint, { api, model, messages, maxTokens }, (piece) =>
-        process.stdout.write(piece.split("\t").map(printable).join("\t")),
-      );
+      // Reasoning goes to standard error, so that a pipe gets only the answer.
+      const [write, writeReasoning] = [writerTo(process.stdout), writerTo(process.stderr)];
+      const { answer, isCut } = await ask(endpoint, { api, model, messages, maxTokens }, write, writeReasoning);
       messages.push({ role: "assistant", content: answer });
       console.log();
       if (simulated) console.error("The words are random: this graph runs a simulator, which has no weights.");

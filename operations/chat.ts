@@ -17,8 +17,14 @@ export interface ChatRequest {
   maxTokens?: number;
 }
 
+interface Delta {
+  content?: string | null;
+  reasoning_content?: string | null;
+  reasoning?: string | null;
+}
+
 interface Chunk {
-  choices?: { text?: string; delta?: { content?: string | null }; finish_reason?: string | null }[];
+  choices?: { text?: string; delta?: Delta; finish_reason?: string | null }[];
   error?: { message?: string };
 }
 
@@ -29,11 +35,12 @@ export function textApiOf({ gate }: GraphPlan): TextApi | undefined {
     : undefined;
 }
 
-/** Hands over the answer as it is written. Returns all of it, and whether a limit of tokens cut it short. */
+/** Hands over any reasoning and then the answer, as they are written. Returns the answer, and whether a limit of tokens cut it short. */
 export async function ask(
   endpoint: Endpoint,
   { api, model, messages, maxTokens }: ChatRequest,
   write: (piece: string) => void,
+  writeReasoning?: (piece: string) => void,
 ): Promise<{ answer: string; isCut: boolean }> {
   const input = api === "chat" ? { messages } : { prompt: messages.at(-1)?.content };
   const body = JSON.stringify({ model, ...input, max_tokens: maxTokens, stream: true });
@@ -44,6 +51,8 @@ export async function ask(
       if (data === "[DONE]") return;
       const { choices: [choice] = [], error } = JSON.parse(data) as Chunk;
       if (error) throw fail(`The answer broke off: ${error.message}`);
+      const thought = choice?.delta?.reasoning_content ?? choice?.delta?.reasoning;
+      if (thought) writeReasoning?.(thought);
       const piece = choice?.delta?.content ?? choice?.text ?? "";
       ending ||= choice?.finish_reason ?? "";
       answer += piece;

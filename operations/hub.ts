@@ -7,6 +7,11 @@ const infoSchema = z.object({
   sha: z.string().regex(/^[0-9a-f]{40}$/),
   siblings: z.array(z.object({ rfilename: z.string(), size: z.number().nullish() })).default([]),
   safetensors: z.object({ parameters: z.record(z.string(), z.number()) }).nullish(),
+  // A card is free text. A merge of several models names them all, and is then taken for none of them.
+  cardData: z
+    .object({ base_model: z.union([z.string(), z.tuple([z.string()])]) })
+    .optional()
+    .catch(undefined),
 });
 type Info = z.output<typeof infoSchema>;
 const indexSchema = z.object({ metadata: z.object({ total_size: z.number().positive() }) });
@@ -75,5 +80,6 @@ export async function fetchPin(model: string, revision: string, env: NodeJS.Proc
     info.siblings.some(({ rfilename }) => rfilename === indexFile) &&
     indexSchema.safeParse(await file(indexFile)).data?.metadata.total_size;
   const weightBytes = bytesOfFiles(info) || (await indexed()) || bytesOfParameters(info) || undefined;
-  return { version: 1, model, revision: info.sha, weightBytes, config };
+  const [baseModel] = [info.cardData?.base_model].flat();
+  return { version: 1, model, revision: info.sha, weightBytes, ...(baseModel && { baseModel }), config };
 }

@@ -1,9 +1,9 @@
 // A KV cache that arrives damaged gives fluent nonsense with status 200. No right answer is known for every model, so
 // the model is compared with itself. Prompts are token ids: their lengths are then exact, whatever the tokenizer.
 import { randomInt, randomUUID } from "node:crypto";
+import { post } from "./answers.ts";
 import { apiPaths, type ModelGate } from "./gate-spec.ts";
 import { type Endpoint, Refusal } from "./http.ts";
-import { post } from "./questions.ts";
 
 /** A token that the model chose. */
 interface Choice {
@@ -68,8 +68,7 @@ async function continuation(gate: ModelGate, endpoint: Endpoint, prompt: number[
     temperature: 0,
     // A model's own defaults could make it choose another token than the likeliest.
     repetition_penalty: 1,
-    // Only the chosen token's, which is all that SGLang gives by default.
-    logprobs: 0,
+    logprobs: gate.comparison?.logprobs ?? 0,
     return_tokens_as_token_ids: true,
     ...(gate.comparison?.cacheSalt && { cache_salt: randomUUID() }),
   });
@@ -115,6 +114,12 @@ const canBeCompared = (gate: ModelGate, endpoint: Endpoint) =>
         ? false
         : Promise.reject(error),
   );
+
+/** For the log, which shows how near a sound model comes to the tolerance. */
+export function describeFactors(factors: number[]): string {
+  const largestFirst = factors.toSorted((a, b) => b - a).map((factor) => factor.toFixed(2));
+  return `the model was compared with itself; each pair's factor, of which ${toleratedPairs} may be over ${toleratedFactor}: ${largestFirst.join(" ")}`;
+}
 
 /** Asks many questions at once, and more where their answers leave a doubt. Rejects where a request fails. */
 export async function compareWithItself(gate: ModelGate, blockTokens: number, entries: Endpoint[]): Promise<Report> {

@@ -26,6 +26,10 @@ export interface ModelGate {
   adapters: string[];
   /** Whether to send a picture too, which is the only way to reach an encode worker. */
   picture: boolean;
+  /** Present where the model must also tell what pictures show. */
+  sight?: { maxTokens: number };
+  /** Present where a parser is set, which must then take its markup out of the answers. */
+  parsers?: { tools: boolean; reasoning: boolean; maxTokens: number };
   /** Whether Dynamo's workers stand behind the entry, with counters that show who took part. */
   countsWorkers: boolean;
   /** Whether each decode worker must show that its KV cache came from prefill. */
@@ -41,6 +45,8 @@ export interface ModelGate {
     blockTokens: number;
     /** Whether to keep each prompt from decode's prefix cache, so that all of it is transferred. */
     cacheSalt?: boolean;
+    /** How many of the likeliest tokens to ask for beside the chosen one. Default: 0. */
+    logprobs?: number;
   };
 }
 

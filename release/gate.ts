@@ -1,11 +1,14 @@
 // Healthy pods prove nothing, so a generation is asked real questions until every worker has had its share.
+import type { Judgement } from "./answers.ts";
 import { type Clock, type Pod, Verdict } from "./cluster.ts";
-import { compareWithItself } from "./comparison.ts";
+import { compareWithItself, describeFactors } from "./comparison.ts";
 import { httpPort } from "./contract.ts";
 import { type Counters, readCounters } from "./counters.ts";
 import { nameOf } from "./diagnosis.ts";
 import type { Gate, ModelGate } from "./gate-spec.ts";
 import { type Endpoint, Timeout } from "./http.ts";
+import { checkParsers } from "./parsing.ts";
+import { checkSight } from "./pictures.ts";
 import { askAll, faultInAnswer } from "./questions.ts";
 
 export interface GateContext {
@@ -18,6 +21,8 @@ export interface GateContext {
   reach(pod: Pod, port: number): Promise<string>;
   /** Adds a pod's last log lines to a problem. */
   blame(pod: Pod, problem: string): Promise<string>;
+  /** Records what the gate measured. */
+  log?(message: string): void;
 }
 
 const rounds = 3;
@@ -94,26 +99,46 @@ async function checkWorkers(context: GateContext, workers: Pod[], entries: Endpo
   }
 }
 
-/** One attempt to see right answers. A wrong one is final: asking again would hide a fault that comes and goes. */
-async function checkAnswers(gate: ModelGate, entries: Endpoint[]): Promise<undefined> {
-  const { questions = [], comparison } = gate;
-  const faults = await Promise.all(
-    questions.map((question, index) => faultInAnswer(gate, entries[index % entries.length] as Endpoint, question)),
+async function checkOwnQuestions(gate: ModelGate, entries: Endpoint[]): Promise<void> {
+  const asked = (gate.questions ?? []).map((question, index) =>
+    faultInAnswer(gate, entries[index % entries.length] as Endpoint, question),
   );
-  if (faults.some(Boolean)) throw new Verdict(`The model fails gate.questions.\n${faults.filter(Boolean).join("\n")}`);
-  if (!comparison) return;
-  const { fault, factors } = await compareWithItself(gate, comparison.blockTokens, entries).catch((error: Error) => {
-    error.message = `The model could not be compared with itself: ${error.message}\n${waiver}`;
-    throw error;
-  });
+  const faults = (await Promise.all(asked)).filter(Boolean);
+  if (faults.length > 0) throw new Verdict(`The model fails gate.questions.\n${faults.join("\n")}`);
+}
+
+async function checkAgreement({ log }: GateContext, gate: ModelGate, entries: Endpoint[]): Promise<void> {
+  if (!gate.comparison) return;
+  const { fault, factors } = await compareWithItself(gate, gate.comparison.blockTokens, entries).catch(
+    (error: Error) => {
+      error.message = `The model could not be compared with itself: ${error.message}\n${waiver}`;
+      throw error;
+    },
+  );
+  if (factors.length > 0) log?.(describeFactors(factors));
+  else console.warn("The model was not compared with itself, as its server gives no probabilities by token id.");
   if (fault) {
     throw new Verdict(
       `The model disagrees with itself, as it does when its KV cache is damaged. ${fault}\n` +
         `Check kvTransfer, and the roles' images, kvCacheDtype, blockSize and tensorParallel. ${waiver}`,
     );
   }
-  if (factors.length === 0)
-    console.warn("The model was not compared with itself, as its server gives no probabilities by token id.");
+}
+
+function act(judgements: Judgement[]): void {
+  for (const { doubt } of judgements) if (doubt) console.warn(`Warning: ${doubt}`);
+  const faults = judgements.flatMap(({ fault }) => fault ?? []);
+  if (faults.length > 0) throw new Verdict(faults.join("\n"));
+}
+
+/** One attempt to see right answers. A wrong one is final: asking again would hide a fault that comes and goes. */
+async function checkAnswers(context: GateContext, gate: ModelGate, entries: Endpoint[]): Promise<undefined> {
+  // A damaged cache would fail the later checks too, under the wrong name.
+  await checkAgreement(context, gate, entries);
+  const entry = entries[0] as Endpoint;
+  act(await checkParsers(gate, entry));
+  act([await checkSight(gate, entry)]);
+  await checkOwnQuestions(gate, entries);
 }
 
 /** Throws a `Verdict` unless every entry answers, every worker is seen to take part, and the answers are right. */
@@ -143,5 +168,5 @@ export async function runGate(context: GateContext, pods: Pod[], stillHealthy: (
   }
   const workers = pods.filter(({ entry, metricsPort }) => !entry && metricsPort);
   if (gate.countsWorkers) await insistOn(() => checkWorkers(context, workers, entries));
-  await insistOn(() => checkAnswers(gate, entries));
+  await insistOn(() => checkAnswers(context, gate, entries));
 }

@@ -18,6 +18,7 @@ const log = (message: string) => console.log(`${process.uptime().toFixed(1)}s ${
 const context: GateContext | undefined = spec.gate && {
   gate: spec.gate,
   clock,
+  log,
   patienceSeconds: patienceOf(spec),
   answerSeconds: spec.startupSeconds,
   reach: async ({ ip = "" }, port) => `http://${ip.includes(":") ? `[${ip}]` : ip}:${port}`,

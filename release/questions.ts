@@ -1,49 +1,18 @@
 // The real requests that show whether a graph answers at all.
 import { randomUUID } from "node:crypto";
+import { post, quoted, readAnswer } from "./answers.ts";
 import { apiPaths, type Gate, type ModelGate, type OwnQuestion, type RouteGate } from "./gate-spec.ts";
 import { type Endpoint, Refusal, send } from "./http.ts";
 import { matchParaphrases } from "./paraphrases.ts";
+import { withPicture } from "./pictures.ts";
 
 /** Resolves on a good answer, and rejects with what was wrong with a bad one. */
 type Question = (endpoint: Endpoint) => Promise<unknown>;
 
-interface Words {
-  content?: string | null;
-  reasoning_content?: string | null;
-  reasoning?: string | null;
-}
-
-interface Answer {
-  error?: unknown;
-  choices?: { text?: string; delta?: Words; message?: Words; finish_reason?: string }[];
-  usage?: { completion_tokens?: number };
-}
-
-// A grey square of 32 pixels.
-const picture =
-  "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAACAAAAAgCAIAAAD8GO2jAAAAJklEQVR42u3NMQ0AAAwDoEqv9KrYsQQMkB6LQCAQCAQCgUAg+BIMLd4AWwUPN68AAAAASUVORK5CYII=";
-
-export const post = (gate: ModelGate, endpoint: Endpoint, path: string, request: object): Promise<string> =>
-  send(endpoint, path, JSON.stringify({ model: gate.model, ...request }));
-
-function parse(path: string, text: string): Answer {
-  const answer = JSON.parse(text) as Answer;
-  if (answer.error) throw new Error(`${path} failed part way: ${JSON.stringify(answer.error).slice(0, 400)}`);
-  return answer;
-}
-
-function saidIn({ choices: [choice] = [] }: Answer) {
-  const words = choice?.message ?? choice?.delta;
-  return {
-    text: choice?.text ?? words?.content ?? "",
-    reasoning: words?.reasoning_content ?? words?.reasoning ?? "",
-    cutShort: choice?.finish_reason === "length",
-  };
-}
-
-function expectTokens(path: string, texts: string[]): void {
-  const spoke = (answer: Answer) => answer.usage?.completion_tokens || saidIn(answer).text || saidIn(answer).reasoning;
-  if (!texts.map((text) => parse(path, text)).some(spoke)) throw new Error(`${path} answered with no tokens.`);
+function expectTokens(path: string, events: string[]): void {
+  const answers = events.map((json) => readAnswer(path, json));
+  if (!answers.some(({ tokens, text, reasoning }) => tokens || text || reasoning))
+    throw new Error(`${path} answered with no tokens.`);
 }
 
 const isNotFound = (error: unknown) => error instanceof Refusal && error.status === 404;
@@ -57,10 +26,10 @@ export async function faultInAnswer(gate: ModelGate, endpoint: Endpoint, questio
   const { api, text, expect, maxTokens } = question;
   const input = api === "chat" ? { messages: [{ role: "user", content: text }] } : { prompt: text };
   const answer = await post(gate, endpoint, apiPaths[api], { ...input, max_tokens: maxTokens, temperature: 0 });
-  const said = saidIn(parse(apiPaths[api], answer));
+  const said = readAnswer(apiPaths[api], answer);
   if (said.text.includes(expect)) return undefined;
-  const quoted = (words: string) => JSON.stringify(words.length > 300 ? `${words.slice(0, 300)}...` : words);
-  const ending = said.cutShort ? ` It stopped at maxTokens (${maxTokens}).` : "";
+  const stillThinking = said.reasoning && !said.text ? ", while it was still thinking" : "";
+  const ending = said.cutShort ? ` It stopped at maxTokens (${maxTokens})${stillThinking}.` : "";
   return `The answer to ${quoted(text)} lacks ${quoted(expect)}: ${quoted(said.text)}.${ending}`;
 }
 
@@ -104,15 +73,11 @@ function modelQuestions(gate: ModelGate): Question[] {
       throw error;
     });
   const plain = apis.includes("completions") ? completion : streamedChat;
-  const withPicture: Question = (endpoint) =>
-    streamedChat(gate, endpoint, gate.model, [
-      { type: "image_url", image_url: { url: picture } },
-      { type: "text", text: prompt() },
-    ]);
+  const picture: Question = (endpoint) => streamedChat(gate, endpoint, gate.model, withPicture(prompt()));
   return [
     ...(apis.includes("chat") ? [chat] : []),
     ...models.map((model) => (endpoint: Endpoint) => plain(gate, endpoint, model)),
-    ...(gate.picture ? [withPicture] : []),
+    ...(gate.picture ? [picture] : []),
   ];
 }
 

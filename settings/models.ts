@@ -12,6 +12,8 @@ export interface ModelSource {
   /** The exact size of the checkpoint. */
   weightBytes?: number;
   revision?: string;
+  /** The model that its card on the Hub says it was made from. */
+  baseModel?: string;
   /** The graph's `swapModels` that are pinned, by id. */
   swapped?: Map<string, ModelSource>;
 }
@@ -24,6 +26,7 @@ const pinSchema = z.object({
   model: z.string(),
   revision: z.string().regex(/^[0-9a-f]{40}$/),
   weightBytes: z.number().positive().optional(),
+  baseModel: z.string().optional(),
   config: z.record(z.string(), z.unknown()),
 });
 export type Pin = z.output<typeof pinSchema>;
@@ -97,7 +100,7 @@ export function loadModels(settings: Settings, { folders, readNamed, findings }:
       const swapped = new Map(
         Object.entries(swapModels).map(([alias, id]) => [id, pinned(`${path}.swapModels.${alias}`, id)]),
       );
-      return [name, { ...(config ? { config, revision: pin.revision } : pin), swapped }];
+      return [name, { ...(config ? { config, revision: pin.revision, baseModel: pin.baseModel } : pin), swapped }];
     }),
   );
 }

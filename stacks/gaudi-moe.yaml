@@ -14,5 +14,3 @@ graphs:
     memoryUtilization: 0.55
     # vllm-gaudi forces this size for Qwen3.5.
     blockSize: 128
-    reasoningParser: qwen3
-    toolCallParser: qwen3_coder

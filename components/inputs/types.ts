@@ -295,14 +295,14 @@ export interface QuestionSettings {
   complete?: Input<string>;
   /** Text that the answer must hold, in the same case. Required. */
   expect?: Input<string>;
-  /** The longest answer. Default: 1024 for `ask` and 32 for `complete`, and at most half the context. */
+  /** The longest answer. Default: 1024 for `ask`, or 8192 with a reasoning parser, and 32 for `complete`, and at most half the context. */
   maxTokens?: number;
 }
 
 export interface GateSettings {
   /** Your own questions, asked at temperature 0. The mocker skips them. */
   questions?: Array<QuestionSettings>;
-  /** Compare the model with itself, to find a damaged KV cache; or, if it embeds or reranks, texts with their paraphrases. Default: true, except for `mocker` and `custom`. */
+  /** Compare the model with itself, to find a damaged KV cache, and ask what pictures show; or, if it embeds or reranks, texts with their paraphrases. Default: true, except for `mocker` and `custom`; with speculation on Gaudi, all but the first. */
   compare?: boolean;
   /** For `custom`, or a model that writes no text: the one route to ask, which the proxy also exposes. */
   path?: string;
@@ -401,9 +401,9 @@ export interface GraphSettings extends RoleSettings {
   migrationLimit?: number;
   /** Accept images. Default: true with an encode role. */
   multimodal?: boolean;
-  /** The engine's parser for tool calls, such as `hermes`. */
+  /** The engine's parser for tool calls, such as `hermes`, or `none`. Default: that of the model's family. */
   toolCallParser?: Input<string>;
-  /** The engine's parser for reasoning, such as `qwen3`. */
+  /** The engine's parser for reasoning, such as `qwen3`, or `none`. Default: that of the model's family. */
   reasoningParser?: Input<string>;
   /** LoRA adapters by served name: a path under `mounts`, or with Dynamo an `s3://` address. */
   lora?: Input<Record<string, Input<string>>>;

@@ -6,6 +6,7 @@ import type { Launch } from "../types/engines.ts";
 import type { GraphShape, RolePlan } from "../types/graphs.ts";
 import { atLeast } from "../versions.ts";
 import { httpProbe, option, python, pythonProbe, toggle } from "./launch.ts";
+import { frontendParserArgs } from "./parsers/args.ts";
 import { poolingOf } from "./served-apis.ts";
 
 export function profileOfGraph({ dynamo, name }: GraphShape): DynamoProfile {
@@ -69,6 +70,7 @@ export function launchFrontend(graph: GraphShape): Launch {
       // Always, since the number of frontends may change without a new generation.
       ...toggle("--router-replica-sync", router === "kv" && !switchIn(frontend.args, "--router-replica-sync")),
       ...migrationArgs(graph, "frontend"),
+      ...frontendParserArgs(graph),
       ...(graph.disaggregated ? profileOfGraph(graph).disaggregatedFrontendArgs : []),
     ],
     env: { DYN_DISABLE_FRONTEND_ADMIN_API: "1" },

@@ -14,7 +14,8 @@ export interface Pooling {
 
 export const poolingApis: Partial<Record<PoolingTask, PoolingApi>> = { embed: "embeddings", rerank: "rerank" };
 
-const answeringRole = ({ roles }: GraphShape) => roles.find(({ name }) => name === "decode" || name === "worker");
+export const answeringRole = ({ roles }: GraphShape): RolePlan | undefined =>
+  roles.find(({ name }) => name === "decode" || name === "worker");
 
 /** The word after a flag's last use, which is empty where there is none. */
 function valueOf({ settings: { args = [] } }: RolePlan, flag: string): string | undefined {

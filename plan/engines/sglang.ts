@@ -1,6 +1,7 @@
 import type { Engine } from "../types/graphs.ts";
 import { asDynamoWorker, taskArgs } from "./dynamo.ts";
 import { option, python, toggle } from "./launch.ts";
+import { workerParserArgs } from "./parsers/args.ts";
 import { blockSizeOf } from "./vllm-options.ts";
 
 const bootstrapPort = 12345;
@@ -28,7 +29,7 @@ export const sglang: Engine = {
   },
   launch(graph, role) {
     const { settings } = role;
-    const { model, router, toolCallParser, reasoningParser } = graph.settings;
+    const { model, router } = graph.settings;
     const transferArgs = [
       ...option("--disaggregation-mode", role.name),
       ...option("--disaggregation-transfer-backend", "nixl"),
@@ -55,8 +56,7 @@ export const sglang: Engine = {
         ...toggle("--disable-radix-cache", settings.prefixCaching === false),
         ...(graph.disaggregated ? transferArgs : []),
         ...option("--kv-events-config", router === "kv" && role.name !== "decode" ? events : undefined),
-        ...option("--dyn-tool-call-parser", toolCallParser),
-        ...option("--dyn-reasoning-parser", reasoningParser),
+        ...workerParserArgs(graph, role),
       ],
       tunables: graph.disaggregated
         ? {

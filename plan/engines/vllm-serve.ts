@@ -5,7 +5,8 @@ import { featuresBut, type Launch } from "../types/engines.ts";
 import type { Engine, GraphShape, RolePlan } from "../types/graphs.ts";
 import type { PoolPlan } from "../types/pools.ts";
 import { vllmDrains, withoutBuild } from "../versions.ts";
-import { httpProbe, option, toggle } from "./launch.ts";
+import { httpProbe, option } from "./launch.ts";
+import { serverParserArgs } from "./parsers/args.ts";
 import { offloadConnector, vllmArgs, vllmEnv } from "./vllm-options.ts";
 
 /** A Gaudi image works only with the Gaudi software that it was built on. */
@@ -16,7 +17,6 @@ export function serverImageFor({ accelerator: { family }, settings }: PoolPlan):
 
 /** What any of vLLM's own HTTP servers takes. */
 export function asVllmServer(graph: GraphShape, role: RolePlan, command: string[], args: string[]): Launch {
-  const { toolCallParser, reasoningParser } = graph.settings;
   return {
     command,
     parser: { title: "server", tables: ["server", "engine"], positionals: Number(command.at(-1) === "serve") },
@@ -25,9 +25,7 @@ export function asVllmServer(graph: GraphShape, role: RolePlan, command: string[
       ...option("--port", httpPort),
       // Without it, a stopping server cuts its streams.
       ...option("--shutdown-timeout", vllmDrains(role.image) ? graph.drainSeconds : undefined),
-      ...toggle("--enable-auto-tool-choice", toolCallParser !== undefined),
-      ...option("--tool-call-parser", toolCallParser),
-      ...option("--reasoning-parser", reasoningParser),
+      ...serverParserArgs(graph, role),
     ],
     ...vllmEnv(graph, role),
     health: httpProbe("/health", httpPort),

@@ -1,6 +1,7 @@
 import { sortedEntries } from "../names.ts";
 import type { Engine } from "../types/graphs.ts";
 import { filesFolder, python } from "./launch.ts";
+import { swapParserArgs, swapParserKeys } from "./parsers/args.ts";
 import { asVllmServer, serverImageFor } from "./vllm-serve.ts";
 
 /** vllm-gaudi's server that holds one model at a time on one card, and changes it on `POST /v1/models/switch`. */
@@ -35,15 +36,21 @@ export const vllmSwap: Engine = {
     };
     const pins = graph.model?.source?.swapped;
     const models = {
-      [graph.servedName ?? ""]: { model: graph.settings.model, revision: graph.revision, ...each },
+      [graph.servedName ?? ""]: {
+        model: graph.settings.model,
+        revision: graph.revision,
+        ...each,
+        ...swapParserKeys(graph, role),
+      },
       ...Object.fromEntries(
         sortedEntries(graph.settings.swapModels).map(([alias, model]) => [
           alias,
-          { model, revision: pins?.get(model)?.revision, ...each },
+          { model, revision: pins?.get(model)?.revision, ...each, ...swapParserKeys(graph, role, model) },
         ]),
       ),
     };
-    const server = asVllmServer(graph, role, python("vllm_gaudi.entrypoints.openai.multi_model_api_server"), []);
+    const command = python("vllm_gaudi.entrypoints.openai.multi_model_api_server");
+    const server = asVllmServer(graph, role, command, swapParserArgs(graph, role));
     return {
       ...server,
       // The last two open admin routes, which the proxy does not expose.

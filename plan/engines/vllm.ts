@@ -8,6 +8,7 @@ import type { Engine, GraphShape, RolePlan } from "../types/graphs.ts";
 import { asDynamoWorker, profileOfGraph, roleArgs, taskArgs, workerMigrationArgs } from "./dynamo.ts";
 import { transferPlugin } from "./gaudi-transfers.ts";
 import { option, python, pythonProbe, toggle } from "./launch.ts";
+import { workerParserArgs } from "./parsers/args.ts";
 import { offloadConnector, vllmArgs, vllmEnv } from "./vllm-options.ts";
 
 /** Each data-parallel rank listens at these ports plus its number. NIXL's is vLLM's default. */
@@ -86,7 +87,7 @@ export const vllm: Engine = {
   },
   imported: { module: "vllm", server: /(^|\s)serve(\s|$)/ },
   launch(graph, role) {
-    const { model, router, toolCallParser, reasoningParser, lora } = graph.settings;
+    const { model, router, lora } = graph.settings;
     const { env, tunables } = vllmEnv(graph, role);
     const transfer = transferOf(graph, role);
     const encodes = graph.roles.some(({ name }) => name === "encode");
@@ -108,8 +109,7 @@ export const vllm: Engine = {
         ...toggle("--enable-multimodal", graph.multimodal),
         ...toggle("--enable-mm-embeds", encodes),
         ...toggle("--route-to-encoder", encodes && takesPrompts),
-        ...option("--dyn-tool-call-parser", toolCallParser),
-        ...option("--dyn-reasoning-parser", reasoningParser),
+        ...workerParserArgs(graph, role),
         ...workerMigrationArgs(graph),
       ],
       env: {

@@ -57,6 +57,9 @@ export const optionalFlags: Readonly<Record<string, string>> = {
   "--enable-expert-parallel": "expertParallel",
   "--enable-auto-tool-choice": "toolCallParser",
   "--tool-call-parser": "toolCallParser",
+  "--dyn-tool-call-parser": "toolCallParser",
+  "--dyn-reasoning-parser": "reasoningParser",
+  "--reasoning-parser": "reasoningParser",
 };
 
 /** Flags whose value a setting hands on as it was typed, so that only the program's parser can judge it. */
@@ -64,7 +67,4 @@ export const forwardedFlags = {
   "--kv-cache-dtype": "kvCacheDtype",
   "--block-size": "blockSize",
   "--max-lora-rank": "loraRank",
-  "--dyn-tool-call-parser": "toolCallParser",
-  "--dyn-reasoning-parser": "reasoningParser",
-  "--reasoning-parser": "reasoningParser",
 } as const;

@@ -2,7 +2,9 @@ import { dynamoSince } from "../../catalog/dynamo.ts";
 import { poolingRoutes } from "../../catalog/pooling.ts";
 import { apiPaths, type Gate, type ModelGate, type OwnQuestion } from "../../release/gate-spec.ts";
 import type { GraphSettings } from "../../settings/graphs/schema.ts";
-import { poolingApis, poolingOf, textApisOf } from "../engines/served-apis.ts";
+import { wordIn } from "../args/read.ts";
+import { parserOf } from "../engines/parsers/choice.ts";
+import { answeringRole, poolingApis, poolingOf, textApisOf } from "../engines/served-apis.ts";
 import { blockSizeOf } from "../engines/vllm-options.ts";
 import { isVllmWorker } from "../types/engines.ts";
 import type { GraphShape } from "../types/graphs.ts";
@@ -12,6 +14,7 @@ import { atLeast } from "../versions.ts";
 const smallestBlock = 32;
 // The earliest release whose frontend has been seen to hand a `cache_salt` on.
 const cacheSaltSince = "1.4";
+const speculationFlags = ["--speculative-config", "--spec-method", "--spec-model"];
 
 const transfersSince = ({ engine, disaggregated, dynamo }: GraphShape, release: string) =>
   isVllmWorker(engine) && disaggregated && atLeast(dynamo?.version ?? "", release);
@@ -20,12 +23,17 @@ const transfersSince = ({ engine, disaggregated, dynamo }: GraphShape, release: 
 export const contextOf = ({ roles, model }: GraphShape): number =>
   Math.min(...roles.map(({ settings }) => settings.maxModelLen ?? model?.architecture?.length ?? Infinity));
 
+/** A limit for an answer, which leaves half the context to its prompt. */
+const answerTokens = (graph: GraphShape, wanted: number) => Math.min(wanted, Math.ceil(contextOf(graph) / 2));
+
 function ownQuestionsOf(graph: GraphShape): OwnQuestion[] | undefined {
+  // Reasoning does not count as an answer, so a model that thinks needs room to finish.
+  const chatTokens = parserOf(graph, "reasoning") ? 8192 : 1024;
   return graph.settings.gate?.questions?.map(({ ask, complete = "", expect, maxTokens }) => ({
     api: ask ? "chat" : "completions",
     text: ask ?? complete,
     expect,
-    maxTokens: maxTokens ?? Math.min(ask ? 1024 : 32, Math.ceil(contextOf(graph) / 2)),
+    maxTokens: maxTokens ?? answerTokens(graph, ask ? chatTokens : 32),
   }));
 }
 
@@ -35,17 +43,50 @@ function comparisonOf(graph: GraphShape): ModelGate["comparison"] {
   if (blockTokens < smallestBlock) return undefined;
   // The SGLang of Dynamo's XPU image fails a request that has a salt.
   const cacheSalt = transfersSince(graph, cacheSaltSince);
-  return { blockTokens, ...(cacheSalt && { cacheSalt }) };
+  // For vLLM, 0 is a top-k of size zero in Gaudi's compiled sampler. SGLang gives no more than 0 by default.
+  const logprobs = graph.engine.runsVllm ? { logprobs: 1 } : {};
+  return { blockTokens, ...(cacheSalt && { cacheSalt }), ...logprobs };
 }
 
-const compares = ({ settings, engine }: GraphShape) => settings.gate?.compare ?? !engine.userPrograms;
+/** On Gaudi, a step that checks guessed tokens returns no probabilities (vllm-gaudi 0.26.0, hpu_model_runner.py). */
+export function lacksProbabilities(graph: GraphShape): boolean {
+  const role = answeringRole(graph);
+  if (!graph.engine.runsVllm || role?.pool.accelerator.family !== "gaudi") return false;
+  const { ngramSpeculation, args } = role.settings;
+  return Boolean(ngramSpeculation) || speculationFlags.some((flag) => wordIn(args, flag));
+}
+
+const checksSense = ({ settings, engine }: GraphShape) => settings.gate?.compare ?? !engine.userPrograms;
+const compares = (graph: GraphShape) =>
+  graph.settings.gate?.compare ?? (checksSense(graph) && !lacksProbabilities(graph));
+
+function parsersOf(graph: GraphShape): ModelGate["parsers"] {
+  const tools = parserOf(graph, "tools") !== undefined;
+  const reasoningParser = parserOf(graph, "reasoning");
+  // MiniMax's "append think" parsers are meant to leave the reasoning in the content.
+  const reasoning = reasoningParser !== undefined && !reasoningParser.name.includes("append");
+  return tools || reasoning ? { tools, reasoning, maxTokens: answerTokens(graph, 1024) } : undefined;
+}
+
+function sightOf(graph: GraphShape): ModelGate["sight"] {
+  // Such a model transcribes documents, and answers no questions about them.
+  const onlyTranscribes = /ocr|docling/i.test(graph.settings.model ?? "");
+  if (!graph.multimodal || onlyTranscribes || !checksSense(graph)) return undefined;
+  return { maxTokens: Math.ceil(answerTokens(graph, 1024) / 2) };
+}
 
 /** What only a real model can be asked. A key that says nothing is left out, as a changed gate runs the release again. */
-function answersOf(graph: GraphShape): Pick<ModelGate, "apis" | "questions" | "comparison"> {
+function answersOf(graph: GraphShape): Partial<ModelGate> {
   const apis = textApisOf(graph);
-  const questions = ownQuestionsOf(graph);
-  const comparison = compares(graph) && apis.includes("completions") ? comparisonOf(graph) : undefined;
-  return { ...(apis.length === 1 && { apis }), ...(questions && { questions }), ...(comparison && { comparison }) };
+  const chats = apis.includes("chat");
+  const checks = {
+    apis: apis.length === 1 && apis,
+    questions: ownQuestionsOf(graph),
+    comparison: compares(graph) && apis.includes("completions") && comparisonOf(graph),
+    parsers: chats && parsersOf(graph),
+    sight: chats && sightOf(graph),
+  };
+  return Object.fromEntries(Object.entries(checks).filter(([, value]) => value));
 }
 
 /** Whether a graph of these settings has a gate, and so a proxy and keys. */
@@ -73,7 +114,7 @@ export function gateOf(graph: GraphShape): Gate | undefined {
     picture: graph.multimodal && !engine.simulated && !api,
     countsWorkers: engine.dynamo && !engine.userPrograms,
     kvTransfer: transfersSince(graph, dynamoSince.transferCounter),
-    ...(api ? { apis: [api], ...(compares(graph) && { sense: true }) } : engine.simulated ? {} : answersOf(graph)),
+    ...(api ? { apis: [api], ...(checksSense(graph) && { sense: true }) } : engine.simulated ? {} : answersOf(graph)),
   };
 }
 

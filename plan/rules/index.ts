@@ -10,6 +10,7 @@ import { engineRules } from "./engines/engines.ts";
 import { envRules } from "./engines/env.ts";
 import { gaudiRules } from "./engines/gaudi.ts";
 import { parallelRules } from "./engines/parallel.ts";
+import { parserRules } from "./engines/parsers.ts";
 import { pluginRule } from "./engines/plugins.ts";
 import { fitRules } from "./fit/fit.ts";
 import { modelSupportRules } from "./fit/model-support.ts";
@@ -36,7 +37,7 @@ import { stackRules } from "./stack/stack.ts";
 // prettier-ignore
 export const rules: Rule[] = [
   stackRules, hostMemoryRules, poolRules, capacityRules, parallelRules, engineRules, gateRules, taskRules, hostRules, imageRules,
-  hardwareRules, transferRules, gaudiRules, modelRules, precisionRules, modelSupportRules, fitRules, argRules, pluginRule, envRules,
+  hardwareRules, transferRules, gaudiRules, modelRules, precisionRules, modelSupportRules, fitRules, argRules, parserRules, pluginRule, envRules,
   podRules, securityRules, exposureRules, costRules, eksClusterRules, eksPoolRules, eksHybridRules,
   endpointRules, scalingRules,
   openShiftRule,

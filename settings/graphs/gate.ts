@@ -16,7 +16,9 @@ const question = z
     maxTokens: v
       .count(1, 100_000)
       .optional()
-      .describe("The longest answer. Default: 1024 for `ask` and 32 for `complete`, and at most half the context."),
+      .describe(
+        "The longest answer. Default: 1024 for `ask`, or 8192 with a reasoning parser, and 32 for `complete`, and at most half the context.",
+      ),
   })
   .refine(({ ask, complete }) => !ask !== !complete, "Set exactly one of ask and complete.");
 
@@ -39,7 +41,7 @@ export const gateSettings = {
       compare: v.flag
         .optional()
         .describe(
-          "Compare the model with itself, to find a damaged KV cache; or, if it embeds or reranks, texts with their paraphrases. Default: true, except for `mocker` and `custom`.",
+          "Compare the model with itself, to find a damaged KV cache, and ask what pictures show; or, if it embeds or reranks, texts with their paraphrases. Default: true, except for `mocker` and `custom`; with speculation on Gaudi, all but the first.",
         ),
       path: route
         .optional()

@@ -67,8 +67,12 @@ export const graphSchema = z.strictObject({
     .describe("Move the KV cache through host memory, or card to card by RDMA."),
   migrationLimit: v.count(0, 100).default(3).describe("How often an interrupted answer may move to another worker."),
   multimodal: v.flag.optional().describe("Accept images. Default: true with an encode role."),
-  toolCallParser: v.word.optional().describe("The engine's parser for tool calls, such as `hermes`."),
-  reasoningParser: v.word.optional().describe("The engine's parser for reasoning, such as `qwen3`."),
+  toolCallParser: v.word
+    .optional()
+    .describe("The engine's parser for tool calls, such as `hermes`, or `none`. Default: that of the model's family."),
+  reasoningParser: v.word
+    .optional()
+    .describe("The engine's parser for reasoning, such as `qwen3`, or `none`. Default: that of the model's family."),
   lora: z
     .record(alias, v.word)
     .default({})

@@ -27,8 +27,9 @@ test("each range of Dynamo releases gets its own command lines", () => {
   ] as const;
   for (const [versions, prefill, decode, frontend] of ranges) {
     for (const version of versions) {
-      const line = (role: string) =>
-        podOf({ graph: { image: `example.com:5000/a:v${version}-b`, maxModelLen: 4096 } }, role).argv.join(" ");
+      const noParsers = { toolCallParser: "none", reasoningParser: "none" };
+      const graph = { image: `example.com:5000/a:v${version}-b`, maxModelLen: 4096, ...noParsers };
+      const line = (role: string) => podOf({ graph }, role).argv.join(" ");
       assert.equal(line("prefill"), `python3 -m dynamo.vllm --model Qwen/Qwen3-0.6B ${prefill}`);
       assert.equal(line("decode"), `python3 -m dynamo.vllm --model Qwen/Qwen3-0.6B ${decode}`);
       assert.equal(
@@ -191,11 +192,12 @@ test("a vLLM that predates --shutdown-timeout is not given it", () => {
 test("the swap server gets its models in a file, and the proxy its one extra route", () => {
   const graph = { ...vllmServe, engine: "vllm-swap", servedName: "small", swapModels: { large: "Qwen/Qwen3-8B" } };
   const pod = podOf({ graph: { ...graph, maxModelLen: 2048 } }, "worker");
-  const each = { tensor_parallel_size: 1, max_model_len: 2048 };
+  const each = { tensor_parallel_size: 1, max_model_len: 2048, reasoning_parser: "qwen3" };
+  const tools = { enable_auto_tool_choice: true, tool_call_parser: "hermes" };
   assertHas(pod.env, { VLLM_HPU_MULTI_MODEL_CONFIG: "/etc/tandem/models.yaml" });
   assert.deepEqual(JSON.parse(pod.annotations["files.tandem/models.yaml"] ?? ""), {
     default_model: "small",
-    models: { small: { model: "Qwen/Qwen3-0.6B", ...each }, large: { model: "Qwen/Qwen3-8B", ...each } },
+    models: { small: { model: "Qwen/Qwen3-0.6B", ...each }, large: { model: "Qwen/Qwen3-8B", ...each, ...tools } },
   });
   assert.ok(planWith({ graph }).graphs[0]?.routes.includes("/v1/models/switch"));
 });

@@ -55,7 +55,7 @@ test("a value that the parser refuses is refused, also where a setting hands it 
     [{ args: ["-cc.cudagraph-mode=NONE"] }, /Did you mean cudagraph_mode\?/],
     [{ args: ["--safetensors-load-strategy=None"] }, /does not take this value/],
     [{ args: ["--help"] }, /ends the program/],
-    [{ ...vllmServe, args: ["--enable-auto-tool-choice"] }, /needs --tool-call-parser/],
+    [{ ...vllmServe, toolCallParser: "none", args: ["--enable-auto-tool-choice"] }, /needs --tool-call-parser/],
     [{ toolCallParser: "hermez" }, /Did you mean hermes\?/, "toolCallParser"],
     [{ kvCacheDtype: "fp9" }, /Did you mean fp8\?/, "kvCacheDtype"],
     [{ lora: { a: "s3://b/c" }, loraRank: 48 }, /--max-lora-rank does not take/, "loraRank"],

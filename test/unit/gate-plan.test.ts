@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { sampleRequest } from "../../plan/graphs/gate.ts";
 import type { Tree } from "../../settings/merge.ts";
-import { assertHas, custom, planWith, vllmServe, writeFiles, xpuPool } from "../support/planned.ts";
+import { assertHas, briefly, custom, planWith, vllmServe, writeFiles, xpuPool } from "../support/planned.ts";
 
 const planned = (graph: Tree) => planWith({ graph }).graphs[0] ?? assert.fail(JSON.stringify(graph));
 const errorsOf = (graph: Tree) =>
@@ -28,15 +28,27 @@ test("the gates of the mocker and of custom are as released, so that no release 
 });
 
 test("the comparison spans the largest block, within the shortest context, unless it is waived", () => {
-  assertHas(planned({}).gate, { comparison: { blockTokens: 128, cacheSalt: true } });
+  assertHas(planned({}).gate, { comparison: { blockTokens: 128, cacheSalt: true, logprobs: 1 } });
   assertHas(planWith({ pool: xpuPool, graph: { engine: "sglang" } }).graphs[0]?.gate, {
     comparison: { blockTokens: 64 },
   });
   assertHas(planned({ blockSize: 256, decode: { maxModelLen: 300 } }).gate, {
-    comparison: { blockTokens: 100, cacheSalt: true },
+    comparison: { blockTokens: 100, cacheSalt: true, logprobs: 1 },
   });
   assertHas(planned({ maxModelLen: 64 }).gate, { comparison: undefined });
   assertHas(planned({ gate: { compare: false } }).gate, { kind: "model", comparison: undefined });
+});
+
+test("speculation on Gaudi, which gives no probabilities, turns the comparison off unless the stack asks for it", () => {
+  const compares = (graph: Tree, pool?: Tree) => "comparison" in (planWith({ graph, pool }).graphs[0]?.gate ?? {});
+  const guessing = { ngramSpeculation: {} };
+  assert.equal(compares({ ...vllmServe, ...guessing }), false);
+  assert.equal(compares({ decode: { args: ["--speculative_config.method", "eagle"] } }), false);
+  assert.equal(compares({ prefill: guessing }), true);
+  assert.equal(compares({ ...vllmServe, ...guessing }, xpuPool), true);
+  const insisting = { ...vllmServe, ...guessing, gate: { compare: true } };
+  assert.equal(compares(insisting), true);
+  assert.ok(briefly(planWith({ graph: insisting })).includes("warning gate-settings graphs.chat.gate.compare"));
 });
 
 test("a stack's questions reach the gate, and change no pod", () => {

@@ -128,6 +128,19 @@ test("a model that agrees with itself passes in one round, of prompts within one
   assert.equal(new Set(salted.flatMap(({ cache_salt }) => cache_salt ?? [])).size, lengths.length);
 });
 
+test("the factors of a comparison are logged, whether it passes or fails, and it asks for the plan's logprobs", async (t) => {
+  const logged = [];
+  const times = { log: (message) => logged.push(message) };
+  const gate = { comparison: { blockTokens: 32, logprobs: 1 } };
+  const asked = await examine(t, { gate, times, reply: copier({}) });
+  assert.deepEqual(new Set(asked.flatMap(({ logprobs }) => logprobs ?? [])), new Set([1]));
+  const unsureWhenResumed = (path, request) =>
+    copier({ noise: () => (request.max_tokens === 3 ? 0.01 : 1) })(path, request);
+  await assert.rejects(examine(t, { gate, times, reply: unsureWhenResumed }));
+  assert.match(logged[0], /over 4:( 1\.00){16}$/);
+  assert.match(logged[1], /over 4: 100\.00 /);
+});
+
 for (const [what, model] of [
   ["whose probabilities vary threefold", { noise: (turn) => (turn % 2 ? 1 : 1 / 3) }],
   ["with one answer that is far off", { noise: (turn) => (turn === 33 ? 0.01 : 1) }],

@@ -28,6 +28,8 @@ const repositories: Record<string, object> = {
   },
   indexed: { sha, siblings: files({ "model-1.safetensors": undefined, "model.safetensors.index.json": undefined }) },
   counted: { sha, safetensors: { parameters: { BF16: 1000, F8_E4M3: 500 } } },
+  tuned: { sha, cardData: { base_model: ["deepseek-ai/DeepSeek-R1-Distill-Llama-8B"] } },
+  merged: { sha, cardData: { base_model: ["a/b", "c/d"] } },
   gated: { sha },
   strange: { hello: "world" },
 };
@@ -63,10 +65,19 @@ async function pin(name: string, env: NodeJS.ProcessEnv = {}, revision = "main")
   return JSON.parse(readFileSync(pinFile(project, `org/${name}`), "utf8")) as Pin;
 }
 
+test("a pin names the one model that a fine-tune was made from, whose parsers it then gets", async () => {
+  assert.equal((await pin("merged")).baseModel, undefined);
+  await pin("tuned");
+  const file = join(project, "stacks", "tuned.yaml");
+  writeFileSync(file, readFileSync(stack, "utf8").replace("org/sized", "org/tuned"));
+  const [worker] = planStack(loadFile(file)).graphs[0]?.workloads ?? [];
+  assert.match(String(worker?.template.spec.containers[0]?.args), /--reasoning-parser,deepseek_r1/);
+});
+
 test("a pinned model gives any stack of the project its size and commit", async () => {
   assert.deepEqual(
     planStack(loadFile(stack)).findings.map(({ rule }) => rule),
-    ["unknown-model"],
+    ["unknown-model", "no-parser"],
   );
   await pin("sized");
   const { findings, graphs } = planStack(loadFile(stack));

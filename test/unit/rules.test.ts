@@ -278,6 +278,10 @@ const qwen35 = { model: "Qwen/Qwen3.5-35B-A3B" };
 /** Changes that set a rule off, perhaps among others. The tests of each subject have the detail. */
 // prettier-ignore
 const triggers: Record<string, Changes> = {
+  "parser-conflict": { graph: { toolCallParser: "none", env: { DYN_TOOL_CALL_PARSER: "hermes" } } },
+  "parser-mismatch": { graph: { toolCallParser: "mistral" } },
+  "no-parser": { graph: { model: "a/b" } },
+  "tool-template": { graph: { model: "a/DeepSeek-V3" } },
   "endpoint-settings": { stack: { endpoint: { teams: { lab: { models: ["none"] } } } } },
   "limit-share": { stack: { endpoint: { replicas: 2, teams: { lab: { concurrentRequests: 1 } } } } },
   "shared-name": { stack: { endpoint: {} }, graph: { weight: 0 } },

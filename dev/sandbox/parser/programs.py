@@ -45,8 +45,12 @@ def parser_for(command):
     sys.exit(f"There is no parser for {command}")
 
 
-def answer_each(answer):
+def answer_all(answers):
     """Reads a JSON list from standard input, and writes the list of answers."""
     use_cpu_platform()
     with results:
-        json.dump([answer(each) for each in json.load(sys.stdin)], results)
+        json.dump(answers(json.load(sys.stdin)), results)
+
+
+def answer_each(answer):
+    answer_all(lambda questions: [answer(each) for each in questions])

@@ -8,6 +8,7 @@ import { type CommandLine, commandLineOf } from "../../flags/program.ts";
 import type { Member } from "../../pods/member.ts";
 import { isVllmWorker } from "../../types/engines.ts";
 import type { GraphPlan, RolePlan } from "../../types/graphs.ts";
+import { unknownParsers } from "../engines/parsers.ts";
 import { memberRule } from "../pods/member-rule.ts";
 
 /** A component that has its own command may take any arguments. */
@@ -134,6 +135,6 @@ export const argRules = [
   memberRule(
     "flag-value",
     "A flag lacks its value, or has one that the program refuses. A warning for a fork, or a release with no table.",
-    (member, pathOf, graph) => parserProblems(["value"], member, pathOf, graph),
+    (member, pathOf, graph) => [...parserProblems(["value"], member, pathOf, graph), ...unknownParsers(graph)],
   ),
 ];

@@ -1,5 +1,6 @@
-import { error } from "../../../settings/finding.ts";
+import { error, warning } from "../../../settings/finding.ts";
 import { poolingOf, textApisOf } from "../../engines/served-apis.ts";
+import { lacksProbabilities } from "../../graphs/gate.ts";
 import { firm, graphRule } from "../rule.ts";
 
 export const gateRules = [
@@ -19,6 +20,11 @@ export const gateRules = [
         else if (poolingOf(graph) && (questions.length > 0 || graph.gate?.kind !== "model"))
           yield error(`${at}.${key}`, `This model writes no text. Remove ${key}.`);
       }
+      if (compare && !path && lacksProbabilities(graph))
+        yield warning(
+          `${at}.compare`,
+          "On Gaudi, speculation leaves out the probabilities that the comparison needs, so it can fail a sound model. Remove compare.",
+        );
       for (const [index, { ask }] of questions.entries()) {
         const [api, key, other] = ask ? ["chat", "ask", "complete"] : ["completions", "complete", "ask"];
         if (!textApisOf(graph).some((each) => each === api))

@@ -16,8 +16,8 @@ const doings: Record<PoolingTask, string> = {
 /** The settings that mean something only where text is written, or that Dynamo's worker for the task refuses. */
 function textOnlySettings({ engine, path, roles, settings }: GraphShape): string[] {
   const ofGraph = {
-    toolCallParser: settings.toolCallParser,
-    reasoningParser: settings.reasoningParser,
+    toolCallParser: settings.toolCallParser !== "none" && settings.toolCallParser,
+    reasoningParser: settings.reasoningParser !== "none" && settings.reasoningParser,
     ...(engine.dynamo && {
       multimodal: settings.multimodal,
       lora: Object.keys(settings.lora).length,
