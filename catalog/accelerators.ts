@@ -34,6 +34,8 @@ export interface Accelerator {
   pciIds?: readonly string[];
   /** Tensor parallelism is reported to hang or fault on Arc cards (vllm-project/vllm, issues 50545 and 41663). */
   fragileCollectives?: boolean;
+  /** vLLM's attention kernels for XPU are built for Max and for Xe2 and later (vllm-xpu-kernels, issue 92). */
+  lacksVllmKernels?: boolean;
 }
 
 // prettier-ignore
@@ -54,7 +56,7 @@ const dataCenterGpu = { family: "xpu", resource: "gpu.intel.com/i915", cardsPerN
 
 // Ids and kernel drivers: Intel's device plugin and resource driver sources. Usable memory is logged for Gaudi 2
 // (94.62 of 96, vllm-gaudi's docs) and B70 (30.3 of 32, vLLM pull 53990). The other Gaudi and XPU rows apply the
-// same share to their label.
+// same share to their label. An Arc's BF16 rate is half of its published INT8 rate.
 // prettier-ignore
 const table = {
   gaudi1: { ...gaudi, title: "Gaudi 1", memoryGiB: 31.5 },
@@ -62,12 +64,14 @@ const table = {
   gaudi3: { ...gaudi, ...onGaudi3, title: "Gaudi 3", memoryGiB: 126.2, bandwidthGBs: 3700, bf16Tflops: 1677 },
   b50: { ...arc, ...likeB60, title: "Arc Pro B50", memoryGiB: 15.1, bandwidthGBs: 224, bf16Tflops: 85, pciIds: ["0xe212"] },
   b60: { ...arc, ...onB60, title: "Arc Pro B60", memoryGiB: 22.7, bandwidthGBs: 456, bf16Tflops: 98.3, pciIds: ["0xe211"] },
+  b65: { ...arc, ...likeB60, title: "Arc Pro B65", memoryGiB: 30.3, bandwidthGBs: 608, bf16Tflops: 98.3, pciIds: ["0xe222"] },
   b70: { ...arc, ...likeB60, title: "Arc Pro B70", memoryGiB: 30.3, bandwidthGBs: 608, bf16Tflops: 183, pciIds: ["0xe223"] },
+  b570: { ...arc, ...likeB60, title: "Arc B570", memoryGiB: 9.4, bandwidthGBs: 380, bf16Tflops: 101, pciIds: ["0xe20c"] },
   b580: { ...arc, ...likeB60, title: "Arc B580", memoryGiB: 11.3, bandwidthGBs: 456, bf16Tflops: 116, pciIds: ["0xe20b"] },
   max1100: { ...dataCenterGpu, title: "Max 1100", memoryGiB: 45.4, bandwidthGBs: 1229, pciIds: ["0x0bd9", "0x0bda", "0x0bdb"] },
   // Two 64 GB stacks, which an engine sees as two devices: one rank gets one stack.
   max1550: { ...dataCenterGpu, title: "Max 1550", memoryGiB: 60.6, bandwidthGBs: 1638, pciIds: ["0x0bd5", "0x0bd0", "0x0b69"] },
-  flex170: { ...dataCenterGpu, title: "Flex 170", memoryGiB: 15.1, pciIds: ["0x56c0"] },
+  flex170: { ...dataCenterGpu, title: "Flex 170", memoryGiB: 15.1, lacksVllmKernels: true, pciIds: ["0x56c0"] },
   "cloud-ai-100": { family: "qaic", title: "Qualcomm Cloud AI 100", memoryGiB: 16, bandwidthGBs: 137, resource: "qualcomm.com/qaic", cardsPerNode: 8 },
   cpu: { family: "cpu", title: "CPU", memoryGiB: 0, cardsPerNode: 0 },
 } satisfies Record<string, Accelerator>;

@@ -6,28 +6,33 @@
 // prettier-ignore
 export const flagTables = {
   engine: {
-    releases: ["0.11.0", "0.12.0", "0.14.1", "0.16.0", "0.19.0", "0.20.1", "0.23.0", "0.24.0", "0.26.0", "0.27.1", "0.28.0", "0.31.0"],
+    releases: ["0.11.0", "0.12.0", "0.14.1", "0.16.0", "0.19.0", "0.20.1", "0.23.0", "0.24.0", "0.26.0", "0.27.1", "0.28.0", "0.29.0", "0.30.0", "0.31.0", "0.32.0", "0.33.0", "0.34.0", "0.35.0", "0.36.0"],
     flexible: `
 --additional-config 1 text
 --aggregate-engine-logging@0.12.0..
 --all2all-backend@0.12.0..0.12.0 1 text? None allgather_reducescatter deepep_high_throughput deepep_low_latency flashinfer_all2allv naive pplx
---all2all-backend@0.14.1.. 1 text allgather_reducescatter deepep_high_throughput deepep_low_latency deepep_v2@0.24.0.. flashinfer_all2allv flashinfer_nvlink_one_sided@0.19.0.. flashinfer_nvlink_two_sided@0.19.0.. moonep@0.31.0.. mori@0.16.0..0.20.1 mori_high_throughput@0.23.0.. mori_low_latency@0.23.0.. naive nixl_ep@0.19.0.. pplx
+--all2all-backend@0.14.1.. 1 text allgather_reducescatter alltoall_batched@0.35.0.. auto@0.35.0.. deepep_high_throughput deepep_low_latency deepep_v2@0.24.0.. flashinfer_all2allv flashinfer_nvlink_one_sided@0.19.0.. flashinfer_nvlink_two_sided@0.19.0.. mooncake_ep@0.35.0.. moonep@0.31.0.. mori@0.16.0..0.20.1 mori@0.34.0.. mori_high_throughput@0.23.0.. mori_low_latency@0.23.0.. naive nixl_ep@0.19.0.. pplx
+--all2all-timeout-seconds@0.36.0.. 1 integer?
 --[no-]allow-deprecated-quantization@0.14.1..
 --allowed-local-media-path 1 text
 --allowed-media-domains + text?
 --[no-]async-scheduling
+--async-scheduling-depth@0.35.0.. 1 integer
 --attention-backend@0.14.1.. 1 text?
 --attention-config,-ac@0.14.1..0.14.1 1 json
---attention-config,-ac@0.16.0.. 1 json backend backend_per_kind@0.26.0.. disable_flashinfer_prefill@..0.20.1 disable_flashinfer_q_quantization flash_attn_max_num_splits_for_cuda_graph flash_attn_version flex_attn_block_m@0.23.0.. flex_attn_block_n@0.23.0.. flex_attn_kv_block_size@0.23.0.. flex_attn_q_block_size@0.23.0.. hisparse_config@0.31.0.. indexer_kv_dtype@0.24.0.. indexer_sparse_logits@0.31.0.. minimax_m3_msa_decode_backend@0.27.1.. mla_prefill_backend@0.23.0.. sparse_mla_force_mqa@0.26.0.. tq_max_kv_splits_for_cuda_graph@0.20.1.. use_cudnn_prefill@..0.20.1 use_fp4_indexer_cache@0.20.1..0.28.0 use_non_causal@0.23.0.. use_prefill_decode_attention@..0.28.0 use_prefill_query_quantization@0.19.0.. use_trtllm_attention use_trtllm_ragged_deepseek_prefill@..0.20.1
---aux-output-config@0.31.0.. 1 json enable_return_routed_experts max_bytes
+--attention-config,-ac@0.16.0.. 1 json backend backend_per_kind@0.26.0.. disable_flashinfer_prefill@..0.20.1 disable_flashinfer_q_quantization flash_attn_max_num_splits_for_cuda_graph flash_attn_version flashinfer_paged_backend@0.36.0.. flex_attn_block_m@0.23.0.. flex_attn_block_n@0.23.0.. flex_attn_kv_block_size@0.23.0.. flex_attn_q_block_size@0.23.0.. hisparse_config@0.30.0.. indexer_decode_cp@0.34.0.. indexer_kv_dtype@0.24.0.. indexer_logits_dtype@0.34.0.. indexer_sparse_logits@0.31.0.. indexer_tp_shard_min_rows@0.33.0..0.34.0 minimax_m3_indexer_cp@0.33.0.. minimax_m3_msa_decode_backend@0.27.1.. mla_prefill_backend@0.23.0.. sparse_mla_force_mqa@0.26.0.. sparse_mla_prefill_workspace_factor@0.32.0.. sparse_mla_shard_q@0.34.0.. sparse_mla_shard_q_min_tokens@0.34.0.. sparse_mla_shard_q_mode@0.35.0.. tokenspeed_mla_min_split_kv@0.32.0.. tq_max_kv_splits_for_cuda_graph@0.20.1.. trtllm_ragged_backend@0.33.0.. use_cudnn_prefill@..0.20.1 use_fp4_indexer_cache@0.20.1..0.29.0 use_non_causal@0.23.0.. use_prefill_decode_attention@..0.28.0 use_prefill_query_quantization@0.19.0.. use_trtllm_attention use_trtllm_ragged_deepseek_prefill@..0.20.1
+--aux-output-config@0.31.0.. 1 json compact_layers@0.36.0.. enable_return_routed_experts max_bytes object_key_prefix@0.36.0.. object_store@0.36.0.. object_store_extra_config@0.36.0..
 --block-size@..0.16.0 1 integer 1 128 16 256@0.12.0.. 32 64 8
 --block-size@0.19.0.. 1 integer
+--cache-aware-admission-threshold@0.34.0.. 1 number
+--cache-aware-admission-window@0.34.0.. 1 integer
 --[no-]calculate-kv-scales@..0.27.1
+--[no-]checkpoint-prepare-on-startup@0.34.0..
 --code-revision 1 text?
---collect-detailed-traces + text? None all all,model@..0.28.0 all,worker@..0.28.0 model model,all@..0.28.0 model,worker@..0.28.0 worker worker,all@..0.28.0 worker,model@..0.28.0
+--collect-detailed-traces + text? None all all,model@..0.30.0 all,worker@..0.30.0 model model,all@..0.30.0 model,worker@..0.30.0 worker worker,all@..0.30.0 worker,model@..0.30.0
 --compilation-config,-O@..0.11.0 1 json
 --compilation-config,-cc@0.12.0..0.12.0 1 json
---compilation-config,-cc@0.14.1.. 1 json _attention_ops backend bs_to_padded_graph_size@..0.14.1 cache_dir compilation_time compile_cache_save_format compile_mm_encoder compile_ranges_endpoints@0.19.0.. compile_ranges_split_points@..0.16.0 compile_sizes cudagraph_capture_sizes cudagraph_copy_inputs cudagraph_mm_encoder@0.19.0.. cudagraph_mode cudagraph_num_of_warmups cudagraph_specialize_lora custom_ops debug_dump_path disabled_custom_ops dynamic_shapes_config enabled_custom_ops encoder_compilation_time@0.20.1.. encoder_cudagraph_max_frames_per_batch@0.20.1.. encoder_cudagraph_max_images_per_batch@0.19.0..0.19.0 encoder_cudagraph_max_vision_items_per_batch@0.20.1.. encoder_cudagraph_token_budgets@0.19.0.. fast_moe_cold_start@0.16.0.. inductor_compile_config inductor_passes ir_enable_torch_wrap@0.20.1.. level@..0.16.0 local_cache_dir max_cudagraph_capture_size mode pass_config splitting_ops static_all_moe_layers@0.16.0.. static_forward_context traced_files use_inductor_graph_partition
+--compilation-config,-cc@0.14.1.. 1 json _attention_ops backend bs_to_padded_graph_size@..0.14.1 cache_dir compilation_time compile_cache_save_format compile_mm_encoder compile_ranges_endpoints@0.19.0.. compile_ranges_split_points@..0.16.0 compile_sizes cudagraph_capture_sizes cudagraph_copy_inputs cudagraph_decoder_replay@0.32.0.. cudagraph_mm_encoder@0.19.0.. cudagraph_mode cudagraph_num_of_warmups cudagraph_specialize_lora custom_ops debug_dump_path decode_cudagraph_capture_request_sizes@0.34.0.. decoder_replay_cudagraph_capture_sizes@0.32.0.. decoder_replay_trim_threshold@0.32.0.. disabled_custom_ops dynamic_shapes_config enabled_custom_ops encoder_compilation_time@0.20.1.. encoder_cudagraph_max_frames_per_batch@0.20.1.. encoder_cudagraph_max_images_per_batch@0.19.0..0.19.0 encoder_cudagraph_max_token_budget@0.34.0.. encoder_cudagraph_max_vision_items_per_batch@0.20.1.. encoder_cudagraph_token_budgets@0.19.0.. fast_moe_cold_start@0.16.0.. inductor_compile_config inductor_passes ir_enable_torch_wrap@0.20.1.. level@..0.16.0 local_cache_dir max_cudagraph_capture_size max_decode_cudagraph_capture_requests@0.34.0.. max_decode_cudagraph_capture_tokens@0.34.0.. max_prefill_cudagraph_capture_tokens@0.34.0.. mode pass_config prefill_cudagraph_capture_token_sizes@0.34.0.. splitting_ops static_all_moe_layers@0.16.0.. static_forward_context traced_files use_breakable_cudagraph@0.34.0.. use_inductor_graph_partition
 --config-format 1 text
 --convert 1 text auto classify embed mm_encoder_only@0.14.1..0.14.1 none reward@..0.14.1
 --cp-kv-cache-interleave-size@0.12.0.. 1 integer
@@ -39,8 +44,10 @@ export const flagTables = {
 --cudagraph-capture-sizes@0.12.0..0.16.0 + integer?
 --cudagraph-capture-sizes@0.19.0.. + integer
 --[no-]cudagraph-metrics@0.14.1..
+--custom-histogram-buckets@0.32.0.. 1 json?
 --data-parallel-address,-dpa 1 text
 --data-parallel-backend,-dpb 1 text
+--data-parallel-coordinator-startup-timeout-seconds@0.35.0.. 1 integer
 --[no-]data-parallel-external-lb,-dpe@0.12.0..
 --[no-]data-parallel-hybrid-lb@..0.11.0
 --[no-]data-parallel-hybrid-lb,-dph@0.12.0..
@@ -52,78 +59,123 @@ export const flagTables = {
 --data-parallel-start-rank,-dpr 1 integer
 --dbo-decode-token-threshold 1 integer
 --dbo-prefill-token-threshold 1 integer
+--dbo-schedule@0.35.0.. 1 text? None all-reduce-overlap dispatch-combine-overlap
 --dcp-comm-backend@0.19.0..0.28.0 1 text a2a ag_rs
---dcp-comm-backend@0.31.0.. 1 text? None a2a ag_rs
+--dcp-comm-backend@0.29.0.. 1 text? None a2a ag_rs
 --dcp-kv-cache-interleave-size@0.12.0.. 1 integer
---[no-]dcp-q-replicate@0.31.0..
+--[no-]dcp-q-replicate@0.29.0..
 --decode-context-parallel-size,-dcp 1 integer
 --default-mm-loras 1 json?
 --device-ids@0.24.0.. 1 text
 --diffusion-config,-dc@0.24.0.. 1 json?
---[no-]disable-cascade-attn
---[no-]disable-chunked-mm-input
---[no-]disable-custom-all-reduce
---[no-]disable-hybrid-kv-cache-manager
+--disable-cascade-attn,--enable-cascade-attn@0.33.0..0.34.0
+--[no-]disable-cascade-attn@..0.32.0
+--disable-chunked-mm-input,--enable-chunked-mm-input@0.33.0..
+--[no-]disable-chunked-mm-input@..0.32.0
+--disable-custom-all-reduce,--enable-custom-all-reduce@0.33.0..
+--[no-]disable-custom-all-reduce@..0.32.0
+--disable-hybrid-kv-cache-manager,--enable-hybrid-kv-cache-manager@0.33.0..
+--[no-]disable-hybrid-kv-cache-manager@..0.32.0
 --[no-]disable-log-requests@..0.16.0
 --disable-log-stats
 --disable-mm-preprocessor-cache@..0.12.0
---[no-]disable-nccl-for-dp-synchronization@0.12.0..
---[no-]disable-sliding-window
+--disable-nccl-for-dp-synchronization,--enable-nccl-for-dp-synchronization@0.33.0..
+--[no-]disable-nccl-for-dp-synchronization@0.12.0..0.32.0
+--disable-sliding-window,--enable-sliding-window@0.33.0..
+--[no-]disable-sliding-window@..0.32.0
 --distributed-executor-backend 1 text?
 --distributed-timeout-seconds@0.19.0.. 1 integer?
 --download-dir 1 text?
---dp-sync-interval@0.31.0.. 1 integer
+--dp-sync-interval@0.30.0.. 1 integer
 --dtype 1 text auto bfloat16 float float16 float32 half
+--ec-events-config@0.35.0.. 1 json? buffer_steps enable_ec_cache_events endpoint hwm max_queue_size publisher replay_endpoint topic
 --ec-manager-config@0.28.0.. 1 json encoder_cache_manager_cls manager_config
 --ec-transfer-config@0.12.0..0.14.1 1 json?
---ec-transfer-config@0.16.0.. 1 json? ec_buffer_device ec_buffer_size ec_connector ec_connector_extra_config ec_connector_module_path ec_ip ec_parallel_size ec_port ec_rank ec_role engine_id
---elastic-ep-max-dp-size@0.31.0.. 1 integer
---[no-]enable-batch-sharded-sampling@0.31.0..
---[no-]enable-bf16x3-router-gemm@0.26.0..0.28.0
---[no-]enable-chunked-prefill
---[no-]enable-cumem-allocator@0.23.0..
---[no-]enable-dbo
---[no-]enable-elastic-ep@0.19.0..
---[no-]enable-ep-weight-filter@0.19.0..
---[no-]enable-eplb
+--ec-transfer-config@0.16.0.. 1 json? ec_buffer_device ec_buffer_size ec_connector ec_connector_extra_config ec_connector_module_path ec_ip ec_parallel_size@..0.31.0 ec_port ec_rank@..0.31.0 ec_role engine_id mm_encoder_output_widths@0.32.0..
+--elastic-ep-max-dp-size@0.30.0.. 1 integer
+--enable-batch-sharded-sampling,--disable-batch-sharded-sampling@0.33.0..
+--[no-]enable-batch-sharded-sampling@0.29.0..0.32.0
+--[no-]enable-bf16x3-router-gemm@0.26.0..0.29.0
+--enable-chunked-prefill,--disable-chunked-prefill@0.33.0..
+--[no-]enable-chunked-prefill@..0.32.0
+--enable-cumem-allocator,--disable-cumem-allocator@0.33.0..
+--[no-]enable-cumem-allocator@0.23.0..0.32.0
+--enable-dbo,--disable-dbo@0.33.0..
+--[no-]enable-dbo@..0.32.0
+--enable-elastic-ep,--disable-elastic-ep@0.33.0..
+--[no-]enable-elastic-ep@0.19.0..0.32.0
+--enable-ep-weight-filter,--disable-ep-weight-filter@0.33.0..
+--[no-]enable-ep-weight-filter@0.19.0..0.32.0
+--enable-eplb,--disable-eplb@0.33.0..
+--[no-]enable-eplb@..0.32.0
 --[no-]enable-expert-parallel@..0.12.0
---[no-]enable-expert-parallel,-ep@0.14.1..
---[no-]enable-fault-tolerance@0.27.1..
---[no-]enable-flashinfer-autotune@0.16.0..
---[no-]enable-layerwise-nvtx-tracing@0.14.1..
---[no-]enable-log-requests
---[no-]enable-logging-iteration-details@0.14.1..
---[no-]enable-lora
+--[no-]enable-expert-parallel,-ep@0.14.1..0.32.0
+--enable-expert-parallel,-ep,--disable-expert-parallel@0.33.0..
+--enable-extensible-kv-cache,--disable-extensible-kv-cache@0.34.0..
+--enable-fault-tolerance,--disable-fault-tolerance@0.33.0..
+--[no-]enable-fault-tolerance@0.27.1..0.32.0
+--enable-flashinfer-autotune,--disable-flashinfer-autotune@0.33.0..
+--[no-]enable-flashinfer-autotune@0.16.0..0.32.0
+--enable-hc-sp,--disable-hc-sp@0.33.0..
+--[no-]enable-hc-sp@0.32.0..0.32.0
+--enable-layerwise-nvtx-tracing,--disable-layerwise-nvtx-tracing@0.33.0..
+--[no-]enable-layerwise-nvtx-tracing@0.14.1..0.32.0
+--enable-log-requests,--disable-log-requests@0.33.0..
+--[no-]enable-log-requests@..0.32.0
+--enable-logging-iteration-details,--disable-logging-iteration-details@0.33.0..
+--[no-]enable-logging-iteration-details@0.14.1..0.32.0
+--enable-lora,--disable-lora@0.33.0..
+--[no-]enable-lora@..0.32.0
 --[no-]enable-lora-bias@..0.11.0
---[no-]enable-mamba-cache-stochastic-rounding@0.20.1..
---[no-]enable-mamba-shared-prefix-checkpoint@0.31.0..
---[no-]enable-mfu-metrics@0.14.1..
---[no-]enable-mixed-moe-lora-format@0.23.0..
---[no-]enable-mm-embeds@0.12.0..
---[no-]enable-moe-shared-loras@0.26.0..
+--enable-lora-embedding-modules,--disable-lora-embedding-modules@0.35.0..
+--enable-mamba-cache-stochastic-rounding,--disable-mamba-cache-stochastic-rounding@0.33.0..
+--[no-]enable-mamba-cache-stochastic-rounding@0.20.1..0.32.0
+--[no-]enable-mamba-fine-grained-prefix-cache@0.30.0..0.30.0
+--enable-mamba-shared-prefix-checkpoint,--disable-mamba-shared-prefix-checkpoint@0.33.0..
+--[no-]enable-mamba-shared-prefix-checkpoint@0.31.0..0.32.0
+--enable-mfu-metrics,--disable-mfu-metrics@0.33.0..
+--[no-]enable-mfu-metrics@0.14.1..0.32.0
+--enable-mixed-moe-lora-format,--disable-mixed-moe-lora-format@0.33.0..
+--[no-]enable-mixed-moe-lora-format@0.23.0..0.32.0
+--enable-mm-embeds,--disable-mm-embeds@0.33.0..
+--[no-]enable-mm-embeds@0.12.0..0.32.0
+--enable-moe-shared-loras,--disable-moe-shared-loras@0.33.0..
+--[no-]enable-moe-shared-loras@0.26.0..0.32.0
 --enable-multimodal-encoder-data-parallel@..0.12.0
---[no-]enable-nccl-comm-suspend@0.31.0..
---[no-]enable-prefix-caching
---[no-]enable-prompt-embeds
---[no-]enable-return-routed-experts@0.14.1..
---[no-]enable-sleep-mode
---[no-]enable-tower-connector-lora@0.14.1..
---[no-]enable-trace-replay@0.31.0..
+--enable-nccl-comm-suspend,--disable-nccl-comm-suspend@0.33.0..
+--[no-]enable-nccl-comm-suspend@0.30.0..0.32.0
+--enable-prefill-hold,--disable-prefill-hold@0.36.0..
+--enable-prefix-caching,--disable-prefix-caching@0.33.0..
+--[no-]enable-prefix-caching@..0.32.0
+--enable-prompt-embeds,--disable-prompt-embeds@0.33.0..
+--[no-]enable-prompt-embeds@..0.32.0
+--enable-return-routed-experts,--disable-return-routed-experts@0.33.0..
+--[no-]enable-return-routed-experts@0.14.1..0.32.0
+--enable-shm-tensor-arena,--disable-shm-tensor-arena@0.33.0..
+--[no-]enable-shm-tensor-arena@0.32.0..0.32.0
+--enable-sleep-mode,--disable-sleep-mode@0.33.0..
+--[no-]enable-sleep-mode@..0.32.0
+--enable-tower-connector-lora,--disable-tower-connector-lora@0.33.0..
+--[no-]enable-tower-connector-lora@0.14.1..0.32.0
+--enable-trace-replay,--disable-trace-replay@0.33.0..
+--[no-]enable-trace-replay@0.29.0..0.32.0
+--encoder-cache-size@0.35.0.. 1 integer?
 --[no-]enforce-eager
---engram-config@0.31.0.. 1 json? cpu_offload dp_shared_memory embedding_across_dp use_thp
+--engram-config@0.30.0.. 1 json? cpu_offload disk_offload@0.34.0.. dp_shared_memory embedding_across_dp peer_group_fetch@0.35.0.. peer_group_rdma_inflight@0.35.0.. peer_group_size@0.35.0.. peer_group_store@0.35.0.. peer_group_thp_dir@0.35.0.. peer_group_transport@0.35.0.. use_thp@0.31.0..
 --eplb-config@..0.14.1 1 json
---eplb-config@0.16.0.. 1 json communicator@0.20.1.. log_balancedness log_balancedness_interval num_redundant_experts policy step_interval use_async window_size
+--eplb-config@0.16.0.. 1 json communicator@0.20.1.. draft_num_redundant_experts@0.35.0.. enable_migration_batching@0.32.0.. initial_placement@0.36.0.. log_balancedness log_balancedness_interval num_redundant_experts policy rebalance@0.36.0.. step_interval use_async window_size
 --[no-]eplb-log-balancedness@..0.11.0
 --eplb-step-interval@..0.11.0 1 integer
 --eplb-window-size@..0.11.0 1 integer
 --expert-placement-strategy 1 text linear round_robin
 --[no-]fail-on-environ-validation@0.19.0..
---fault-tolerance-config@0.27.1.. 1 json engine_recovery_timeout_sec
+--fault-tolerance-config@0.27.1.. 1 json engine_recovery_timeout_sec request_failure_policy@0.35.0..
 --[no-]fully-sharded-loras
---gdn-prefill-backend@0.19.0.. 1 text cutedsl@0.23.0.. flashinfer triton
+--gdn-prefill-backend@0.19.0.. 1 text aiter_flydsl@0.32.0.. cutedsl@0.23.0.. flashinfer hip@0.34.0.. sycl@0.33.0.. triton
 --generation-config 1 text
---gpu-memory-utilization@..0.28.0 1 number
---gpu-memory-utilization,--device-memory-utilization@0.31.0.. 1 number
+--gpu-memory-utilization@..0.30.0 1 number
+--gpu-memory-utilization,--device-memory-utilization@0.31.0..0.33.0 1 number
+--gpu-memory-utilization,--device-memory-utilization@0.34.0.. 1 number?
 --guided-decoding-backend@..0.11.0 1 text
 --guided-decoding-disable-additional-properties@..0.11.0 1 text
 --guided-decoding-disable-any-whitespace@..0.11.0 1 text
@@ -135,32 +187,33 @@ export const flagTables = {
 --ignore-patterns@0.12.0.. + text
 --[no-]interleave-mm-strings
 --io-processor-plugin 1 text?
---ir-op-priority@0.20.1.. 1 json fused_add_rms_norm@0.23.0.. gelu_and_mul_sparse@0.31.0.. rms_norm
+--ir-op-priority@0.20.1.. 1 json fused_add_rms_norm@0.23.0.. gelu_and_mul_sparse@0.30.0.. rms_norm rotary_embedding@0.35.0.. rotary_embedding_query_only@0.35.0..
 --jit-monitor-mode@0.26.0.. 1 text error warn
 --[no-]jit-monitor-verbose@0.24.0..
---kda-decode-backend@0.31.0.. 1 text auto flashinfer native triton
---kda-prefill-backend@0.27.1.. 1 text auto flashinfer@0.31.0.. flashkda fused@0.31.0.. triton
---kernel-config@0.16.0.. 1 json enable_bf16x3_router_gemm@0.26.0..0.28.0 enable_cutedsl_warmup@0.26.0.. enable_flashinfer_autotune enable_jit_warmup@0.27.1.. ir_op_priority@0.20.1.. linear_backend@0.23.0.. linear_backend_per_quant@0.31.0.. moe_backend@0.19.0.. sparse_indexer_topk_backend@0.31.0..
---kv-cache-dtype 1 text auto bfloat16 float16@0.19.0.. fp8 fp8_ds_mla@0.12.0.. fp8_e4m3 fp8_e5m2 fp8_inc fp8_per_token_head@0.20.1.. int4_per_token_head@0.26.0.. int8_per_token_head@0.20.1.. nvfp4@0.20.1.. nvfp4_4over6@0.28.0.. nvfp4_ds_mla@0.31.0.. turboquant_3bit_nc@0.20.1.. turboquant_4bit_nc@0.20.1.. turboquant_k3v4_nc@0.20.1.. turboquant_k8v4@0.20.1..
+--kda-decode-backend@0.30.0.. 1 text auto flashinfer native triton
+--kda-prefill-backend@0.27.1.. 1 text auto flashinfer@0.30.0.. flashkda fused@0.30.0.. triton
+--kernel-config@0.16.0.. 1 json amd_kernels@0.36.0.. b12x_moe_uncompressed_scales@0.35.0.. deepep_v2_do_cpu_sync@0.36.0.. deepep_v2_do_expand@0.36.0.. enable_bf16x3_router_gemm@0.26.0..0.29.0 enable_cutedsl_warmup@0.26.0.. enable_flashinfer_autotune enable_flashinfer_mm_encoder_autotune@0.35.0.. enable_jit_warmup@0.27.1.. enable_rocm_aiter_gemm_warmup@0.34.0.. enable_rocm_segmented_attn_autotune@0.32.0.. flashinfer_sparse_mla_kernel@0.35.0.. ir_op_priority@0.20.1.. linear_backend@0.23.0.. linear_backend_per_quant@0.30.0.. moe_backend@0.19.0.. monokernel@0.33.0.. rdna_hybrid_w4a16_prefill_dequant@0.34.0.. sparse_indexer_topk_backend@0.30.0.. step5_attention_backend@0.35.0..
+--kv-cache-dtype@..0.32.0 1 text auto bfloat16 float16@0.19.0.. fp8 fp8_ds_mla@0.12.0.. fp8_e4m3 fp8_e5m2 fp8_inc fp8_per_token_head@0.20.1.. int4_per_token_head@0.26.0.. int8_per_token_head@0.20.1.. nvfp4@0.20.1.. nvfp4_4over6@0.28.0.. nvfp4_ds_mla@0.30.0.. turboquant_3bit_nc@0.20.1.. turboquant_4bit_nc@0.20.1.. turboquant_k3v4_nc@0.20.1.. turboquant_k8v4@0.20.1.. ultraquant_4bit@0.32.0..
+--kv-cache-dtype@0.33.0.. 1 text
 --kv-cache-dtype-skip-layers@0.19.0.. + text
 --kv-cache-memory-bytes 1 size?
 --[no-]kv-cache-metrics@0.12.0..
 --kv-cache-metrics-sample@0.12.0.. 1 number
 --kv-events-config@..0.14.1 1 json?
---kv-events-config@0.16.0.. 1 json? buffer_steps enable_kv_cache_events endpoint hwm max_queue_size publisher replay_endpoint topic
+--kv-events-config@0.16.0.. 1 json? _frontend_endpoint@0.36.0.. buffer_steps enable_kv_cache_events endpoint hwm max_queue_size publisher replay_endpoint topic
 --kv-offloading-backend@0.12.0..0.12.0 1 text? None lmcache native
 --kv-offloading-backend@0.14.1.. 1 text lmcache native
 --kv-offloading-size@0.12.0.. 1 number?
 --[no-]kv-sharing-fast-prefill
 --kv-transfer-config@..0.14.1 1 json?
---kv-transfer-config@0.16.0.. 1 json? enable_permute_local_kv engine_id kv_buffer_device kv_buffer_size kv_connector kv_connector_extra_config kv_connector_module_path kv_ip kv_load_failure_policy kv_parallel_size kv_port kv_rank kv_role
+--kv-transfer-config@0.16.0.. 1 json? enable_kv_checksum@0.36.0.. enable_permute_local_kv engine_id kv_buffer_device kv_buffer_size@..0.31.0 kv_connector kv_connector_extra_config kv_connector_module_path kv_ip@..0.31.0 kv_load_failure_policy kv_parallel_size@..0.31.0 kv_port kv_rank@..0.31.0 kv_role
 --[no-]language-model-only@0.19.0..
 --limit-mm-per-prompt 1 json
 --linear-backend@0.23.0.. 1 text
 --load-format 1 text
---log-config-file@0.31.0.. 1 text
+--log-config-file@0.31.0..0.34.0 1 text
 --log-level@0.31.0.. 1 text CRITICAL DEBUG ERROR INFO NOTSET WARNING
---logging-config@0.31.0.. 1 json configure_logging log_level pylogging_config_file
+--logging-config@0.31.0.. 1 json configure_logging formatter@0.32.0.. log_level pylogging_config_file
 --logits-processor-pattern@..0.16.0 1 text?
 --logits-processors + text?
 --logprobs-mode 1 text processed_logits processed_logprobs raw_logits raw_logprobs
@@ -168,19 +221,24 @@ export const flagTables = {
 --[no-]long-prefill-token-threshold-adaptive@0.31.0..
 --lora-dtype 1 text auto bfloat16 float16
 --lora-extra-vocab-size@..0.11.0 1 integer
+--lora-split-k-reduction@0.35.0.. 1 text atomic kernel
 --lora-target-modules@0.19.0.. + text?
 --mamba-backend@0.20.1.. 1 text
 --mamba-block-size@0.12.0.. 1 integer?
 --mamba-cache-dtype 1 text auto bfloat16@0.23.0.. float16@0.14.1.. float32
---mamba-cache-mode@0.16.0.. 1 text align all none
+--mamba-cache-mode@0.16.0..0.34.0 1 text align all@..0.31.0 none
 --mamba-cache-philox-rounds@0.20.1.. 1 integer
---mamba-ssm-cache-dtype 1 text auto bfloat16@0.23.0.. float16@0.14.1.. float32
+--mamba-prefill-backend@0.35.0.. 1 text
+--mamba-ssm-cache-dtype 1 text auto bfloat16@0.23.0.. float16@0.14.1.. float32 fp8@0.36.0.. int8@0.36.0..
 --mamba-ssu-algorithm@0.27.1.. 1 text? None auto horizontal simple vertical
+--masked-token-ids@0.35.0.. + integer?
 --master-addr@0.12.0.. 1 text
 --master-port@0.12.0.. 1 integer
+--max-async-kv-loads-per-step@0.35.0.. 1 integer?
 --max-cpu-loras 1 integer?
 --max-cudagraph-capture-size@0.12.0..0.14.1 1 integer?
 --max-cudagraph-capture-size@0.16.0.. 1 integer
+--max-expert-lora-rank@0.35.0.. 1 integer?
 --max-logprobs 1 integer
 --max-long-partial-prefills@..0.26.0 1 integer
 --max-lora-cls-labels@0.31.0.. 1 integer?
@@ -191,9 +249,10 @@ export const flagTables = {
 --max-model-len@0.14.1.. 1 length
 --max-num-active-seqs@0.31.0.. 1 integer?
 --max-num-batched-tokens 1 size
+--max-num-inflight-kv-loads@0.34.0.. 1 integer?
 --max-num-partial-prefills@..0.26.0 1 integer
---max-num-queued-reqs@0.31.0.. 1 integer?
---max-num-queued-tokens@0.31.0.. 1 size?
+--max-num-queued-reqs@0.29.0.. 1 integer?
+--max-num-queued-tokens@0.29.0.. 1 size?
 --max-num-scheduled-tokens@0.26.0.. 1 size?
 --max-num-seqs 1 integer
 --max-parallel-loading-workers 1 integer?
@@ -202,6 +261,7 @@ export const flagTables = {
 --mm-encoder-attn-backend@0.12.0.. 1 text?
 --mm-encoder-attn-dtype@0.23.0.. 1 text? None fp8
 --mm-encoder-fp8-scale-path@0.23.0.. 1 text?
+--[no-]mm-encoder-fp8-scale-save-every-wrap@0.36.0..
 --mm-encoder-fp8-scale-save-margin@0.23.0.. 1 number
 --mm-encoder-fp8-scale-save-path@0.23.0.. 1 text?
 --[no-]mm-encoder-only@0.16.0..
@@ -210,16 +270,20 @@ export const flagTables = {
 --mm-ipc-gpu-memory-gb@0.26.0.. 1 number
 --mm-processor-cache-gb 1 number
 --mm-processor-cache-type 1 text lru shm
---mm-processor-device@0.28.0..0.28.0 1 text
---mm-processor-device@0.31.0.. 1 text auto cpu
+--mm-processor-device@0.28.0..0.30.0 1 text
+--mm-processor-device@0.32.0.. 1 text
+--mm-processor-device@0.31.0..0.31.0 1 text auto cpu
 --mm-processor-kwargs 1 json?
+--mm-shm-cache-buffer-name@0.35.0.. 1 text
 --mm-shm-cache-max-object-size-mb 1 integer
 --mm-tensor-ipc@0.19.0.. 1 text direct_rpc torch_shm
 --model 1 text
 --model-class-overrides@0.26.0.. 1 json
 --model-impl 1 text
 --model-loader-extra-config 1 text
+--model-share-config@0.36.0.. 1 json? export fallback peers port ranks_per_node token token_file
 --moe-backend@0.19.0.. 1 text
+--[no-]monokernel@0.33.0..
 --nnodes,-n@0.12.0.. 1 integer
 --node-rank,-r@0.12.0.. 1 integer
 --num-gpu-blocks-override 1 integer?
@@ -238,28 +302,33 @@ export const flagTables = {
 --override-attention-dtype@..0.27.1 1 text?
 --override-generation-config 1 json
 --override-pooler-config@..0.11.0 1 json?
---per-request-spec-decode-metrics@0.31.0.. 1 text detailed none summary
+--per-request-spec-decode-metrics@0.29.0.. 1 text detailed none summary
 --performance-mode@0.19.0.. 1 text balanced interactivity throughput
 --pipeline-parallel-size,-pp 1 integer
 --pooler-config@..0.14.1 1 json?
 --pooler-config@0.26.0.. 1 json?
 --pooler-config@0.16.0..0.24.0 1 json? dimensions enable_chunked_processing logit_bias@..0.20.1 logit_mean@0.20.1.. logit_scale@0.20.1..0.20.1 logit_sigma@0.20.1.. max_embed_len pooling_type returned_token_ids seq_pooling_type step_tag_id task@0.19.0.. tok_pooling_type use_activation
+--pp-microbatch-min-tokens@0.35.0.. 1 integer
 --prefill-context-parallel-size,-pcp@0.12.0.. 1 integer
+--prefill-hold-max-wait@0.36.0.. 1 number
+--prefill-hold-ttft-weight@0.36.0.. 1 number
 --prefill-schedule-interval@0.24.0.. 1 integer
---prefix-cache-retention-interval@0.31.0.. 1 integer?
+--prefix-cache-retention-interval@0.29.0.. 1 integer?
 --prefix-caching-hash-algo 1 text sha256 sha256_cbor xxhash@0.14.1.. xxhash_cbor@0.14.1..
 --prefix-match-unit@0.26.0.. 1 integer?
 --profiler-config@0.14.1..0.14.1 1 json
---profiler-config@0.16.0.. 1 json active_iterations@0.19.0.. capture_torch_profiler@0.26.0.. delay_iterations detailed_trace_annotation@0.26.0.. ignore_frontend max_iterations profiler proton_backend@0.28.0.. proton_context@0.28.0.. proton_data@0.28.0.. proton_graph_attribution@0.31.0.. proton_hook@0.28.0.. proton_mode@0.28.0.. proton_output_format@0.28.0.. proton_profiler_dir@0.28.0.. torch_profiler_activities@0.31.0.. torch_profiler_dir torch_profiler_dump_cuda_time_total torch_profiler_record_shapes torch_profiler_use_gzip torch_profiler_with_flops torch_profiler_with_memory torch_profiler_with_stack wait_iterations@0.19.0.. warmup_iterations@0.19.0..
+--profiler-config@0.16.0.. 1 json active_iterations@0.19.0.. capture_torch_profiler@0.26.0.. delay_iterations detailed_trace_annotation@0.26.0.. ignore_frontend max_iterations profiler proton_backend@0.28.0.. proton_context@0.28.0.. proton_data@0.28.0.. proton_graph_attribution@0.30.0.. proton_hook@0.28.0.. proton_mode@0.28.0.. proton_output_format@0.28.0.. proton_profiler_dir@0.28.0.. torch_profiler_activities@0.31.0.. torch_profiler_dir torch_profiler_dump_cuda_time_total torch_profiler_record_shapes torch_profiler_use_gzip torch_profiler_with_flops torch_profiler_with_memory torch_profiler_with_stack wait_iterations@0.19.0.. warmup_iterations@0.19.0..
 --pt-load-map-location 1 text
 --quantization,-q 1 text?
---quantization-config@0.23.0.. 1 json? ignore linear moe targets@0.31.0..
+--quantization-config@0.23.0.. 1 json? ignore linear moe targets@0.30.0..
 --[no-]ray-workers-use-nsight
 --reasoning-config@0.19.0.. 1 json? _enabled@0.20.1.. _natural_reasoning_end_token_ids@0.28.0.. _reasoning_end_token_ids _reasoning_start_token_ids reasoning_end_str reasoning_parser@0.20.1.. reasoning_start_str
 --reasoning-parser@..0.11.0 1 text deepseek_r1 glm45 granite hunyuan_a13b mistral openai_gptoss qwen3 seed_oss step3
 --reasoning-parser@0.12.0.. 1 text
 --reasoning-parser-plugin@0.12.0.. 1 text
---renderer-num-workers@0.19.0.. 1 integer
+--[no-]release-weight-page-cache@0.36.0..
+--renderer-num-workers@0.19.0..0.34.0 1 integer
+--renderer-num-workers@0.35.0.. 1 integer?
 --replayssm-buffer-len@0.27.1.. 1 integer
 --[no-]return-sampling-mask@0.28.0..
 --revision 1 text?
@@ -279,12 +348,16 @@ export const flagTables = {
 --seed@0.12.0.. 1 integer
 --served-model-name + text?
 --show-hidden-metrics-for-version 1 text?
+--[no-]shuffle-safetensors-files@0.34.0..
 --shutdown-timeout@0.19.0.. 1 integer
 --[no-]skip-mm-profiling
 --[no-]skip-tokenizer-init
+--sleep-mode-backend@0.33.0.. 1 text
+--[no-]sleep-mode-offload-cudagraph@0.32.0..
 --sleep-preserve-parameter-names@0.31.0.. + text
---sparse-indexer-topk-backend@0.31.0.. 1 text
---spec-method@0.23.0.. 1 text? None bailing_hybrid_mtp@0.26.0.. bailing_hybrid_v3_mtp@0.28.0.. custom_class deepseek_mtp dflash dots3_note_mtp@0.28.0.. draft_model dspark@0.26.0.. eagle eagle3 ernie_mtp exaone4_5_mtp exaone_moe_mtp extract_hidden_states gemma4_mtp glm4_moe_lite_mtp glm4_moe_mtp glm5_next_mtp@0.31.0.. glm_ocr_mtp hy_v3_mtp hy_v4_mtp@0.31.0.. inkling_mtp@0.26.0.. kimi_k3_mtp@0.27.1.. longcat_flash_mtp medusa mimo_mtp mimo_v2_mtp minimax_m3_mtp@0.24.0.. mlp_speculator mtp nemotron_h_mtp ngram ngram_gpu pangu_ultra_moe_mtp qwen3_5_mtp qwen3_next_mtp qwen4_exp_mtp@0.31.0.. step3p5_mtp suffix
+--sparse-indexer-topk-backend@0.30.0.. 1 text
+--spec-method@0.23.0..0.33.0 1 text? None bailing_hybrid_mtp@0.26.0.. bailing_hybrid_v3_mtp@0.28.0.. custom_class deepseek_mtp dflash dots3_note_mtp@0.28.0.. draft_model dspark@0.26.0.. eagle eagle3 ernie_mtp exaone4_5_mtp exaone_moe_mtp extract_hidden_states gemma4_mtp glm4_moe_lite_mtp glm4_moe_mtp glm5_next_mtp@0.30.0.. glm_ocr_mtp hy_v3_mtp hy_v4_mtp@0.29.0.. inkling_mtp@0.26.0.. kimi_k3_mtp@0.27.1.. longcat_flash_mtp medusa@..0.32.0 mimo_mtp mimo_v2_mtp minimax_m3_mtp@0.24.0.. mlp_speculator@..0.32.0 mtp nemotron_h_mtp ngram ngram_gpu pangu_ultra_moe_mtp qwen3_5_mtp qwen3_next_mtp qwen4_exp_mtp@0.29.0.. step3p5_mtp step5_mtp@0.33.0.. suffix
+--spec-method@0.34.0.. 1 text?
 --spec-model@0.23.0.. 1 text?
 --spec-tokens@0.23.0.. 1 integer
 --[no-]specialize-active-lora@0.16.0..
@@ -308,15 +381,16 @@ export const flagTables = {
 --[no-]use-tqdm-on-load
 --video-pruning-method@0.27.1.. 1 text evs vidcom2
 --video-pruning-rate 1 number?
+--watchdog-config@0.33.0.. 1 json check_interval dump_dir timeout
 --watermark@0.24.0.. 1 number
---watermark-config@0.31.0.. 1 json?
+--watermark-config@0.30.0.. 1 json?
 --weight-transfer-config@0.16.0.. 1 json? backend
 --worker-cls 1 text
 --worker-extension-cls 1 text
 `,
   },
   server: {
-    releases: ["0.11.0", "0.12.0", "0.14.1", "0.16.0", "0.19.0", "0.20.1", "0.23.0", "0.24.0", "0.26.0", "0.27.1", "0.28.0", "0.31.0"],
+    releases: ["0.11.0", "0.12.0", "0.14.1", "0.16.0", "0.19.0", "0.20.1", "0.23.0", "0.24.0", "0.26.0", "0.27.1", "0.28.0", "0.29.0", "0.30.0", "0.31.0", "0.32.0", "0.33.0", "0.34.0", "0.35.0", "0.36.0"],
     flexible: `
 --[no-]allow-credentials
 --allowed-headers 1 json
@@ -333,43 +407,65 @@ export const flagTables = {
 --data-parallel-supervisor-port@0.23.0.. 1 integer
 --default-chat-template-kwargs@0.14.1.. 1 json
 --disable-access-log-for-endpoints@0.16.0.. 1 text?
---[no-]disable-fastapi-docs
+--disable-fastapi-docs,--enable-fastapi-docs@0.33.0..
+--[no-]disable-fastapi-docs@..0.32.0
 --[no-]disable-frontend-multiprocessing@..0.16.0
---[no-]disable-uvicorn-access-log
+--disable-uvicorn-access-log,--enable-uvicorn-access-log@0.33.0..
+--[no-]disable-uvicorn-access-log@..0.32.0
 --dp-supervisor-probe-failure-threshold@0.23.0.. 1 integer
 --dp-supervisor-probe-interval-s@0.23.0.. 1 number
 --dp-supervisor-probe-timeout-s@0.23.0.. 1 number
---[no-]enable-auto-tool-choice
---[no-]enable-flash-late-interaction@0.20.1..
---[no-]enable-force-include-usage
---[no-]enable-log-deltas@0.14.1..
---[no-]enable-log-outputs
---[no-]enable-offline-docs@0.14.1..
---[no-]enable-per-request-metrics@0.26.0..
---[no-]enable-prompt-tokens-details
---[no-]enable-request-id-headers
---[no-]enable-scale-out@0.31.0..
---[no-]enable-server-load-tracking
---[no-]enable-ssl-refresh
---[no-]enable-tokenizer-info-endpoint
+--enable-auto-tool-choice,--disable-auto-tool-choice@0.33.0..
+--[no-]enable-auto-tool-choice@..0.32.0
+--enable-flash-late-interaction,--disable-flash-late-interaction@0.33.0..
+--[no-]enable-flash-late-interaction@0.20.1..0.32.0
+--enable-force-include-usage,--disable-force-include-usage@0.33.0..
+--[no-]enable-force-include-usage@..0.32.0
+--enable-log-deltas,--disable-log-deltas@0.33.0..
+--[no-]enable-log-deltas@0.14.1..0.32.0
+--enable-log-outputs,--disable-log-outputs@0.33.0..
+--[no-]enable-log-outputs@..0.32.0
+--enable-offline-docs,--disable-offline-docs@0.33.0..
+--[no-]enable-offline-docs@0.14.1..0.32.0
+--enable-per-request-metrics,--disable-per-request-metrics@0.33.0..
+--[no-]enable-per-request-metrics@0.26.0..0.32.0
+--enable-prompt-token-ids,--disable-prompt-token-ids@0.36.0..
+--enable-prompt-tokens-details,--disable-prompt-tokens-details@0.33.0..
+--[no-]enable-prompt-tokens-details@..0.32.0
+--enable-request-id-headers,--disable-request-id-headers@0.33.0..
+--[no-]enable-request-id-headers@..0.32.0
+--enable-scale-out,--disable-scale-out@0.33.0..
+--[no-]enable-scale-out@0.30.0..0.32.0
+--enable-server-load-tracking,--disable-server-load-tracking@0.33.0..
+--[no-]enable-server-load-tracking@..0.32.0
+--enable-ssl-refresh,--disable-ssl-refresh@0.33.0..
+--[no-]enable-ssl-refresh@..0.32.0
+--enable-tokenizer-info-endpoint,--disable-tokenizer-info-endpoint@0.33.0..
+--[no-]enable-tokenizer-info-endpoint@..0.32.0
+--endpoint-plugin-stop-timeout@0.36.0.. 1 integer
 --[no-]exclude-tools-when-tool-choice-none
 --fingerprint-mode@0.23.0.. 1 text custom full hash none
 --fingerprint-value@0.23.0.. 1 text?
 --grpc@0.19.0..
+--grpc-port@0.32.0.. 1 integer?
 --h11-max-header-count 1 integer
 --h11-max-incomplete-event-size 1 integer
 --headless
+--headless-client-handshake-address@0.34.0.. 1 text
 --host 1 text?
---log-config-file@..0.28.0 1 text?
+--log-config-file@..0.30.0 1 text?
 --[no-]log-error-stack
 --lora-modules + text?
 --max-log-len 1 integer?
+--max-tokenize-tokens@0.35.0.. 1 integer?
 --middleware 1 text
+--mm-tensor-refs-config@0.35.0.. 1 json? azure_allowed_uri_prefix@0.36.0.. max_concurrent_reads max_object_bytes max_request_bytes max_reserved_bytes s3_allowed_uri_prefix
 --port 1 integer
+--reasoning-effort-map@0.33.0.. 1 json
 --response-role 1 text
 --[no-]return-tokens-as-token-ids
 --root-path 1 text?
---sse-keep-alive-interval@0.31.0.. 1 integer
+--sse-keep-alive-interval@0.29.0.. 1 integer
 --ssl-ca-certs 1 text?
 --ssl-cert-reqs 1 integer
 --ssl-certfile 1 text?
@@ -379,7 +475,8 @@ export const flagTables = {
 --tool-call-parser 1 text?
 --tool-parser-plugin 1 text
 --tool-server 1 text?
---tool-strict-level@0.31.0.. 1 text auto function parameter
+--tool-strict-level@0.31.0..0.32.0 1 text auto function parameter
+--tool-strict-level@0.33.0.. 1 text? None auto function parameter
 --[no-]trust-request-chat-template
 --[no-]trust-request-mm-kwargs@0.31.0..
 --uds 1 text?

@@ -6,9 +6,12 @@ export type PoolingTask = "embed" | "rerank" | "classify" | "pool";
 
 /** By the class in a config's `architectures`. Many classes named `...Model` generate, so those that do not are listed. */
 export const poolingArchitectures: [RegExp, PoolingTask][] = [
-  [/ForSequenceClassification$|ClassificationModel$/, "classify"],
-  [/ForTokenClassification$|RewardModel(ing)?$|^(HF_)?Col(BERT|Pali|Qwen)/, "pool"],
-  [/(Embed(ding)?|Bidirectional)Model$|ForTextEncoding$/, "embed"],
+  [/ForSequenceClassification$|ClassificationModel$|^JinaVLForRanking$/, "classify"],
+  [/ForTokenClassification$|RewardModel(ing)?$|^(HF_|Ops)?Col(BERT|Pali|Qwen|ModernVBert)/, "pool"],
+  [
+    /(Embed(ding)?|Bidirectional)Model$|ForTextEncoding$|^(Bert|Roberta)ForMaskedLM$|^(JinaEmbeddingsV5|LlamaNemotronVL)Model$/,
+    "embed",
+  ],
   [
     /^((Modern|Nomic)?Bert|(XLM)?Roberta|Gte(New)?|Llama|Mistral|Qwen[23]|Gemma2|Gemma3Text|CLIP|Siglip)Model$/,
     "embed",

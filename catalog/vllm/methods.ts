@@ -1,4 +1,4 @@
-// vLLM's quantization methods. Sources, under vllm/model_executor/layers/quantization/ of 0.19.0 to 0.31.0: __init__.py,
+// vLLM's quantization methods. Sources, under vllm/model_executor/layers/quantization/ of 0.19.0 to 0.36.0: __init__.py,
 // and each method's override_quantization_method, get_supported_act_dtypes and get_config_filenames.
 import type { ModelConfig } from "../models/architectures.ts";
 import type { Releases } from "./releases.ts";
@@ -14,6 +14,8 @@ export interface QuantizationMethod extends Releases {
   becomes?: string;
   /** What it makes of 16-bit weights while they load, as a `quantization_config`. */
   makes?: ModelConfig;
+  /** From `vllmSince.overlaysCheckpoints`, vLLM lays it over a checkpoint's own method, and stops at a layer that has both. */
+  overlays?: boolean;
   /** The file that it reads where config.json has no `quantization_config`, and what that file usually says. */
   sideFile?: { name: string; usual: ModelConfig };
   /** It reads no list of layers to leave in 16 bits. */
@@ -60,21 +62,27 @@ export const methods: Readonly<Record<string, QuantizationMethod>> = {
   gpt_oss_mxfp4: { dtypes: bfloat16 },
   deepseek_v4_fp8: { since: "0.20" },
   mxfp8: { makes: { quant_method: "modelopt", quant_algo: "MXFP8" } },
-  fp8_per_tensor: { makes: fp8, since: "0.20" },
-  fp8_per_block: { makes: fp8, since: "0.20" },
-  fp8_per_channel: { makes: fp8, since: "0.24" },
+  fp8_per_tensor: { makes: fp8, overlays: true, since: "0.20" },
+  fp8_per_block: { makes: fp8, overlays: true, since: "0.20" },
+  fp8_per_channel: { makes: fp8, overlays: true, since: "0.24" },
   int8_per_channel_weight_only: { makes: expertsInt8, since: "0.20" },
   experts_int8: { makes: expertsInt8 },
   bitsandbytes: { dtypes: anyDtype, makes: { quant_method: "bitsandbytes" }, until: "0.31" },
   quark: {},
   fbgemm_fp8: { deprecated: true },
-  fp_quant: { dtypes: bfloat16, deprecated: true },
+  fp_quant: { dtypes: bfloat16, deprecated: true, until: "0.34" },
   // What these make is up to further flags or files.
   online: { makes: {}, since: "0.20" },
   nvfp4_per_token: { makes: {}, since: "0.25" },
   torchao: { dtypes: anyDtype, makes: {} },
   humming: { loads: ["awq", "gptq", "fp8", "compressed-tensors"], makes: {}, since: "0.20" },
   gguf: { dtypes: anyDtype, makes: {}, until: "0.24" },
+  w4afp8: { since: "0.34" },
+  lut_b_moe: { makes: {}, since: "0.34" },
+  mxfp4_hadamard32: { makes: {}, since: "0.34" },
+  modelopt_int8: { since: "0.35" },
+  inkling2: { since: "0.35" },
+  nvfp4_weight_only: { makes: {}, since: "0.35" },
   cpu_awq: { ...awq, until: "0.23" },
   petit_nvfp4: { ...modelopt("NVFP4"), until: "0.20" },
   // vllm_gaudi/ops/hpu_awq.py and hpu_gptq.py.

@@ -50,23 +50,13 @@ export const embedsInEveryStage =
 /** Of those, the ones that build the output head in the last stage alone. The others build it in every one. */
 export const headsInLastStage = /^qwen3_5/;
 
-/** The last release with each architecture that vLLM has dropped (model_executor/models/registry.py of 0.31.0). */
-// prettier-ignore
-export const droppedAfter: Readonly<Record<string, readonly string[]>> = {
-  "0.9": ["Phi3SmallForCausalLM"],
-  "0.10": ["MllamaForConditionalGeneration", "MotifForCausalLM", "Phi4FlashForCausalLM"],
-  "0.22": ["JAISLMHeadModel"],
-  "0.23": [
-    "BaiChuanForCausalLM", "BaichuanForCausalLM", "BambaForCausalLM", "Dots1ForCausalLM", "InternLMForCausalLM",
-    "MiniMaxForCausalLM", "MiniMaxM1ForCausalLM", "MiniMaxText01ForCausalLM", "QWenLMHeadModel", "XverseForCausalLM",
-  ],
-  "0.24": ["AquilaForCausalLM", "AyaVisionForConditionalGeneration", "Grok1ForCausalLM", "Grok1ModelForCausalLM"],
-  "0.25": ["FuyuForCausalLM", "PersimmonForCausalLM", "TeleChatForCausalLM"],
-  "0.26": ["OuroForCausalLM", "Plamo2ForCausalLM"],
-  "0.28": ["ArcticForCausalLM", "ChameleonForConditionalGeneration", "GritLM", "MPTForCausalLM", "RWForCausalLM"],
-};
+/** Models with an encoder and a decoder, which vLLM leaves to a plugin or never had (model_executor/models/registry.py). */
+export const unservedArchitectures = /^(M?Bart|Florence2|M?T5|Marian|M2M100)(ForConditionalGeneration|Model|MTModel)$/;
 
-/** Types that neither transformers 5.14 nor vLLM 0.26.0 has a config class for, so that the model brings its own. */
+/** Models that only transcribe, by their makers' names, for a graph that has no config. */
+export const transcribersByName = /^(openai\/whisper-|distil-whisper\/)/i;
+
+/** Types whose models bring their own config class, for a config that was cut down and lost its `auto_map`. */
 export const bringsOwnCode = ["baichuan", "deepseek", "exaone", "internlm2", "internlm3", "mimo", "minicpm"];
 
 /** Types whose class hands the quantization method to its encoder too (model_executor/models/qwen*_vl.py). */

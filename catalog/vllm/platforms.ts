@@ -13,9 +13,12 @@ export interface Gap extends Releases {
   layers?: "experts" | "linear";
   /** It holds only where weights share their scales in blocks. */
   inBlocks?: boolean;
+  /** It holds only for integers with zero points, or only where inputs are sorted by their activations. */
+  asymmetric?: boolean;
+  reordered?: boolean;
   /** It holds only for activations of this type. */
   dtype?: Dtype;
-  /** The `--linear-backend` that has a kernel. */
+  /** The `--linear-backend`, or for experts the `--moe-backend`, that has a kernel. */
   backend?: string;
 }
 
@@ -41,6 +44,8 @@ export interface Platform {
   lacksUngatedExperts?: Releases;
   /** The largest attention head that some releases take. */
   largestHead?: Releases & { size: number };
+  /** It crashes on a model with recurrent layers beside any KV connector. */
+  lacksStateConnectors?: Releases;
   /** The first release that starts a model with sparse attention, which it runs as dense attention. */
   sparseAsDenseSince?: string;
 }
@@ -67,6 +72,7 @@ export const platforms: Partial<Record<Family, Platform>> & Record<"gaudi" | "xp
       { methods: ["compressed-tensors"], schemes: ["nvfp4", "mxfp4", "mxfp8"] },
       { methods: ["compressed-tensors"], schemes: ["w8a8"], until: "0.18" },
       { methods: ["compressed-tensors"], schemes: ["w8a8"], layers: "experts" },
+      { methods: ["compressed-tensors"], schemes: ["int4", "int8"], layers: "experts", asymmetric: true },
       // Its own `inc` takes the place of the one that loads AutoRound's checkpoints (extension/quant.py).
       { methods: ["inc"], schemes: ["int2", "int3", "int4", "int8"] },
       // ops/hpu_modelopt.py
@@ -81,6 +87,8 @@ export const platforms: Partial<Record<Family, Platform>> & Record<"gaudi" | "xp
     lacksUngatedExperts: { since: "0.20" },
     // attention/ops/hpu_paged_attn.py
     largestHead: { size: 256, until: "0.26" },
+    // It reshapes every layer's cache as blocks of attention (`get_kv_caches_4D` in v1/worker/hpu_model_runner.py).
+    lacksStateConnectors: { until: "0.28" },
     sparseAsDenseSince: "0.26",
   },
   // Source: vllm/platforms/xpu.py, and the kernels that model_executor/kernels/linear/__init__.py lists for it.
@@ -90,6 +98,7 @@ export const platforms: Partial<Record<Family, Platform>> & Record<"gaudi" | "xp
       ...always("awq", "gptq", "inc", "fp8", "deepseek_v4_fp8", "mxfp4", "mxfp8", "fp8_per_tensor", "fp8_per_block"),
       ...always("online", "gpt_oss_mxfp4", "modelopt", "compressed-tensors"),
       moe_wna16: { since: "0.28" },
+      fp8_per_channel: { since: "0.32" },
     },
     gaps: [
       { methods: ["compressed-tensors"], schemes: ["w8a8"], until: "0.28" },
@@ -107,6 +116,15 @@ export const platforms: Partial<Record<Family, Platform>> & Record<"gaudi" | "xp
       { methods: ["compressed-tensors", "modelopt_fp4", "modelopt_mixed"], schemes: ["nvfp4"] },
       { methods: ["compressed-tensors"], schemes: ["int4"], layers: "linear", dtype: "float32" },
       { methods: ["compressed-tensors", "gptq"], schemes: ["int8", "int3", "int2"], layers: "linear" },
+      // Its kernel for integer experts takes 4 bits without zero points (layers/fused_moe/experts/xpu_moe.py).
+      { methods: ["gptq"], schemes: ["int8"], layers: "experts" },
+      { methods: ["compressed-tensors"], schemes: ["int4"], layers: "experts", asymmetric: true, until: "0.27" },
+      { methods: ["compressed-tensors"], schemes: ["int4"], layers: "experts", asymmetric: true, backend: "triton" },
+      // vLLM hands AWQ's experts to that kernel all the same, and drops their zero points (fused_moe/oracle/int_wna16.py).
+      { methods: ["awq"], schemes: ["int4"], layers: "experts", asymmetric: true },
+      // quantization/auto_gptq.py and compressed_tensors/compressed_tensors.py
+      { methods: ["gptq"], schemes: ["int4"], asymmetric: true, since: "0.22" },
+      { methods: ["gptq", "compressed-tensors"], schemes: ["int4"], reordered: true, since: "0.30" },
     ],
   },
 };

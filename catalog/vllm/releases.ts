@@ -20,6 +20,24 @@ export const vllmSince = {
   defragmenter: "0.18",
   // Experts are cut finer than the checkpoint's FP8 blocks in 0.31.0, and not in 0.27.1 (fused_moe/oracle/fp8.py).
   finerExpertBlocks: "0.28",
+  // The default share of a card's memory goes from 0.9 to 0.92 (config/cache.py).
+  largerUtilization: "0.20",
+  // The logged size of the KV cache becomes the concurrency at full length times that length (v1/core/kv_cache_utils.py).
+  tokensByConcurrency: "0.20",
+  // The default batch grows to hold one video, where that cannot be read in chunks (engine/arg_utils.py).
+  batchHoldsVideo: "0.22",
+  // A window has room for every batch that is under way, and not just one (`max_in_flight_tokens` in config/vllm.py).
+  reservesInFlight: "0.26",
+  // Prefix caching is on by default for a model with recurrent layers too (engine/arg_utils.py).
+  cachesStates: "0.28",
+  // A block of such a model may be larger than the batch (`validate_block_size` in config/vllm.py).
+  splitsStateBlocks: "0.27",
+  // Mamba's state is no longer cached at every block by default (model_executor/models/config.py).
+  alignsMambaStates: "0.28",
+  // A method that quantizes while loading is laid over the checkpoint's own (layers/quantization/base_config.py).
+  overlaysCheckpoints: "0.30",
+  // XPU captures graphs without VLLM_XPU_ENABLE_XPU_GRAPH (platforms/xpu.py).
+  xpuGraphs: "0.31",
 };
 
 /** The finest that vLLM cuts those blocks, and the groups of AWQ and GPTQ experts (quantization/moe_wna16.py). */

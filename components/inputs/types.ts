@@ -82,7 +82,7 @@ export interface RdmaSettings {
 
 export interface PoolSettings {
   /** The card. `instanceType` implies it. */
-  accelerator?: "gaudi1" | "gaudi2" | "gaudi3" | "b50" | "b60" | "b70" | "b580" | "max1100" | "max1550" | "flex170" | "cloud-ai-100" | "cpu";
+  accelerator?: "gaudi1" | "gaudi2" | "gaudi3" | "b50" | "b60" | "b65" | "b70" | "b570" | "b580" | "max1100" | "max1550" | "flex170" | "cloud-ai-100" | "cpu";
   /** Names of nodes to label, or a count with `selector` or `instanceType`. 0 parks the pool. Default: 1. */
   nodes?: number | Array<string>;
   /** Labels that the pool's nodes already have. */
@@ -713,7 +713,7 @@ export interface ServingGraphInputs extends GraphSettings {
 /** A group of nodes with the same cards, and their plugins. Give it to graphs under `pools`. */
 export interface NodePoolInputs {
   /** The card. `instanceType` implies it. */
-  accelerator?: "gaudi1" | "gaudi2" | "gaudi3" | "b50" | "b60" | "b70" | "b580" | "max1100" | "max1550" | "flex170" | "cloud-ai-100" | "cpu";
+  accelerator?: "gaudi1" | "gaudi2" | "gaudi3" | "b50" | "b60" | "b65" | "b70" | "b570" | "b580" | "max1100" | "max1550" | "flex170" | "cloud-ai-100" | "cpu";
   /** Names of nodes to label, or a count with `selector` or `instanceType`. 0 parks the pool. Default: 1. */
   nodes?: number | Array<string>;
   /** Labels that the pool's nodes already have. */
@@ -785,7 +785,7 @@ export interface NodePoolInputs {
 /** The plugins that offer a kind of card to pods, on nodes that have their labels already. */
 export interface DevicePluginInputs {
   /** The card. `instanceType` implies it. */
-  accelerator?: "gaudi1" | "gaudi2" | "gaudi3" | "b50" | "b60" | "b70" | "b580" | "max1100" | "max1550" | "flex170" | "cloud-ai-100" | "cpu";
+  accelerator?: "gaudi1" | "gaudi2" | "gaudi3" | "b50" | "b60" | "b65" | "b70" | "b570" | "b580" | "max1100" | "max1550" | "flex170" | "cloud-ai-100" | "cpu";
   /** Labels that the pool's nodes already have. */
   selector?: Input<Record<string, Input<string>>>;
   /** Taints that the nodes have, to tolerate. Tandem never taints a node that exists. */

@@ -2,6 +2,7 @@
 import { poolingArchitectures, poolingConversions, type PoolingTask } from "../../catalog/pooling.ts";
 import { apiPaths, type Gate, type PoolingApi, type TextApi } from "../../release/gate-spec.ts";
 import { isTree, type Tree } from "../../settings/merge.ts";
+import { jsonIn, switchIn, valueIn } from "../args/read.ts";
 import type { GraphShape, RolePlan } from "../types/graphs.ts";
 
 export interface Pooling {
@@ -17,17 +18,10 @@ export const poolingApis: Partial<Record<PoolingTask, PoolingApi>> = { embed: "e
 export const answeringRole = ({ roles }: GraphShape): RolePlan | undefined =>
   roles.find(({ name }) => name === "decode" || name === "worker");
 
-/** The word after a flag's last use, which is empty where there is none. */
-function valueOf({ settings: { args = [] } }: RolePlan, flag: string): string | undefined {
-  const words = args.flatMap((arg) => /^(--[\w-]+)=(.*)$/s.exec(arg)?.slice(1) ?? [arg]);
-  const at = words.findLastIndex((word) => word.replaceAll("_", "-") === flag);
-  return at < 0 ? undefined : (words[at + 1] ?? "");
-}
-
 /** Dynamo reads each of a worker's switches from a variable too. */
 function isOn(role: RolePlan, prefix: string, flag: string): boolean {
   const variable = `${prefix}${flag.slice(1).replaceAll("-", "_").toUpperCase()}`;
-  return valueOf(role, flag) !== undefined || /^(1|true|yes|on)$/i.test(role.settings.env?.[variable] ?? "");
+  return switchIn(role.settings.args, flag) ?? /^(1|true|yes|on)$/i.test(role.settings.env?.[variable] ?? "");
 }
 
 function taskOfConfig({ architectures }: Tree): PoolingTask | undefined {
@@ -52,15 +46,17 @@ export function impliedPooling(graph: GraphShape): Pooling | undefined {
   if (flagged[0])
     return { task: flagged.find((each) => each === ownTask) ?? flagged[0], path: inArgs, hasWorkerFlag: true };
 
-  const runner = valueOf(role, "--runner");
+  const { args } = role.settings;
+  const overrides = JSON.stringify(jsonIn(args, "--hf-overrides") ?? {});
+  const runner = valueIn(args, "--runner");
   if (runner === "generate") return undefined;
-  const converted = poolingConversions.get(valueOf(role, "--convert") ?? valueOf(role, "--task") ?? "");
-  const forced = runner === "pooling" || valueOf(role, "--is-embedding") !== undefined;
+  const converted = poolingConversions.get(valueIn(args, "--convert") ?? valueIn(args, "--task") ?? "");
+  const forced = runner === "pooling" || switchIn(args, "--is-embedding") === true;
   // Overrides can make a classifier of any class, which is how vLLM loads Qwen's rerankers.
-  const overridden = /ForSequenceClassification/.test(valueOf(role, "--hf-overrides") ?? "") ? "pool" : undefined;
+  const overridden = /ForSequenceClassification/.test(overrides) ? "pool" : undefined;
   const task = converted ?? overridden ?? ownTask ?? (forced ? "embed" : undefined);
   if (!task) return undefined;
-  const reranks = /classifier_from_token/.test(valueOf(role, "--hf-overrides") ?? "") || labelsOf(config) === 1;
+  const reranks = /classifier_from_token/.test(overrides) || labelsOf(config) === 1;
   return {
     task: reranks && (task === "classify" || overridden) ? "rerank" : task,
     path: converted || overridden || forced ? inArgs : `${graph.path}.model`,
@@ -71,7 +67,7 @@ export function impliedPooling(graph: GraphShape): Pooling | undefined {
 /** Whether a worker's own arguments make it write text. */
 export function isToldToGenerate(graph: GraphShape): boolean {
   const role = answeringRole(graph);
-  return role !== undefined && valueOf(role, "--runner") === "generate";
+  return role !== undefined && valueIn(role.settings.args, "--runner") === "generate";
 }
 
 /** Absent for a graph that writes text, which the mocker always does. */
@@ -103,8 +99,7 @@ export function textApisOf(graph: GraphShape): TextApi[] {
   const both: TextApi[] = ["chat", "completions"];
   const role = answeringRole(graph);
   if (!role || !graph.engine.dynamo || graph.engine.simulated) return both;
-  const named =
-    valueOf(role, "--endpoint-types") ?? valueOf(role, "--dyn-endpoint-types") ?? role.settings.env?.DYN_ENDPOINT_TYPES;
+  const named = valueIn(role.settings.args, "--endpoint-types") ?? role.settings.env?.DYN_ENDPOINT_TYPES;
   const apis = both.filter((api) => named?.toLowerCase().includes(api));
   return apis.length > 0 ? apis : both;
 }

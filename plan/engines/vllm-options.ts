@@ -1,6 +1,9 @@
 // The flags and environment of vLLM itself, whether Dynamo starts it or `vllm serve` does.
 import { families } from "../../catalog/families.ts";
-import { methodAsked } from "../fit/loading.ts";
+import { batchFlag } from "../fit/batch.ts";
+import { neededBatchTokens } from "../fit/batch-limits.ts";
+import { cardOfRole } from "../fit/index.ts";
+import { cacheTypeAsked, methodAsked } from "../fit/loading.ts";
 import { digest } from "../names.ts";
 import { layoutOf } from "../roles/layout.ts";
 import { valueIn } from "../args/read.ts";
@@ -18,12 +21,11 @@ export const blockSizeOf = ({ settings, pool }: RolePlan): number =>
 /** Gaudi has other names for FP8. */
 function precisionArgs(graph: GraphShape, role: RolePlan): string[] {
   const settings = { ...role.settings, ...precisionCorrections(graph, role) };
-  const { dtype, kvCacheDtype } = settings;
   const onGaudi = role.pool.accelerator.family === "gaudi";
   return [
-    ...option("--dtype", dtype),
+    ...option("--dtype", settings.dtype),
     ...option("--quantization", methodAsked(onGaudi, settings)),
-    ...option("--kv-cache-dtype", onGaudi && kvCacheDtype === "fp8" ? "fp8_inc" : kvCacheDtype),
+    ...option("--kv-cache-dtype", cacheTypeAsked(graph.model, cardOfRole(graph, role), settings)),
   ];
 }
 
@@ -33,6 +35,7 @@ export function vllmArgs(graph: GraphShape, role: RolePlan): string[] {
   const adapters = Object.keys(lora).length;
   const ngram = settings.ngramSpeculation;
   const { pipeline, data } = layoutOf(settings);
+  const card = cardOfRole(graph, role);
   // `--task` came before `--runner`.
   const namesRunner = valueIn(settings.args, "--runner") ?? valueIn(settings.args, "--task");
   return [
@@ -47,6 +50,7 @@ export function vllmArgs(graph: GraphShape, role: RolePlan): string[] {
     ...option("--block-size", graph.model?.hybrid ? settings.blockSize : blockSizeOf(role)),
     ...option("--max-model-len", settings.maxModelLen),
     ...option("--max-num-seqs", settings.maxNumSeqs),
+    ...option(batchFlag, graph.model && card && neededBatchTokens(graph.model, card, settings)),
     ...option("--gpu-memory-utilization", settings.memoryUtilization),
     ...precisionArgs(graph, role),
     ...toggle("--enable-prefix-caching", settings.prefixCaching),

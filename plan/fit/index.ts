@@ -10,7 +10,7 @@ import { vllmOf } from "../roles/vllm-release.ts";
 import type { GraphShape, RolePlan } from "../types/graphs.ts";
 import type { PoolPlan } from "../types/pools.ts";
 import { type Card, platformOf } from "./card.ts";
-import { loadingOf, methodNamed, widens } from "./loading.ts";
+import { cacheTypeOf, loadingOf, methodNamed, widens } from "./loading.ts";
 import { type Fit, fitStages } from "./stages.ts";
 import { weightBytes } from "./weights.ts";
 
@@ -20,6 +20,12 @@ export type { Fit } from "./stages.ts";
 /** Only Gaudi and XPU cards have a formula. */
 export const cardOf = ({ accelerator: { family }, memoryGiB }: PoolPlan, vllm?: string): Card | undefined =>
   family === "gaudi" || family === "xpu" ? { gaudi: family === "gaudi", memoryGiB, vllm } : undefined;
+
+/** A role's card, with the vLLM that drives it. */
+export function cardOfRole(graph: GraphShape, role: RolePlan): Card | undefined {
+  const card = cardOf(role.pool, vllmOf(graph, role)?.version);
+  return card && { ...card, underDynamo: graph.dynamo !== undefined };
+}
 
 const quantizationOf = (format: Format | undefined): Quantization | undefined =>
   format?.bytes
@@ -41,7 +47,7 @@ function correctionOf(architecture: Architecture, stored: Format | undefined, ex
 /** Nothing where the model's shape is not known, or what its quantization makes of it. */
 export function fitModel(model: Model, card: Card, given: RoleSettings): Fit | undefined {
   const { architecture } = model;
-  const settings = withArgs(given);
+  const settings = { ...withArgs(given), kvCacheDtype: cacheTypeOf(model, card, given) };
   const { method, format, online, dtype } = loadingOf(model, card, settings);
   if (!architecture || (online && !format?.bytes)) return undefined;
   // Gaudi's own model classes build their encoders all the same.
@@ -67,7 +73,7 @@ export function fitModel(model: Model, card: Card, given: RoleSettings): Fit | u
 /** Nothing where the model or the card is not known, or where the user's own program decides what it loads. */
 export function fitRole(graph: GraphShape, role: RolePlan): Pick<RolePlan, "memory"> {
   const { model, engine } = graph;
-  const card = cardOf(role.pool, vllmOf(graph, role)?.version);
+  const card = cardOfRole(graph, role);
   if (!model || !card || engine.userPrograms) return {};
   const fit = fitModel(model, card, role.settings);
   if (!fit) return {};

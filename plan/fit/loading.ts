@@ -1,10 +1,14 @@
 // The method and the type in which vLLM loads a model, from its checkpoint and a role's settings.
+import { fp8CacheNames } from "../../catalog/vllm/choices.ts";
 import { type Dtype, type QuantizationMethod, methods } from "../../catalog/vllm/methods.ts";
 import { refusesFloat16 } from "../../catalog/vllm/model-types.ts";
+import { vllmSince } from "../../catalog/vllm/releases.ts";
 import type { RoleSettings } from "../../settings/graphs/role.ts";
+import { valueIn } from "../args/read.ts";
 import { textConfigOf } from "../model/config.ts";
 import { type Format, readFormat } from "../model/format.ts";
 import type { Model } from "../model/index.ts";
+import { isAmong } from "../roles/vllm-release.ts";
 import { type Card, platformOf } from "./card.ts";
 
 export interface Loading {
@@ -43,6 +47,28 @@ export function platformName(card: Card, name: string): string {
 export const methodAsked = (gaudi: boolean, { quantization, calibrationFile }: RoleSettings): string | undefined =>
   gaudi && calibrationFile && quantization === "fp8" ? "inc" : quantization;
 
+/** The value of `--kv-cache-dtype`. Gaudi and XPU each lack the other's name for FP8, also where a checkpoint implies it. */
+export function cacheTypeAsked(
+  model: Model | undefined,
+  card: Card | undefined,
+  settings: RoleSettings,
+): string | undefined {
+  const { kvCacheDtype, args } = settings;
+  if (!card || valueIn(args, "--kv-cache-dtype")) return kvCacheDtype;
+  const { own, others } = fp8CacheNames[card.gaudi ? "gaudi" : "xpu"];
+  // vLLM reads ModelOpt's scales as fp8_e4m3. Gaudi's plugin renames those of compressed-tensors itself.
+  const impliesOther = model?.format?.fp8Cache && model.format.method.startsWith("modelopt");
+  const type = (kvCacheDtype ?? "auto") === "auto" && impliesOther ? "fp8_e4m3" : kvCacheDtype;
+  return others.includes(type ?? "") ? own : kvCacheDtype;
+}
+
+/** The type of the KV cache, where it is not the model's own. */
+export function cacheTypeOf(model: Model, card: Card, settings: RoleSettings): string | undefined {
+  const asked = valueIn(settings.args, "--kv-cache-dtype") ?? cacheTypeAsked(model, card, settings) ?? "auto";
+  if (asked !== "auto") return asked;
+  return model.format?.fp8Cache ? fp8CacheNames[card.gaudi ? "gaudi" : "xpu"].own : undefined;
+}
+
 export function loadingOf(model: Model, card: Card, settings: RoleSettings): Loading {
   // Gaudi's plugin hides this format from vLLM, and unpacks it itself.
   const hidden = model.format?.method === "gpt_oss_mxfp4" && widens(card, model.format, settings);
@@ -53,7 +79,9 @@ export function loadingOf(model: Model, card: Card, settings: RoleSettings): Loa
   if (format) {
     const loads = !format.forced && named?.loads?.includes(format.method);
     const method = (loads && asked) || format.method;
-    const mismatch = Boolean(asked) && !format.forced && asked !== method;
+    const isOverlaid = named?.overlays === true && isAmong(card.vllm, { since: vllmSince.overlaysCheckpoints });
+    const clashes = !format.forced || (isOverlaid && format.covers("attention"));
+    const mismatch = Boolean(asked) && clashes && asked !== method;
     return { ...plain, format, mismatch, method: method ? platformName(card, method) : undefined };
   }
   if (!asked) return plain;

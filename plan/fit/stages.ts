@@ -4,8 +4,10 @@ import type { Architecture } from "../model/architecture.ts";
 import { GiB, sum } from "../model/block.ts";
 import { amountIn } from "../args/read.ts";
 import type { MemoryFit } from "../types/graphs.ts";
-import { batchOf, type Card, kvGiBOn } from "./card.ts";
-import { type KvCache, kvCacheOf } from "./kv-cache.ts";
+import { type Batch, batchOf, tokensInFlight } from "./batch.ts";
+import { kvGiBOn } from "./cache-memory.ts";
+import type { Card } from "./card.ts";
+import { blocksIn, type KvCache, kvCacheOf, loggedTokens, longestIn } from "./kv-cache.ts";
 import { type Storage, weightBytes } from "./weights.ts";
 
 export interface Fit extends MemoryFit {
@@ -13,7 +15,10 @@ export interface Fit extends MemoryFit {
   longest: number;
   /** The length that the engine will ask of it. */
   length: number;
+  batch: Batch;
   cache: KvCache;
+  /** The blocks of the cache. */
+  blocks: number;
   storage: Storage;
 }
 
@@ -49,30 +54,26 @@ function stagesOf(architecture: Architecture, settings: RoleSettings): Architect
   });
 }
 
-function longestIn(cache: KvCache, bytes: number, most: number): number {
-  let fitting = 0;
-  for (let step = 2 ** 40; step >= 1; step /= 2) {
-    if (fitting + step <= most && cache.sequenceBytes(fitting + step) <= bytes) fitting += step;
-  }
-  return fitting;
-}
-
-function fitStage(stage: Architecture, card: Card, settings: RoleSettings, storage: Storage): Fit {
+function fitStage(whole: Architecture, stage: Architecture, card: Card, settings: RoleSettings, storage: Storage): Fit {
   const { correction = 1, numberBytes } = storage;
   const allGiB = (correction * weightBytes(stage, storage) + stage.rotations * numberBytes) / GiB;
   const weightsGiB = Math.max(0, allGiB - (amountIn(settings.args, "--cpu-offload-gb") ?? 0));
-  const kvGiB = Math.max(0, kvGiBOn(card, weightsGiB, stage, settings));
-  const cache = kvCacheOf(stage, {
-    cards: storage.cards,
-    valueBytes: /^(fp8|int8)/.test(settings.kvCacheDtype ?? "") ? 1 : storage.numberBytes,
-    // vllm-gaudi gives every layer a whole cache, with a window or without.
-    freesBehind: card.gaudi ? undefined : batchOf(card, settings).tokens,
-  });
+  const batch = batchOf(whole, card, settings);
+  const kvGiB = Math.max(0, kvGiBOn(card, weightsGiB, stage, settings, batch));
+  const holds = (layer: number) => Boolean(stage.layers[layer]?.length);
+  const layout = { card, settings, numberBytes, tokensInFlight: tokensInFlight(batch, card, settings) };
+  const cache = kvCacheOf(whole, holds, layout);
   const length = settings.maxModelLen ?? stage.length;
-  if (stage.encoderOnly)
-    return { weightsGiB, kvGiB: 0, kvTokens: 0, longest: kvGiB > 0 ? length : 0, length, cache, storage };
-  const kvTokens = cache.tokenBytes > 0 ? Math.floor((kvGiB * GiB) / cache.tokenBytes) : 0;
-  return { weightsGiB, kvGiB, kvTokens, longest: longestIn(cache, kvGiB * GiB, length), length, cache, storage };
+  const common = { weightsGiB, length, batch, cache, storage };
+  if (stage.encoderOnly) return { ...common, kvGiB: 0, kvTokens: 0, blocks: 0, longest: kvGiB > 0 ? length : 0 };
+  const bytes = kvGiB * GiB;
+  return {
+    ...common,
+    kvGiB,
+    kvTokens: loggedTokens(cache, card, bytes, length),
+    blocks: blocksIn(cache, bytes),
+    longest: longestIn(cache, bytes, length),
+  };
 }
 
 /** Of a pipeline's stages, the weights are those of the heaviest, and the cache is that of the tightest. */
@@ -82,7 +83,9 @@ export function fitStages(
   settings: RoleSettings,
   storage: Storage,
 ): Fit | undefined {
-  const stages = stagesOf(architecture, settings).map((stage) => fitStage(stage, card, settings, storage));
+  const stages = stagesOf(architecture, settings).map((stage) =>
+    fitStage(architecture, stage, card, settings, storage),
+  );
   const tokensOf = ({ cache, kvTokens }: Fit) => (cache.tokenBytes > 0 ? kvTokens : Number.MAX_VALUE);
   const [tightest] = stages.toSorted((a, b) => a.longest - b.longest || tokensOf(a) - tokensOf(b));
   return tightest && { ...tightest, weightsGiB: Math.max(...stages.map(({ weightsGiB }) => weightsGiB)) };

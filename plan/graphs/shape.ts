@@ -6,7 +6,7 @@ import { parseTopology } from "../../settings/graphs/topology.ts";
 import type { ModelSource } from "../../settings/models.ts";
 import { suggestion } from "../../settings/nearest.ts";
 import { choice, seconds } from "../../settings/values.ts";
-import { withGaudiDefaults } from "../engines/gaudi-defaults.ts";
+import { withChosenSettings } from "../engines/chosen-settings.ts";
 import { engineFor, engineNames, engines } from "../engines/index.ts";
 import { describeModel, fitRole } from "../fit/index.ts";
 import { mirrored, sortedEntries } from "../names.ts";
@@ -191,7 +191,7 @@ export function shapeGraph(
       drainSeconds: seconds(settings.drainTimeout),
       parked: roles.some(({ pool, replicas }) => pool.nodeCount === 0 || replicas === 0),
     };
-    const completed = roles.map((role) => withGaudiDefaults(graph, role));
+    const completed = roles.map((role) => withChosenSettings(graph, role));
     return { ...graph, roles: completed.map((role) => ({ ...role, ...fitRole(graph, role) })) };
   } catch (error) {
     if (!(error instanceof Unplannable)) throw error;

@@ -5,7 +5,6 @@ import type { Tree } from "../../settings/merge.ts";
 import { type Block, sum, type Weights } from "./block.ts";
 import { type Config, readConfig, textConfigOf, treeAt, Unsizable } from "./config.ts";
 import { encoderWeights } from "./encoders.ts";
-import { quantizationConfigOf } from "./format.ts";
 import { layersOf } from "./layers.ts";
 import { headSizeOf, headsOf, hiddenOf } from "./mixers.ts";
 
@@ -23,7 +22,10 @@ export interface Architecture {
   vocabulary: number;
   /** The longest sequence, as vLLM derives it. */
   length: number;
-  quantizationConfig?: Tree;
+  /** Its attention looks both ways within a picture or a video, which therefore cannot be read in chunks. */
+  attendsWithinPictures: boolean;
+  /** The tokens of one such video. */
+  videoTokens?: number;
   /** The most bytes that its checkpoint holds and vLLM does not: a copy of the embeddings, or layers that guess ahead. */
   surplus: number;
 }
@@ -36,6 +38,9 @@ export function hasSeveralCaches({ layers }: Architecture): boolean {
   const blocks = layers.flat();
   return blocks.some(({ state }) => state) || blocks.some(({ cache }) => cache?.window);
 }
+
+// 32 frames of 78 tokens (vllm/model_executor/models/gemma4_mm.py).
+const gemmaVideoTokens = 2496;
 
 const ropeOf = ({ values }: Config) => {
   const rope = treeAt(values, "rope_scaling", "rope_parameters") ?? {};
@@ -117,7 +122,8 @@ export function readArchitecture(model: Tree): Architecture {
     length: name.startsWith("gemma3")
       ? positions
       : scaledPositions(config, config.size("model_max_length") ?? positions),
-    quantizationConfig: quantizationConfigOf(model),
+    attendsWithinPictures: nested && (bothWays === "vision" || /^(gemma3|paligemma)$/.test(String(model.model_type))),
+    videoTokens: nested && bothWays === "vision" ? gemmaVideoTokens : undefined,
     // Nothing bounds a checkpoint of 32-bit numbers, which are halved.
     surplus:
       (model.dtype ?? model.torch_dtype) === "float32"

@@ -26,14 +26,27 @@ export interface Side {
   outputOnly?: boolean;
 }
 
+/** What a recurrent layer keeps for each sequence, whatever its length. All are counts of numbers. */
+export interface State {
+  kind: "mamba" | "delta";
+  values: number;
+  /** The values are kept in 32 bits, whatever the model's type. */
+  wide: boolean;
+  /** The last inputs of its convolution: those that cards share out, and those of each group, which stay whole. */
+  convolution: number;
+  groupConvolution: number;
+  groups: number;
+  /** The tokens that its kernel takes at a time. */
+  chunk: number;
+}
+
 /** One block of a layer: attention, a recurrent mixer or a feed-forward network. */
 export interface Block {
   weights: Weights[];
   sides: Side[];
-  /** Numbers that it keeps for each token, and for how many tokens back. */
-  cache?: { values: number; shards: number; window?: number };
-  /** Numbers that it keeps for each sequence, whatever its length. */
-  state?: number;
+  /** Numbers that it keeps for each token, and for how many tokens back. Sparse attention adds bytes for its index. */
+  cache?: { values: number; shards: number; window?: number; indexBytes?: number };
+  state?: State;
   /** Numbers that it holds for each token of a batch while it runs. */
   working?: number;
 }

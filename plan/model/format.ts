@@ -17,6 +17,10 @@ interface Encoding {
   block?: number;
   /** The same for runs of this length along a matrix's input. */
   group?: number;
+  /** Each group has a zero point of its own. */
+  asymmetric?: boolean;
+  /** The inputs of a group are not neighbours, but alike in their activations. */
+  reordered?: boolean;
 }
 
 export interface Format extends Partial<Encoding> {
@@ -25,6 +29,8 @@ export interface Format extends Partial<Encoding> {
   /** vLLM chooses it whatever `--quantization` says. */
   forced: boolean;
   covers: Quantization["covers"];
+  /** It has scales for a KV cache in FP8, which vLLM then uses unless it is told a type. */
+  fp8Cache: boolean;
 }
 
 const fp8 = (block: unknown): Encoding => ({
@@ -50,7 +56,9 @@ function encodingOfGroup(layers: Tree): Encoding | undefined {
   // Each row has a 32-bit scale, which counts where a card has few columns of an expert.
   const rowScales = values.strategy === "channel" && { expertBytes: (columns: number) => 1 + 4 / (3 * columns) };
   if (values.type === "float") return group === 32 ? mxfp8 : { ...fp8(values.block_structure), ...rowScales };
-  const encoding = bits ? integers(bits, group, values.symmetric === false) : undefined;
+  const asymmetric = values.symmetric === false;
+  const reordered = values.actorder === true || /^(group|dynamic)$/i.test(String(values.actorder));
+  const encoding = bits ? { ...integers(bits, group, asymmetric), asymmetric, reordered } : undefined;
   return encoding && bits === 8 && treeAt(layers, "input_activations")
     ? { ...encoding, ...rowScales, scheme: "w8a8" }
     : encoding;
@@ -72,8 +80,10 @@ function encodingOf(method: string, settings: Tree): Encoding | undefined {
       const halved = group && columns % group !== 0 && [group / 2, group / 4].find((each) => columns % each === 0);
       return halved ? integers(bits, halved, false).bytes : encoding.bytes;
     };
+    const asymmetric = method.startsWith("awq") ? settings.zero_point !== false : settings.sym === false;
+    const reordered = settings.desc_act === true && group !== undefined;
     // Where inputs are reordered, every card keeps every group's scale.
-    return { ...encoding, expertBytes, ...(settings.desc_act === true && { group: undefined }) };
+    return { ...encoding, expertBytes, asymmetric, reordered, group: reordered ? undefined : group };
   }
   const groups = Object.values(treeAt(settings, "config_groups") ?? {}).filter(isTree);
   const [first, ...rest] = groups.map(encodingOfGroup);
@@ -125,6 +135,8 @@ export function readFormat(given: Tree, modelType?: unknown): Format {
     ...(encoding ?? (JSON.stringify(settings).includes("NVFP4") && { scheme: "nvfp4" })),
     method: forced ?? named.replace("compressed_tensors", "compressed-tensors"),
     forced: forced !== undefined,
+    fp8Cache:
+      treeAt(settings, "kv_cache_scheme")?.num_bits === 8 || /^fp8$/i.test(String(settings.kv_cache_quant_algo)),
     covers: (part, layer) => (part === "encoder" ? coversEncoder : covers(part, layer)),
   };
 }

@@ -23,8 +23,8 @@ function latentAttention(config: Config, rank: number): Block {
       { part: "attention", count: heads * perHead },
     ],
     sides: [{ what: "attention heads", part: "attention", units: heads, columns: value }],
-    // A sparse model's index keys take one byte each, which is half a number.
-    cache: { values: rank + rotary + indexSize / 2, shards: 1 },
+    // A sparse model's index keys take one byte each, and each 128 of them share a 32-bit scale.
+    cache: { values: rank + rotary, shards: 1, indexBytes: indexSize * (1 + 4 / 128) },
   };
 }
 
@@ -59,6 +59,16 @@ export function attention(config: Config, type: ModelType, window: number | unde
   };
 }
 
+/** Qwen3.5 and Nemotron keep their states in 32 bits, unless their configs say otherwise. */
+function hasWideState({ values }: Config): boolean {
+  const usual = /^(qwen3_5|nemotron_h)/.test(String(values.model_type)) ? "float32" : "auto";
+  return (values.mamba_ssm_dtype ?? values.mamba_ssm_cache_dtype ?? usual) === "float32";
+}
+
+/** A convolution over four tokens keeps the last three. */
+const keptInputsOf = (config: Config) =>
+  (config.size("linear_conv_kernel_dim", "conv_kernel", "mamba_d_conv") ?? 4) - 1;
+
 /** Qwen's linear attention. */
 export function gatedDeltaNet(config: Config): Block {
   const [heads, keySize] = [config.need("linear_num_value_heads"), config.need("linear_key_head_dim")];
@@ -70,7 +80,15 @@ export function gatedDeltaNet(config: Config): Block {
       { what: "linear-attention heads", part: "mixer", units: heads, columns: values / heads },
       { what: "linear-attention key heads", part: "mixer", units: keys / keySize, columns: keySize, outputOnly: true },
     ],
-    state: values * keySize,
+    state: {
+      kind: "delta",
+      values: values * keySize,
+      wide: hasWideState(config),
+      convolution: keptInputsOf(config) * values,
+      groupConvolution: keptInputsOf(config) * 2 * keySize,
+      groups: keys / keySize,
+      chunk: 128,
+    },
   };
 }
 
@@ -88,6 +106,14 @@ export function mamba2(config: Config): Block {
       // Every card gets a copy of a single group.
       { what: "Mamba groups", part: "kept", units: groups, columns: stateSize, copied: groups === 1 },
     ],
-    state: inner * stateSize,
+    state: {
+      kind: "mamba",
+      values: inner * stateSize,
+      wide: hasWideState(config),
+      convolution: keptInputsOf(config) * inner,
+      groupConvolution: keptInputsOf(config) * 2 * stateSize,
+      groups,
+      chunk: config.size("mamba_chunk_size", "chunk_size") ?? 256,
+    },
   };
 }

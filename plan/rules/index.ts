@@ -12,6 +12,9 @@ import { gaudiRules } from "./engines/gaudi.ts";
 import { parallelRules } from "./engines/parallel.ts";
 import { parserRules } from "./engines/parsers.ts";
 import { pluginRule } from "./engines/plugins.ts";
+import { architectureRules } from "./fit/architectures.ts";
+import { batchRules } from "./fit/batch.ts";
+import { choiceRules } from "./fit/choices.ts";
 import { fitRules } from "./fit/fit.ts";
 import { modelSupportRules } from "./fit/model-support.ts";
 import { precisionRules } from "./fit/precision.ts";
@@ -37,7 +40,8 @@ import { stackRules } from "./stack/stack.ts";
 // prettier-ignore
 export const rules: Rule[] = [
   stackRules, hostMemoryRules, poolRules, capacityRules, parallelRules, engineRules, gateRules, taskRules, hostRules, imageRules,
-  hardwareRules, transferRules, gaudiRules, modelRules, precisionRules, modelSupportRules, fitRules, argRules, parserRules, pluginRule, envRules,
+  hardwareRules, transferRules, gaudiRules, modelRules, precisionRules, architectureRules, modelSupportRules, fitRules,
+  batchRules, choiceRules, argRules, parserRules, pluginRule, envRules,
   podRules, securityRules, exposureRules, costRules, eksClusterRules, eksPoolRules, eksHybridRules,
   endpointRules, scalingRules,
   openShiftRule,

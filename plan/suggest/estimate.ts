@@ -1,10 +1,9 @@
 // A planned graph's speed and cost, for a number of requests that arrive together, as in a benchmark.
 import { hourlyUsdOfPool } from "../cost/index.ts";
 import { poolingOf } from "../engines/served-apis.ts";
-import { cardOf, fitModel } from "../fit/index.ts";
+import { cardOfRole, fitModel } from "../fit/index.ts";
 import { sum } from "../model/block.ts";
 import { withArgs } from "../roles/user-args.ts";
-import { vllmOf } from "../roles/vllm-release.ts";
 import type { Cost } from "../types/cost.ts";
 import type { GraphShape, RolePlan } from "../types/graphs.ts";
 import type { PoolPlan } from "../types/pools.ts";
@@ -39,13 +38,13 @@ const unrated = ({ accelerator }: PoolPlan) => `no rates are published for ${acc
 export function workerOf(graph: GraphShape, role: RolePlan, { prompt, answer }: Lengths): Worker | Reason {
   const { model } = graph;
   const { pool } = role;
-  const card = cardOf(pool, vllmOf(graph, role)?.version);
+  const card = cardOfRole(graph, role);
   if (!card) return pool.accelerator.resource ? unrated(pool) : "it runs on no card";
   const fit = model && fitModel(model, card, role.settings);
   if (!model?.architecture || !fit) return "the model's size is not known";
   if (fit.longest < prompt + answer)
     return fit.longest > 0 ? `it takes at most ${grouped(fit.longest)} tokens a request` : "the model does not fit";
-  return { architecture: model.architecture, fit, card, pool, settings: withArgs(role.settings) };
+  return { architecture: model.architecture, fit, pool, settings: withArgs(role.settings) };
 }
 
 export function sideOf(worker: Worker | Reason, replicas: number, load: RequestLoad): Side | Reason {

@@ -64,7 +64,7 @@ function shapesOf(
     maxModelLen: fit.longest,
   };
   const sequences = Math.floor((fit.kvGiB * GiB) / fit.cache.sequenceBytes(typical));
-  const speed = speedOf({ architecture, fit, card, pool, settings }, traffic);
+  const speed = speedOf({ architecture, fit, pool, settings }, traffic);
   const common = { settings, workers, fit, sequences };
   const together: Shape = {
     ...common,
@@ -95,7 +95,7 @@ export function suggestShapes(model: Model, pool: PoolPlan, traffic: Traffic, pr
   const card = cardOf(pool);
   const sizes = card ? tensorParallelSizes(model, card, { quantization: asked }) : [];
   const inNode = sizes.filter((cards) => cards <= pool.cardsPerNode);
-  const fp8 = model.architecture?.quantizationConfig ? undefined : "fp8";
+  const fp8 = model.format ? undefined : "fp8";
   // Quantizing changes the answers, and a worker across nodes is slow, so each is offered only where it is needed.
   const attempts: [number[], string?][] = asked
     ? [

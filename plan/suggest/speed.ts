@@ -1,7 +1,6 @@
 // How long a worker takes for one pass through its model. The matrices take the longer of reading them and multiplying
 // by them. To that come attention, the sums between cards, and the launch of each layer.
 import type { RoleSettings } from "../../settings/graphs/role.ts";
-import { batchOf, type Card } from "../fit/card.ts";
 import type { Fit } from "../fit/index.ts";
 import { weightBytes } from "../fit/weights.ts";
 import type { Architecture } from "../model/architecture.ts";
@@ -26,7 +25,6 @@ const routingSpread = 0.8;
 export interface Worker {
   architecture: Architecture;
   fit: Fit;
-  card: Card;
   pool: PoolPlan;
   settings: RoleSettings;
 }
@@ -47,7 +45,7 @@ export interface WorkerSpeed {
 
 /** Nothing for a card whose rates are not published. */
 export function speedOf(worker: Worker, { prompt, answer }: Lengths): WorkerSpeed | undefined {
-  const { architecture, fit, card, pool, settings } = worker;
+  const { architecture, fit, pool, settings } = worker;
   const { bandwidthGBs, bf16Tflops, fp8Tflops, link, efficiency } = pool.accelerator;
   if (!bandwidthGBs || !bf16Tflops || !link || !efficiency) return undefined;
   const { layers, hidden, vocabulary } = architecture;
@@ -85,7 +83,7 @@ export function speedOf(worker: Worker, { prompt, answer }: Lengths): WorkerSpee
     tokens * sumSeconds +
     layers.length * efficiency.layerMicroseconds * 1e-6;
 
-  const batch = batchOf(card, settings);
+  const { batch } = fit;
   const cached = cache.answeringBytes(prompt + answer / 2);
   const sequences = Math.min(settings.maxNumSeqs ?? batch.sequences, (fit.kvGiB * GiB) / cached);
   return {

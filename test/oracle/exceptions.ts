@@ -1,5 +1,6 @@
 // Where a build on the meta device is not what happens on a card, so that the plan is right to differ; and
-// two sizes that the plan is known to miss.
+// what the plan is known to miss.
+import { atLeast } from "../../plan/versions.ts";
 import type { Outcome, Planned } from "./compare.ts";
 
 export interface Exception {
@@ -21,7 +22,38 @@ export const exceptions: Exception[] = [
     what: "Experts are built in 16 bits, which a 4-bit checkpoint cannot fill",
     source: "vllm_gaudi/ops/hpu_awq.py and hpu_gptq.py; layers/quantization/inc/schemes/inc_wna16_scheme.py",
     kind: "only the plan refuses",
-    holds: ({ errors }) => errors.some(({ message }) => /no kernel for the INT\d experts/.test(message)),
+    holds: ({ errors }) => errors.some(({ message }) => /no kernel for the INT\d experts of/.test(message)),
+  },
+  {
+    what: "XPU builds AWQ's experts, and drops their zero points once they have loaded",
+    source: "layers/fused_moe/oracle/int_wna16.py, convert_to_wna16_moe_kernel_format",
+    kind: "only the plan refuses",
+    holds: ({ errors }) => errors.some(({ message }) => /experts with zero points .* \(awq\)/.test(message)),
+  },
+  {
+    what: "The runner checks a video against the batch, and the sequences against the blocks as it captures graphs",
+    source: "vllm/v1/core/encoder_cache_manager.py and vllm/config/compilation.py",
+    kind: "only the plan refuses",
+    holds: ({ errors }) => errors.every(({ message }) => /reads a video in one batch|capture its graphs/.test(message)),
+  },
+  {
+    what: "XPU does not hold a cache's type to the list that its backend declares",
+    source: "vllm/platforms/xpu.py, and supported_kv_cache_dtypes in vllm/v1/attention/backends/",
+    kind: "only the plan refuses",
+    holds: ({ errors }) => errors.every(({ message }) => /no KV cache of type \w+ with TRITON_MLA/.test(message)),
+  },
+  {
+    what: "Before 0.30, a window's pages start at 16 tokens, and the plan counts them at the block's size",
+    source: "layers/attention/attention.py, get_kv_cache_spec",
+    kind: "KV tokens differ",
+    holds: ({ judge, config }, { error = 1 }) =>
+      !atLeast(judge.vllm, "0.30") && config.model_type === "gemma4" && error < 0.05,
+  },
+  {
+    what: "For the same reason those releases cannot turn the hybrid cache manager off, which the plan does not say",
+    source: "vllm/v1/core/kv_cache_utils.py, unify_hybrid_kv_cache_specs",
+    kind: "only vLLM refuses",
+    holds: ({ judge }, { detail }) => !atLeast(judge.vllm, "0.30") && detail.includes("manager is disabled but failed"),
   },
   {
     what: "A card's part of a group is rounded down to no scale, so that the scales no longer match the weights",

@@ -13,6 +13,7 @@ const compressed = (format: string, weights: Tree, input_activations?: Tree): Tr
 });
 const eightBits = (type: string) => ({ type, num_bits: 8, strategy: "channel" });
 const perToken = (type: string) => ({ type, num_bits: 8, strategy: "token", dynamic: true, symmetric: true });
+const fourBits = { type: "int", num_bits: 4, strategy: "group", group_size: 128 };
 const nvfp4 = { type: "float", num_bits: 4, strategy: "tensor_group", group_size: 16 };
 
 const gptq = (bits: number, ...skipped: string[]): Tree => ({
@@ -47,6 +48,8 @@ export const formats: Record<string, Tree> = {
   gptq: gptq(4),
   "gptq but for attention": gptq(4, ".*attn.*"),
   "gptq of 8 bits": gptq(8),
+  "gptq with zero points": { ...gptq(4), sym: false },
+  "gptq, reordered": { ...gptq(4), desc_act: true },
   "compressed fp8": compressed("float-quantized", eightBits("float"), perToken("float")),
   "compressed block fp8": compressed(
     "float-quantized",
@@ -54,9 +57,15 @@ export const formats: Record<string, Tree> = {
     { ...perToken("float"), strategy: "group", group_size: 128 },
   ),
   "compressed int8": compressed("int-quantized", eightBits("int"), perToken("int")),
-  "compressed int4": compressed("pack-quantized", { type: "int", num_bits: 4, strategy: "group", group_size: 128 }),
+  "compressed int4": compressed("pack-quantized", fourBits),
+  "compressed int4 with zero points": compressed("pack-quantized", { ...fourBits, symmetric: false }),
+  "compressed int4, reordered": compressed("pack-quantized", { ...fourBits, actorder: "group" }),
   "compressed nvfp4": compressed("nvfp4-pack-quantized", nvfp4, { ...nvfp4, dynamic: "local" }),
   "modelopt fp8": modelopt("FP8"),
+  "modelopt fp8 with its cache": {
+    ...modelopt("FP8"),
+    kv_cache_scheme: { dynamic: false, num_bits: 8, type: "float" },
+  },
   "modelopt nvfp4": modelopt("NVFP4"),
   "auto-round": {
     quant_method: "auto-round",

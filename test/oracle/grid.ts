@@ -18,9 +18,11 @@ export interface Point extends Published {
   format?: string;
   changes: Tree;
   settings: Tree;
+  /** Absent for cards that hold any model. */
+  cardGiB?: number;
 }
 
-function configsIn(folder: string): Published[] {
+export function configsIn(folder: string): Published[] {
   return (existsSync(folder) ? readdirSync(folder) : [])
     .filter((name) => name.endsWith(".json") && !name.includes("hf_quant_config"))
     .sort()
@@ -43,7 +45,7 @@ export const modelsIn = (...folders: string[]): Published[] =>
     .filter(({ config }) => describeModel("a/b", { config: { ...config, quantization_config: null } })?.architecture);
 
 /** The first value as often as `weight` of the others. */
-const mostly = <Value>(weight: number, usual: Value, ...others: Value[]) =>
+export const mostly = <Value>(weight: number, usual: Value, ...others: Value[]) =>
   fc.constantFrom(...Array.from({ length: weight }, () => usual), ...others);
 
 const settings = fc.record({
@@ -64,6 +66,9 @@ const settings = fc.record({
   ),
 });
 
+export const seedFor = (model: string, seed: number): number =>
+  [...model].reduce((hash, letter) => (Math.imul(hash, 31) + letter.charCodeAt(0)) | 0, seed);
+
 /** `count` points for each model. A model's points do not depend on the other models, and a larger count only adds. */
 export async function gridOf(models: Published[], count: number, seed: number): Promise<Point[]> {
   const points = models.map(async ({ model, file, config }) => {
@@ -75,12 +80,13 @@ export async function gridOf(models: Published[], count: number, seed: number): 
         : mostly<string | undefined>(6, undefined, ...Object.keys(formats)),
       expertParallel: /experts":\d/.test(text) ? fc.boolean() : mostly(20, false, true),
     });
-    const own = [...model].reduce((hash, letter) => (Math.imul(hash, 31) + letter.charCodeAt(0)) | 0, seed);
-    return (await fc.sample(point, { seed: own, numRuns: count, unbiased: true })).map(({ format, ...drawn }) => {
-      const changes = format ? { quantization_config: formatFor(config, format) } : {};
-      const settings = { ...drawn.settings, expertParallel: drawn.expertParallel };
-      return { model, file, format, changes, config: { ...config, ...changes }, settings };
-    });
+    return (await fc.sample(point, { seed: seedFor(model, seed), numRuns: count, unbiased: true })).map(
+      ({ format, ...drawn }) => {
+        const changes = format ? { quantization_config: formatFor(config, format) } : {};
+        const settings = { ...drawn.settings, expertParallel: drawn.expertParallel };
+        return { model, file, format, changes, config: { ...config, ...changes }, settings };
+      },
+    );
   });
   return (await Promise.all(points)).flat();
 }

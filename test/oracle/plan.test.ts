@@ -8,7 +8,8 @@ import { askVllm, type Judge, publicConfigs } from "../../dev/sandbox/oracle/ind
 import { sharedData } from "../unit/shared-data.ts";
 import { compare, planned, titleOf } from "./compare.ts";
 import { exceptionFor } from "./exceptions.ts";
-import { gridOf, modelsIn } from "./grid.ts";
+import { configsIn, gridOf, modelsIn } from "./grid.ts";
+import { servingGridOf, singlePointsOf } from "./serving-grid.ts";
 
 const whole = process.env.TANDEM_ORACLE === "whole";
 const clone = process.env.TANDEM_VLLM_GAUDI;
@@ -27,7 +28,12 @@ for (const judge of whole ? [quick, ...others] : [quick]) {
   test(`the plan agrees with vLLM ${judge.vllm} on ${judge.family}`, { skip }, async (context) => {
     const models = modelsIn(await publicConfigs(), ...(whole ? [`${sharedData}models`] : []));
     assert.ok(models.length >= 25);
-    const grid = await gridOf(models, whole ? 6 : 2, Number(judge.vllm.split(".")[1]));
+    const seed = Number(judge.vllm.split(".")[1]);
+    const grid = [
+      ...(await gridOf(models, whole ? 6 : 2, seed)),
+      ...(await servingGridOf(models, whole ? 20 : 4, seed)),
+      ...singlePointsOf(configsIn(await publicConfigs())),
+    ];
     const points = grid.map((point) => planned(judge, point));
     const verdicts = await askVllm(
       judge,

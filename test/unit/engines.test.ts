@@ -160,8 +160,8 @@ test("speculation, parsers, adapters and a hybrid model's block size reach the w
   assert.equal(pod.main.startupProbe?.exec?.command.at(-1), '{"sql":"file:///models/sql"}');
 
   const model = "Qwen/Qwen3.5-35B-A3B";
-  assertFlags(podOf({ graph: { model } }), { "--block-size": undefined });
-  assertFlags(podOf({ graph: { model, blockSize: 128 } }), { "--block-size": "128" });
+  assertFlags(podOf({ graph: { model, topology: "1A" } }, "worker"), { "--block-size": undefined });
+  assertFlags(podOf({ graph: { model, topology: "1A", blockSize: 128 } }, "worker"), { "--block-size": "128" });
 });
 
 test("vllm-serve runs a published image, with no Dynamo, etcd or NATS", () => {

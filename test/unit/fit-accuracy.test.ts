@@ -41,6 +41,7 @@ test("memory is as vLLM logged it on H100 cards", needsSharedData, (context) => 
       { accelerator: "max1100", memoryGiB },
       {
         model: "a/b",
+        image: "vllm/vllm-openai-xpu:v0.19.0",
         modelConfig: `${sharedData}models/${config}`,
         tensorParallel,
         dtype,

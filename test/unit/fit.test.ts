@@ -76,8 +76,9 @@ test("model-fit: a window shortens what a sequence needs, except on Gaudi", () =
   });
   const needs = (gaudi: boolean) =>
     model && fitModel(model, { gaudi, memoryGiB: 24 }, {})?.cache.sequenceBytes(100_000);
-  assert.equal(needs(false), (4096 + 2048) * 131_072);
-  assert.equal(needs(true), 100_000 * 131_072);
+  // The window, two batches and one block more; and on Gaudi the whole length, in blocks of 128.
+  assert.equal(needs(false), (4096 + 2 * 2048 + 64) * 131_072);
+  assert.equal(needs(true), 100_096 * 131_072);
 });
 
 test("model-fit: Gaudi unpacks MXFP4 unless it is told not to", () => {

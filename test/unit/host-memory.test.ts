@@ -63,7 +63,7 @@ test("no placement of the pods leaves the fullest node with less than the plan s
 
 test("too little memory for the host's KV buffer is a warning, and too low a limit an error", () => {
   assert.deepEqual(found({ graph: { decode: { memory: "10Gi" } } }), ["warning host-buffer graphs.chat.decode.memory"]);
-  assert.match(planWith({ graph: { memory: "10Gi" } }).findings[0]?.message ?? "", /keeps 10\d GiB.*reserve 107Gi/);
+  assert.match(planWith({ graph: { memory: "10Gi" } }).findings[0]?.message ?? "", /keeps 10\d GiB.*reserve 109Gi/);
   assert.deepEqual(found({ graph: { decode: limited({ requests: { memory: "10Gi" } }) } }), [
     "warning host-buffer graphs.chat.decode.pod",
   ]);

@@ -1,45 +1,15 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { knownModels } from "../../catalog/models/known.ts";
-import { planStack } from "../../plan/index.ts";
-import type { Container } from "../../plan/types/pods.ts";
-import { loadFile, loadValues } from "../../settings/load.ts";
+import { loadFile } from "../../settings/load.ts";
 import type { Tree } from "../../settings/merge.ts";
 import { formats } from "../oracle/formats.ts";
-import { processOf, writeFiles } from "../support/planned.ts";
+import { check, dynamo, planOf, stored, xpu } from "../support/model-plans.ts";
+import { writeFiles } from "../support/planned.ts";
 
 const llama = knownModels["meta-llama/Llama-3.1-8B"] as Tree;
 const moe = knownModels["Qwen/Qwen3-30B-A3B"] as Tree;
 const hybrid = "Qwen/Qwen3.5-35B-A3B";
-const stored = (config: Tree, format: string): Tree => ({ ...config, quantization_config: formats[format] });
-const xpu = (version: string) => ({ image: `vllm/vllm-openai-xpu:v${version}` });
-const dynamo = (version: string, topology = "1P1D") => ({
-  engine: "vllm",
-  image: `example.com/d:${version}`,
-  topology,
-});
-
-function planOf(accelerator: string, graph: Tree, config?: Tree, weightBytes?: number) {
-  const pools = { cards: { accelerator, nodes: ["a"], cardsPerNode: 64 } };
-  const chat = { engine: "vllm-serve", model: "a/b", maxModelLen: 4096, ...graph };
-  const spec = loadValues({ pools, graphs: { chat } }, "models");
-  if (config) spec.models.set("chat", { config, weightBytes });
-  const { ok, findings, graphs } = planStack(spec);
-  const main = graphs[0]?.workloads.findLast(({ cards }) => cards)?.template.spec.containers[0] as Container;
-  const said = (id: string) =>
-    findings.flatMap(({ rule, level, message }) => (rule === id ? `${level} ${message}` : [])).join("\n");
-  const [memory, generation] = [graphs[0]?.roles[0]?.memory, graphs[0]?.generation];
-  return { ok, said, memory, generation, request: main.resources?.requests?.memory, ...processOf(main) };
-}
-
-type Case = [expected: RegExp | "", ...Parameters<typeof planOf>];
-function check(rule: string, cases: Case[]): void {
-  for (const [expected, ...stack] of cases) {
-    const [said, title] = [planOf(...stack).said(rule), JSON.stringify(stack.slice(0, 2))];
-    if (expected === "") assert.equal(said, "", title);
-    else assert.match(said, expected, title);
-  }
-}
 
 test("a method must exist, suit the cards and match the checkpoint", () => {
   const scaler = { image: "intel/llm-scaler-vllm:0.14.0-b8.3", quantization: "sym_int4" };
@@ -210,7 +180,7 @@ test("Gaudi starts sparse attention only from 0.26 on, and then as dense attenti
 });
 
 test("a recurrent state moves only in one layout, and only with a vLLM that keeps its cache manager", () => {
-  const layout = (graph: Tree, config?: Tree) => planOf("gaudi3", graph, config).env.VLLM_SSM_CONV_STATE_LAYOUT;
+  const layout = (graph: Tree, config?: Tree) => planOf("b70", graph, config).env.VLLM_SSM_CONV_STATE_LAYOUT;
   const split = { model: hybrid, ...dynamo("1.4.2") };
   assert.equal(layout(split), "DS");
   assert.equal(layout({ ...split, model: "Qwen/Qwen3-Next-80B-A3B-Instruct" }), "DS");
@@ -218,15 +188,15 @@ test("a recurrent state moves only in one layout, and only with a vLLM that keep
   assert.equal(layout({ ...split, topology: "1A" }), undefined);
   assert.equal(layout(split, llama), undefined);
   const confirmed = { ...split, env: { VLLM_SSM_CONV_STATE_LAYOUT: "DS" } };
-  assert.equal(planOf("gaudi3", confirmed).generation, planOf("gaudi3", split).generation);
+  assert.equal(planOf("b70", confirmed).generation, planOf("b70", split).generation);
   const old = { ...split, ...dynamo("1.2.1") };
   check("hybrid-transfer", [
-    [/^warning .*Tandem sets it/, "gaudi3", split],
-    ["", "gaudi3", confirmed],
-    [/^error .*0.20.1 turns off/, "gaudi3", old],
-    [/^error .*remove kvOffloadGiB/, "gaudi3", { ...old, topology: "1A", kvOffloadGiB: 8 }],
-    [/^warning /, "gaudi3", { ...old, args: ["--no-disable-hybrid-kv-cache-manager"] }],
-    ["", "gaudi3", { ...old, topology: "1A" }],
+    [/^warning .*Tandem sets it/, "b70", split],
+    ["", "b70", confirmed],
+    [/^error .*0.20.1 turns off/, "b70", old],
+    [/^error .*remove kvOffloadGiB/, "b70", { ...old, topology: "1A", kvOffloadGiB: 8 }],
+    [/^warning /, "b70", { ...old, args: ["--no-disable-hybrid-kv-cache-manager"] }],
+    ["", "b70", { ...old, topology: "1A" }],
   ]);
 });
 
@@ -240,15 +210,6 @@ test("the defragmenter is turned off only where it would run beside a connector"
   }
   assert.equal(planned({ ...dynamo("1.4.2"), prefixCaching: false }, {}).env.VLLM_DEFRAG, undefined);
   assert.equal(planned(dynamo("1.4.2"), { VLLM_DEFRAG: "true" }).ok, false);
-});
-
-test("Qwen3.5 on Gaudi is told of its two variables", () => {
-  const env = { ENABLE_EXPERIMENTAL_FLAGS: true, ENABLE_SKIP_REMOVAL_OF_GRAPH_INPUT_IDENTITY_NODES: true };
-  check("hybrid-compile", [
-    [/^warning .*ENABLE_EXPERIMENTAL_FLAGS: true and/, "gaudi3", { model: hybrid }],
-    ["", "gaudi3", { model: hybrid, env }],
-    ["", "b70", { model: hybrid }],
-  ]);
 });
 
 test("the encode role takes a model by its name, or a folder by its architecture", () => {

@@ -202,11 +202,11 @@ const cases: Record<string, Case[]> = {
   ],
   "schedule-capacity": [
     ["error ~.scale.schedule.0.topology", { graph: { scale: { schedule: [{ from: "08:00", to: "09:00", topology: "9P9D" }] } } }, /18 cards/],
-    ["error ~.scale.schedule.0.topology", { pool: { nodes: ["a"], nodeMemoryGiB: 500 }, graph: { scale: { schedule: [{ from: "08:00", to: "09:00", topology: "3P3D" }] } } }, /642 GiB of host memory/],
+    ["error ~.scale.schedule.0.topology", { pool: { nodes: ["a"], nodeMemoryGiB: 500 }, graph: { scale: { schedule: [{ from: "08:00", to: "09:00", topology: "3P3D" }] } } }, /654 GiB of host memory/],
   ],
   "scale-capacity": [
     ["warning ~.scale.max", { graph: { scale: { max: "9P9D" } } }, /18 cards/],
-    ["warning ~.scale.max", { pool: { nodes: ["a"], nodeMemoryGiB: 500 }, graph: { scale: { max: "4P4D" } } }, /856 GiB of host memory/],
+    ["warning ~.scale.max", { pool: { nodes: ["a"], nodeMemoryGiB: 500 }, graph: { scale: { max: "4P4D" } } }, /872 GiB of host memory/],
   ],
 };
 
@@ -256,8 +256,7 @@ test("the reference stacks for clusters that exist have no finding", () => {
   const names = ["gaudi-1p1d", "gaudi-moe", "gaudi-qwen-14b", "xpu-2p2d", "multimodal", "hello-world", "mocker"];
   for (const file of [...names, "ibm-gaudi3", "openshift-gaudi"].map((name) => `stacks/${name}.yaml`)) {
     const found = briefly(planStack(loadFile(file))).filter((each) => !each.startsWith("warning floating-image "));
-    // The variables that it names would restart the model of everyone who extends this file.
-    assert.deepEqual(found, file.includes("gaudi-moe") ? ["warning hybrid-compile graphs.chat.env"] : [], file);
+    assert.deepEqual(found, [], file);
   }
 });
 
@@ -307,7 +306,13 @@ const triggers: Record<string, Changes> = {
   "model-architecture": { graph: configured({ model_type: bringsOwnCode[0] }) },
   "sparse-attention": { graph: configured({ index_topk: 2048 }) },
   "hybrid-transfer": { graph: qwen35 },
-  "hybrid-compile": { graph: qwen35 },
+  "speech-model": { graph: { model: "openai/whisper-small" } },
+  "xpu-kernels": { pool: { ...xpuPool, accelerator: "flex170" } },
+  "kv-cache-type": { graph: { kvCacheDtype: "fp8_e5m2" } },
+  "gaudi2-fp8-cache": { pool: { accelerator: "gaudi2" }, graph: { kvCacheDtype: "fp8" } },
+  "kernel-backend": { graph: { args: ["--enable-dbo"] } },
+  speculation: { graph: { args: ["--spec-method=medusa"] } },
+  "batch-size": { graph: { maxNumSeqs: 8, args: ["--max-num-batched-tokens=4"] } },
   "hybrid-warmup": { graph: { ...qwen35, memoryUtilization: 0.99 } },
   "gaudi-defragmenter": { graph: { env: { VLLM_DEFRAG: "true" } } },
   "encoder-model": { graph: { topology: "1E1P1D" } },

@@ -85,8 +85,8 @@ test("an encoder has weights and no KV cache, and must still fit its card", () =
   const longest = (config: Tree, memoryGiB: number) =>
     fitModel(describeModel("a/b", { config }) ?? assert.fail(), { gaudi: false, memoryGiB }, {})?.longest;
   const decoder = knownModels["Qwen/Qwen3-8B"] as Tree;
-  assert.ok((longest(decoder, 20) ?? NaN) < 40_960);
-  assert.equal(longest({ ...decoder, is_causal: false }, 20), 40_960);
+  assert.ok((longest(decoder, 22) ?? NaN) < 40_960);
+  assert.equal(longest({ ...decoder, is_causal: false }, 22), 40_960);
   assert.equal(longest({ ...decoder, is_causal: false }, 12), 0);
   assert.equal(longest({ text_config: { ...decoder, use_bidirectional_attention: true } }, 20), longest(decoder, 20));
 });

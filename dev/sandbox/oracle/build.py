@@ -1,10 +1,9 @@
 """Has vLLM configure each command line and build its model on the meta device, with no card and no weights.
 
-Takes the family of cards. Reads a JSON list of {file, changes, args, env}: a config.json, keys to set in it, and what
-vLLM is started with. Writes a JSON list of verdicts: {refusal}, or {stages}, which gives for each pipeline stage the bytes on
-its first card, by the name of the tensor without layer numbers.
+Takes the family of cards. Reads a JSON list of questions, and writes a JSON list of verdicts. index.ts has their types.
 """
 
+import argparse
 import collections
 import gc
 import json
@@ -37,14 +36,19 @@ from vllm.engine.arg_utils import AsyncEngineArgs
 from vllm.model_executor.layers import rotary_embedding
 from vllm.model_executor.model_loader import utils as loader
 from vllm.model_executor.models import registry
+from vllm.usage.usage_lib import UsageContext
 from vllm.utils.argparse_utils import FlexibleArgumentParser
 from vllm.utils.torch_utils import set_default_torch_dtype
+
+import engine
 
 # vLLM inspects each model class in a new process, which would lack the fakes.
 registry._run_in_subprocess = lambda inspect: inspect()
 # It only serves reloading weights, and takes half of the time.
 loader.record_metadata_for_reloading = lambda model: None
 parser = AsyncEngineArgs.add_cli_args(FlexibleArgumentParser())
+# The flags of the server are left over, and the parsers' own tests judge those. Only parse_args reads dotted keys.
+argparse.ArgumentParser.parse_args = lambda self, args, namespace: self.parse_known_args(args, namespace)[0]
 
 
 def group(size, rank=0):
@@ -74,16 +78,11 @@ def as_stage(parallel, stage):
     )
 
 
-def build(config, stage):
+def build(config):
+    """The bytes on the card, by the name of the tensor without layer numbers."""
     config.compilation_config.static_forward_context.clear()
     rotary_embedding._ROPE_DICT.clear()
-    with (
-        as_stage(config.parallel_config, stage),
-        set_current_vllm_config(config),
-        set_default_torch_dtype(config.model_config.dtype),
-        torch.device("meta"),
-        cards.OnMeta(),
-    ):
+    with set_default_torch_dtype(config.model_config.dtype), torch.device("meta"), cards.OnMeta():
         model = loader.initialize_model(config)
     sizes = collections.Counter()
     for name, tensor in [*model.named_parameters(), *model.named_buffers()]:
@@ -91,14 +90,23 @@ def build(config, stage):
     return sizes
 
 
-def judge(file, changes, args, env):
+def start(config, memory):
+    weights, caches = [], []
+    for stage in range(config.parallel_config.pipeline_parallel_size):
+        with as_stage(config.parallel_config, stage), set_current_vllm_config(config):
+            runner = engine.gaudi_runner(config) if sys.argv[1] == "gaudi" else None
+            weights.append(build(config))
+            caches.append(engine.describe_stage(config, runner, memory))
+    return {"stages": weights, "kvTokens": engine.cache_tokens(config, caches)}
+
+
+def judge(file, changes, args, env, memory):
+    cards.card.total_memory = memory["cardBytes"]
     with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, env):
         Path(folder, "config.json").write_text(json.dumps(json.loads(Path(file).read_text()) | changes))
-        # The flags of the server and of Dynamo are left over. The parsers' own tests judge those.
-        known, _ = parser.parse_known_args([*args, "--model", folder, "--skip-tokenizer-init"])
+        known = parser.parse_args([*args, "--model", folder, "--skip-tokenizer-init"])
         try:
-            config = AsyncEngineArgs.from_cli_args(known).create_engine_config()
-            return {"stages": [build(config, stage) for stage in range(config.parallel_config.pipeline_parallel_size)]}
+            return start(AsyncEngineArgs.from_cli_args(known).create_engine_config(UsageContext.OPENAI_API_SERVER), memory)
         except Exception as error:
             traceback.print_exc()
             place = traceback.extract_tb(error.__traceback__)[-1]

@@ -46,13 +46,17 @@ class NativeOperators:
         return mock.MagicMock(name=name)
 
 
+# Each question sets the card's memory, by which vLLM chooses its batch.
+card = SimpleNamespace(total_memory=0, max_compute_units=256)
+
+
 def fake_xpu():
     sys.meta_path.insert(0, NativeModules("vllm_xpu_kernels"))
     torch.xpu.is_available = lambda: True
     torch.xpu.device_count = lambda: 64
     torch.xpu.current_device = lambda: 0
     torch.xpu.get_device_name = lambda *_: "Intel(R) Arc(TM) Pro B70 Graphics"
-    torch.xpu.get_device_properties = lambda *_: SimpleNamespace(total_memory=32 * 2**30, max_compute_units=256)
+    torch.xpu.get_device_properties = lambda *_: card
     # These describe to PyTorch each operator that exists, so they load while there is none.
     import vllm._custom_ops
     import vllm._xpu_ops

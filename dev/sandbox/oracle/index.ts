@@ -19,10 +19,12 @@ export interface Question {
   changes: object;
   args: string[];
   env: Record<string, string>;
+  /** What only a card could measure: its size, what the weights leave free on Gaudi, and the KV cache's share on XPU. */
+  memory: { cardBytes: number; freeBytes: number; cacheBytes: number };
 }
 
 /** `stages` holds, for each stage of a pipeline, the bytes of each kind of tensor on its first card. */
-export type Verdict = { refusal: string } | { stages: Record<string, number>[] };
+export type Verdict = { refusal: string } | { stages: Record<string, number>[]; kvTokens: number };
 
 // vLLM sets no upper limit on transformers, and its model classes fail on one that is much newer than they are.
 const requirements = ["transformers==5.14.1", "huggingface-hub==1.24.0", "tokenizers==0.22.2"];
@@ -38,7 +40,7 @@ export const publicConfigs = async (): Promise<string> =>
   join(await extraPackages(), "aiconfigurator_core/model_configs");
 
 /** The vllm-gaudi that goes with a vLLM has its number. */
-const gaudiPlugin = (clone: string, version: string) =>
+export const gaudiPlugin = (clone: string, version: string): Promise<string> =>
   cachedTool("vllm-gaudi", [version], async (folder) => {
     const archive = join(folder, "source.tar");
     await run(["git", "-C", clone, "archive", `--output=${archive}`, `v${version}`, "setup.py", "vllm_gaudi"]);

@@ -1,11 +1,13 @@
 import { error, type Problem, warning } from "../../../settings/finding.ts";
-import { fixedCacheFlag, fixedCacheGiB, platformOf, utilizationOf } from "../../fit/card.ts";
+import { speculationOf } from "../../fit/batch.ts";
+import { fixedCacheFlag, fixedCacheGiB } from "../../fit/cache-memory.ts";
+import { platformOf, utilizationOf } from "../../fit/card.ts";
 import { type Fit, fitModel } from "../../fit/index.ts";
 import { type Change, remedies } from "../../fit/remedies.ts";
 import { tensorParallelSizes, undivided } from "../../fit/split.ts";
 import { GiB } from "../../model/block.ts";
 import { cardsOf, layoutOf } from "../../roles/layout.ts";
-import { jsonIn, valueIn, wordIn } from "../../args/read.ts";
+import { valueIn, wordIn } from "../../args/read.ts";
 import { vllmOf } from "../../roles/vllm-release.ts";
 import type { RolePlan } from "../../types/graphs.ts";
 import { grouped, plural } from "../../words.ts";
@@ -57,7 +59,7 @@ function misfit(load: Load, { weightsGiB, kvGiB, length, longest, cache, storage
     const each = role.cardsPerReplica > 1 ? ` on each of ${role.cardsPerReplica} cards` : "";
     const tight =
       weightsGiB < card.memoryGiB
-        ? `, which leaves no ${model.architecture?.encoderOnly ? "room to work" : "KV cache"} at memoryUtilization ${utilizationOf(role.settings)}`
+        ? `, which leaves no ${model.architecture?.encoderOnly ? "room to work" : "KV cache"} at memoryUtilization ${utilizationOf(card, role.settings)}`
         : "";
     const problem = `${model.name} needs ${gib(weightsGiB)} GiB for weights${each}, and one ${title} card has ${gib(card.memoryGiB)}${tight}.`;
     const scheme = model.format?.scheme;
@@ -86,8 +88,9 @@ function splitAdvice({ model, card, role: { settings }, graph: { engine } }: Loa
 
 /** The flags for draft models and heads, a count of blocks, and adapters beyond those of `lora`. */
 function uncountedFlags({ args }: RolePlan["settings"]): string[] {
-  const method = jsonIn(args, "--speculative-config")?.method ?? valueIn(args, "--spec-method");
-  const drafting = /ngram|suffix/.test(String(method)) ? [] : ["--speculative-config", "--spec-model", "--spec-method"];
+  const drafting = /ngram|suffix/.test(speculationOf({ args }) ?? "")
+    ? []
+    : ["--speculative-config", "--spec-model", "--spec-method"];
   return [...drafting, "--num-gpu-blocks-override", "--max-loras"].filter((flag) => wordIn(args, flag));
 }
 
@@ -103,7 +106,7 @@ export const fitRules = [
     const fit = fitModel(model, card, role.settings);
     const exactGiB = (model.source?.weightBytes ?? 0) / GiB;
     if (!fit && !role.settings.quantization && exactGiB > card.memoryGiB * role.cardsPerReplica) {
-      const least = 2 ** Math.ceil(Math.log2(exactGiB / (card.memoryGiB * utilizationOf(role.settings))));
+      const least = 2 ** Math.ceil(Math.log2(exactGiB / (card.memoryGiB * utilizationOf(card, role.settings))));
       const problem = `${model.name} has ${gib(exactGiB)} GiB of weights, and one ${role.pool.accelerator.title} card has ${gib(card.memoryGiB)}.`;
       yield error(role.pathOf("tensorParallel"), `${problem}\nSet tensorParallel: ${least} or more.`);
     }
@@ -189,7 +192,7 @@ export const fitRules = [
       if (!fit || fit.kvGiB === 0) return;
       const free = card.memoryGiB - fit.weightsGiB;
       if (free - fit.kvGiB >= hybridWarmupGiB) return;
-      const share = Math.floor((100 * utilizationOf(role.settings) * (free - hybridWarmupGiB)) / fit.kvGiB) / 100;
+      const share = Math.floor((100 * utilizationOf(card, role.settings) * (free - hybridWarmupGiB)) / fit.kvGiB) / 100;
       const lowered = share > 0 && fitModel(model, card, { ...role.settings, memoryUtilization: share });
       const remedy =
         lowered && lowered.longest >= lowered.length ? `set memoryUtilization: ${share}` : "raise tensorParallel";

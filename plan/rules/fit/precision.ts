@@ -1,6 +1,7 @@
 // Quantization methods and number types that vLLM, its platform or the model does not take.
 import { type Dtype, methods } from "../../../catalog/vllm/methods.ts";
 import { quantizesEncoder, refusesFloat16, typesByName } from "../../../catalog/vllm/model-types.ts";
+import type { Gap } from "../../../catalog/vllm/platforms.ts";
 import { type Problem, warning } from "../../../settings/finding.ts";
 import { suggestion } from "../../../settings/nearest.ts";
 import { precisionCorrections } from "../../engines/vllm-corrections.ts";
@@ -8,21 +9,17 @@ import { type Card, platformOf } from "../../fit/card.ts";
 import { type Loading, loadingOf, methodNamed, rowOf } from "../../fit/loading.ts";
 import { switchIn, valueIn } from "../../args/read.ts";
 import { isAmong, vllmOf } from "../../roles/vllm-release.ts";
-import type { RolePlan } from "../../types/graphs.ts";
-import { type Load, loadRule, ruledOut } from "./load-rule.ts";
+import { type Load, loadRule, ruledOut, writtenRole } from "./load-rule.ts";
 
 const sixteenBits: readonly Dtype[] = ["bfloat16", "float16"];
 
-/** The role as the stack wrote it, without what its `args` say. */
-const written = ({ graph, role }: Load): RolePlan => graph.roles.find(({ name }) => name === role.name) ?? role;
-
 function pathOf(load: Load, key: "quantization" | "dtype"): string {
   const { role, path } = load;
-  return written(load).settings[key] ? role.pathOf(key) : role.settings[key] ? role.pathOf("args") : path;
+  return writtenRole(load).settings[key] ? role.pathOf(key) : role.settings[key] ? role.pathOf("args") : path;
 }
 
 const correctionsOf = (load: Load) =>
-  load.model === load.graph.model ? precisionCorrections(load.graph, written(load)) : {};
+  load.model === load.graph.model ? precisionCorrections(load.graph, writtenRole(load)) : {};
 
 function exists(name: string, { vllm, gaudi }: Card, image: string): boolean {
   const method = methodNamed(name);
@@ -38,6 +35,8 @@ function isListed(name: string, card: Card): boolean {
 
 const otherCheckpoint = "Use a checkpoint in 16 bits or in FP8.";
 
+const backendFlagOf = ({ layers }: Gap) => (layers === "experts" ? "--moe-backend" : "--linear-backend");
+
 function missingKernel({ model, card, role }: Load, { method = "", format, dtype }: Loading): string | undefined {
   const parts = model.architecture?.layers.flatMap((blocks, layer) =>
     blocks.flatMap(({ weights }) => weights.filter(({ part, count }) => count && format?.covers(part, layer))),
@@ -51,7 +50,9 @@ function missingKernel({ model, card, role }: Load, { method = "", format, dtype
       isAmong(card.vllm, each) &&
       (!each.layers || has[each.layers]) &&
       (!each.dtype || each.dtype === dtype) &&
-      (!each.backend || each.backend !== valueIn(role.settings.args, "--linear-backend")) &&
+      (!each.backend || each.backend !== valueIn(role.settings.args, backendFlagOf(each))) &&
+      (!each.asymmetric || format?.asymmetric) &&
+      (!each.reordered || format?.reordered) &&
       (!each.inBlocks || format?.block),
   );
   const spared = model.architecture?.layers.some((blocks, layer) =>
@@ -64,9 +65,18 @@ function missingKernel({ model, card, role }: Load, { method = "", format, dtype
     return `quantizes every layer (${method}), and ${model.name} keeps some in 16 bits. Use another checkpoint of this model.`;
   if (!gap) return undefined;
   if (gap.dtype) return `has no kernel for the weights of ${model.name} in ${gap.dtype}. Set dtype: bfloat16.`;
-  const what = `${scheme?.toUpperCase()} ${gap.layers === "experts" ? "experts" : "weights"}${gap.inBlocks ? " in blocks" : ""}`;
-  const newer = gap.until ? "Use a newer image, or another checkpoint." : "Use another checkpoint of this model.";
-  const remedy = gap.backend ? `Add --linear-backend=${gap.backend} to args, or use a newer image.` : newer;
+  const trait = gap.inBlocks
+    ? " in blocks"
+    : gap.asymmetric
+      ? " with zero points"
+      : gap.reordered
+        ? " in the order of activations"
+        : "";
+  const what = `${scheme?.toUpperCase()} ${gap.layers === "experts" ? "experts" : "weights"}${trait}`;
+  const otherwise = gap.until ? "a newer image, or another checkpoint" : "another checkpoint of this model";
+  const remedy = gap.backend
+    ? `Add ${backendFlagOf(gap)}=${gap.backend} to args, or use ${otherwise}.`
+    : `Use ${otherwise}.`;
   return `has no kernel for the ${what} of ${model.name} (${method}). ${remedy}`;
 }
 

@@ -1,0 +1,293 @@
+// Written by dev/scripts/model-tables.ts from the wheels of vLLM 0.19 to 0.36. Do not edit it.
+// Each text is a list of words. plan/model/registry.ts reads them.
+
+/** The architectures that each release added. */
+export const architecturesAdded = {
+  "0.20": `
+Cheers CheersForConditionalGeneration DeepseekV4ForCausalLM Exaone4_5_ForConditionalGeneration
+FireRedLIDForConditionalGeneration Granite4VisionForConditionalGeneration HYV3ForCausalLM JinaEmbeddingsV5Model
+JinaForRanking Ministral3ForCausalLM NemotronH_Nano_Omni_Reasoning_V3 NemotronH_Super_Omni_Reasoning_V3
+Param2MoEForCausalLM Phi4ForCausalLMV Rnj1ForCausalLM TeleChat3ForCausalLM
+`,
+  "0.21": `
+Cohere2MoeForCausalLM HfMoondream LagunaForCausalLM MiMoV2ForCausalLM MiMoV2OmniForCausalLM Moondream3ForCausalLM
+QianfanOCRForConditionalGeneration
+`,
+  "0.22": `
+InternS2PreviewForConditionalGeneration MiniCPMV4_6ForConditionalGeneration OpenVLAForActionPrediction
+`,
+  "0.23": `
+Cosmos3ForConditionalGeneration Gemma4UnifiedForConditionalGeneration GraniteSpeechPlusForConditionalGeneration
+MellumForCausalLM Step3p7ForConditionalGeneration
+`,
+  "0.24": `
+DiffusionGemmaForBlockDiffusion HrmTextForCausalLM MiniMaxM3SparseForCausalLM MiniMaxM3SparseForConditionalGeneration
+MossAudioModel
+`,
+  "0.25": `
+LlavaOnevision2ForConditionalGeneration MossTranscribeDiarizeForConditionalGeneration
+OpenAIPrivacyFilterForTokenClassification UnlimitedOCRForCausalLM
+`,
+  "0.26": `
+BertForMaskedLM Cosmos3EdgeForConditionalGeneration InklingForCausalLM InklingForConditionalGeneration
+LongcatFlashNgramForCausalLM RobertaForTokenClassification XLMRobertaForTokenClassification
+`,
+  "0.27": `
+ExaoneMoeForCausalLM KimiK3ForConditionalGeneration Qwen3_5ForCausalLM Qwen3_5MoeForCausalLM VaultGemmaForCausalLM
+VibeVoiceAsrForConditionalGeneration
+`,
+  "0.28": `
+BailingMoeV3ForCausalLM Dots3NoteForCausalLM InternS2MobiusForConditionalGeneration MuseGlimmerForCausalLM
+MuseGlimmerForConditionalGeneration
+`,
+  "0.29": `
+DeepseekV3BidirectionalModel GraniteMoeSWAForCausalLM GraniteSWAForCausalLM HYV4ForCausalLM NemotronH_Omni_Reasoning_V3
+Qwen4ExpForCausalLM Qwen4ExpForConditionalGeneration
+`,
+  "0.30": `
+BailingMoeV3VLForConditionalGeneration CohereCompassForConditionalGeneration DeepseekV41ForCausalLM
+DeepseekV4ForConditionalGeneration Glm5NextForCausalLM Glm5NextForConditionalGeneration K2HorizonForCausalLM
+NanbeigeForCausalLM
+`,
+  "0.32": `
+ClefOmniForJointSchema EmbeddingGemma2Model MiniCPMV4_7ForConditionalGeneration
+`,
+  "0.33": `
+AliceAIForCausalLM Alpamayo2Super BeamForCausalLM ClefFlashForJointSchema ColUltraVBertForRetrieval
+D3ForSequenceClassification DomynEdgeForCausalLM DoryForCausalLM FlintForCausalLM Kolibri1ForCausalLM
+Lfm2BidirectionalModel MiniCPMOcrForConditionalGeneration ModernVBertModel MuseSparkForConditionalGeneration
+RadioMBartPrefixForCausalLM Step5ForCausalLM Step5ForConditionalGeneration TransformersForMTP TransformersMoEForMTP
+`,
+  "0.34": `
+CanaryForConditionalGeneration KimiK31ForConditionalGeneration Lfm3AudioForConditionalGeneration Lfm3ForCausalLM
+Lfm3VlForConditionalGeneration MingV3ASRForConditionalGeneration MistralLarge4ForCausalLM
+Nemotron3_5TranscribeForConditionalGeneration RicursiveForCausalLM UltraVBertModel UnlimitedOCR2TextForCausalLM
+ZayaForCausalLM
+`,
+  "0.35": `
+GraniteDoclingForConditionalGeneration GteForSequenceClassification HYV4FlashForCausalLM
+HYV4FlashVLForConditionalGeneration HYV4VLForConditionalGeneration Inkling2ForConditionalGeneration
+Inkling2LoopForConditionalGeneration Lfm3OmniForConditionalGeneration MiniCPM5MoEForCausalLM
+ModernBertDecoderForCausalLM Nemotron4ForConditionalGeneration NemotronLabsDiffusionForCausalLM
+NemotronLabsDiffusionModel OmniASRForConditionalGeneration Qwen2_5OmniThinkerForConditionalGeneration
+Qwen3OmniMoeThinkerForConditionalGeneration Qwen3_5ForSlotDecision ShieldGemma2ForImageClassification
+TransformersMultiModalForTranscription YoutuForCausalLM
+`,
+  "0.36": `
+Alpamayo2Edge CohereAsrV2ForConditionalGeneration ErgoForCausalLM Gemma4ForSlotDecision
+HybridAsrForConditionalGeneration JinaEmbeddingsV3Model KananaVDecideModel Molmo3ForConditionalGeneration
+NemotronForDecision OmniEVIEBackbone Qwen4MoeForConditionalGeneration Siglip2Model
+`,
+};
+
+/** The architectures that each release was the last to have. */
+export const architecturesDropped = {
+  "0.9": `
+Phi3SmallForCausalLM
+`,
+  "0.10": `
+DonutForConditionalGeneration MllamaForConditionalGeneration MotifForCausalLM Phi4FlashForCausalLM
+`,
+  "0.12": `
+Phi4MultimodalForCausalLM
+`,
+  "0.22": `
+JAISLMHeadModel
+`,
+  "0.23": `
+BaiChuanForCausalLM BaichuanForCausalLM BambaForCausalLM Dots1ForCausalLM ErnieForSequenceClassification
+ErnieForTokenClassification ErnieModel InternLM2VEForCausalLM InternLMForCausalLM MiniMaxForCausalLM
+MiniMaxM1ForCausalLM MiniMaxText01ForCausalLM MiniMaxVL01ForConditionalGeneration OpenPanguVLForConditionalGeneration
+QWenLMHeadModel QwenVLForConditionalGeneration Tarsier2ForConditionalGeneration XverseForCausalLM
+`,
+  "0.24": `
+AquilaForCausalLM AquilaModel AyaVisionForConditionalGeneration Grok1ForCausalLM Grok1ModelForCausalLM
+MantisForConditionalGeneration MusicFlamingoForConditionalGeneration TarsierForConditionalGeneration
+`,
+  "0.25": `
+FuyuForCausalLM PersimmonForCausalLM TeleChatForCausalLM
+`,
+  "0.26": `
+OuroForCausalLM Plamo2ForCausalLM
+`,
+  "0.28": `
+ArcticForCausalLM ChameleonForConditionalGeneration Cheers CheersForConditionalGeneration Fairseq2LlamaForCausalLM
+FireRedLIDForConditionalGeneration GritLM HCXVisionForCausalLM MPTForCausalLM MptForCausalLM PrithviGeoSpatialMAE
+RWForCausalLM StableLMEpochForCausalLM
+`,
+  "0.33": `
+KeyeForConditionalGeneration KeyeVL1_5ForConditionalGeneration
+`,
+  "0.34": `
+DbrxForCausalLM FalconMambaForCausalLM JambaForCausalLM JambaForSequenceClassification MambaForCausalLM
+TeleChat2ForCausalLM TeleChat3ForCausalLM TeleFLMForCausalLM
+`,
+};
+
+/** The architectures that only transcribe, and so have no route for text. */
+export const transcribers = `
+CanaryForConditionalGeneration CohereAsrForConditionalGeneration CohereAsrV2ForConditionalGeneration
+FireRedASR2ForConditionalGeneration FireRedLIDForConditionalGeneration FunASRForConditionalGeneration
+MingV3ASRForConditionalGeneration MossTranscribeDiarizeForConditionalGeneration WhisperForConditionalGeneration
+`;
+
+/** The values of `model_type` whose config a release, or its transformers, was the first to read without the model's own code. */
+export const configTypesAdded = {
+  "0.19": `
+RefinedWeb RefinedWebModel afmoe aimv2 aimv2_text_model aimv2_vision_model albert align align_text_model
+align_vision_model altclip altclip_text_model altclip_vision_model apertus arcee aria aria_text
+audio-spectrogram-transformer audioflamingo3 audioflamingo3_encoder autoformer aya_vision bagel bamba bark bart beit
+bert bert-generation big_bird bigbird_pegasus biogpt bit bitnet blenderbot blenderbot-small blip blip-2 blip_2_qformer
+blip_2_vision_model blip_text_model blip_vision_model bloom blt blt_global_transformer blt_local_decoder
+blt_local_encoder blt_patcher bridgetower bridgetower_text_model bridgetower_vision_model bros camembert canine
+chameleon chameleon_vqgan chatglm chinese_clip chinese_clip_text_model chinese_clip_vision_model chmv2 clap
+clap_audio_model clap_text_model clip clip_text_model clip_vision_model clipseg clipseg_text_model clipseg_vision_model
+clvp clvp_decoder clvp_encoder codegen cohere cohere2 cohere2_moe cohere2_vision cohere_asr colmodernvbert colpali
+colqwen2 colqwen3 conditional_detr convbert convnext convnextv2 cosmos3_omni cpmant csm csm_depth_decoder_model ctrl cvt
+cwm d_fine dab-detr dac data2vec-audio data2vec-text data2vec-vision dbrx deberta deberta-v2 decision_transformer
+deepseek_ocr2 deepseek_ocr2_encoder deepseek_ocr2_sam_vision_model deepseek_ocr2_text deepseek_ocr2_vision deepseek_v2
+deepseek_v3 deepseek_v32 deepseek_v4 deepseek_vl deepseek_vl_hybrid deepseek_vl_v2 deformable_detr deimv2 deit
+depth_anything depth_pro detr dia dia_decoder dia_encoder diffllama diffusion_gemma diffusion_gemma_text dinat dinov2
+dinov2_with_registers dinov3_convnext dinov3_vit distilbert doge donut-swin dots1 dpr dpt eagle edgetam edgetam_video
+edgetam_vision_model efficientloftr efficientnet electra emu3 emu3_text_model emu3_vqgan encodec encoder-decoder eomt
+eomt_dinov3 ernie ernie4_5 ernie4_5_moe ernie4_5_vl_moe ernie4_5_vl_moe_text ernie4_5_vl_moe_vision esm eurobert evolla
+exaone4 exaone4_5 exaone4_5_vision exaone_moe falcon falcon_h1 falcon_mamba fast_vlm fastspeech2_conformer
+fastspeech2_conformer_hifigan fastspeech2_conformer_with_hifigan flaubert flava flava_image_model flava_multimodal_model
+flava_text_model flex_olmo florence2 florence_vision fnet focalnet fsmt funaudiochat funnel fuyu gemma gemma2 gemma3
+gemma3_text gemma3n gemma3n_audio gemma3n_text gemma3n_vision gemma4 gemma4_assistant gemma4_audio gemma4_text
+gemma4_unified gemma4_unified_assistant gemma4_unified_audio gemma4_unified_text gemma4_unified_vision gemma4_vision git
+git_vision_model glm glm4 glm46v glm4_moe glm4_moe_lite glm4v glm4v_moe glm4v_moe_text glm4v_moe_vision glm4v_text
+glm4v_vision glm_image glm_image_text glm_image_vision glm_image_vqmodel glm_moe_dsa glm_ocr glm_ocr_text glm_ocr_vision
+glmasr glmasr_encoder glmga glpn got_ocr2 gpt2 gpt_bigcode gpt_neo gpt_neox gpt_neox_japanese gpt_oss gptj granite
+granite4_vision granite4_vision_text granite_speech granite_speech_encoder granite_speech_plus
+granite_speech_plus_encoder granitemoe granitemoehybrid granitemoeshared grounding-dino groupvit groupvit_text_model
+groupvit_vision_model helium hgnet_v2 hiera higgs_audio_v2 higgs_audio_v2_tokenizer hrm_text hubert hunyuan_v1_dense
+hunyuan_v1_moe hunyuan_vl hunyuan_vl_text hunyuan_vl_vision hy_v3 hyperclovax ibert idefics idefics2 idefics2_perceiver
+idefics2_vision idefics3 idefics3_vision idefics_perciever idefics_vision ijepa imagegpt informer inkling_audio
+inkling_mm_model inkling_text inkling_vision instructblip instructblip_qformer instructblip_vision_model
+instructblipvideo instructblipvideo_qformer instructblipvideo_vision_model internvl internvl_vision isaac jais jais2
+jamba janus janus_vision_model janus_vqgan jetmoe jina_embeddings_v3 kimi_k2 kimi_k25 kimi_k25_vision kimi_linear
+kimi_vl kosmos-2 kosmos-2.5 kosmos_2_5_text_model kosmos_2_5_vision_model kosmos_2_text_model kosmos_2_vision_model
+kyutai_speech_to_text laguna lasr_ctc lasr_encoder layoutlm layoutlmv2 layoutlmv3 layoutxlm led levit lfm2 lfm2_moe
+lfm2_vl lightglue lighton_ocr lilt llama llama4 llama4_text llama4_vision_model llava llava_next llava_next_video
+llava_onevision longcat_flash longformer longt5 luke lw_detr lw_detr_vit lxmert m2m_100 mamba mamba2 marian markuplm
+mask2former maskformer maskformer-swin mbart medusa megatron-bert mellum metaclip_2 metaclip_2_text_model
+metaclip_2_vision_model mgp-str midashenglm mimi mimo_v2_flash minicpm3 minicpmv4_6 minicpmv4_6_vision minimax
+minimax_m2 minimax_m3_vl minimax_m3_vl_text minimax_m3_vl_vision ministral ministral3 mistral mistral3 mistral4 mixtral
+mlcd_vision_model mllama mllama_text_model mllama_vision_model mlp_speculator mm-grounding-dino mobilebert mobilenet_v1
+mobilenet_v2 mobilevit mobilevitv2 modernbert modernbert-decoder modernvbert moonshine moonshine_streaming
+moonshine_streaming_encoder moshi moshi_depth mpnet mpt mra mt5 musicflamingo musicgen musicgen_decoder musicgen_melody
+musicgen_melody_decoder mvp nanochat nemotron nemotron3_5_asr nemotron_asr_streaming nemotron_asr_streaming_encoder
+nemotron_h nllb-moe nomic_bert nougat nystromformer olmo olmo2 olmo3 olmo_hybrid olmoe omdet-turbo oneformer openai-gpt
+openai_privacy_filter ops_colqwen3 opt ovis ovis2 owlv2 owlv2_text_model owlv2_vision_model owlvit owlvit_text_model
+owlvit_vision_model paddleocr_vl paddleocr_vl_text paddleocr_vl_vision paligemma parakeet_ctc parakeet_encoder
+parakeet_rnnt patchtsmixer patchtst pe_audio pe_audio_encoder pe_audio_video pe_audio_video_encoder pe_video
+pe_video_encoder pegasus pegasus_x perceiver perception_lm persimmon phi phi3 phi4_multimodal phi4_multimodal_audio
+phi4_multimodal_vision phimoe pi0 pix2struct pix2struct_text_model pix2struct_vision_model pixio pixtral plbart
+poolformer pop2piano pp_chart2table pp_doclayout_v2 pp_doclayout_v3 pp_formulanet pp_lcnet pp_lcnet_v3 pp_lcnet_v4
+pp_ocrv5_mobile_det pp_ocrv5_mobile_rec pp_ocrv5_server_det pp_ocrv5_server_rec pp_ocrv6_medium_det pp_ocrv6_small_det
+pp_ocrv6_small_rec pp_ocrv6_tiny_rec prompt_depth_anything prophetnet pvt pvt_v2 qianfan_ocr qianfan_ocr_vision qwen2
+qwen2_5_omni qwen2_5_omni_audio_encoder qwen2_5_omni_bigvgan qwen2_5_omni_dit qwen2_5_omni_talker qwen2_5_omni_text
+qwen2_5_omni_thinker qwen2_5_omni_token2wav qwen2_5_omni_vision_encoder qwen2_5_vl qwen2_5_vl_text qwen2_5_vl_vision
+qwen2_audio qwen2_audio_encoder qwen2_moe qwen2_vl qwen2_vl_text qwen2_vl_vision qwen3 qwen3_5 qwen3_5_moe
+qwen3_5_moe_text qwen3_5_moe_vision qwen3_5_text qwen3_5_vision qwen3_asr qwen3_asr_encoder qwen3_moe qwen3_next
+qwen3_omni_moe qwen3_omni_moe_audio_encoder qwen3_omni_moe_talker_code_predictor qwen3_omni_moe_talker_text
+qwen3_omni_moe_text qwen3_omni_moe_thinker qwen3_omni_moe_vision_encoder qwen3_vl qwen3_vl_moe qwen3_vl_moe_text
+qwen3_vl_moe_vision qwen3_vl_nemotron_embed qwen3_vl_text qwen3_vl_vision radio rag recurrent_gemma reformer regnet
+rembert resnet rf_detr rf_detr_dinov2 roberta roberta-prelayernorm roc_bert roformer rt_detr rt_detr_resnet rt_detr_v2
+rwkv sam sam2 sam2_hiera_det_model sam2_video sam2_vision_model sam3 sam3_detr_decoder sam3_detr_encoder
+sam3_geometry_encoder sam3_lite_text sam3_lite_text_detr_decoder sam3_lite_text_detr_encoder
+sam3_lite_text_geometry_encoder sam3_lite_text_mask_decoder sam3_lite_text_text_model sam3_mask_decoder sam3_tracker
+sam3_tracker_video sam3_video sam3_vision_model sam3_vit_model sam_hq sam_hq_vision_model sam_vision_model sapiens2
+sapiens2_head seamless_m4t seamless_m4t_v2 seed_oss segformer seggpt sew sew-d shieldgemma2 siglip siglip2
+siglip2_text_model siglip2_vision_model siglip_text_model siglip_vision_model slanet slanext smollm3 smolvlm
+smolvlm_vision solar_open speculators speech-encoder-decoder speech_to_text speecht5 speecht5_hifigan splinter
+squeezebert stablelm starcoder2 step3_text step3_vl step3p5 superglue superpoint swiftformer swin swin2sr swinv2
+switch_transformers t5 t5_gemma_module t5gemma t5gemma2 t5gemma2_decoder t5gemma2_encoder t5gemma2_text
+table-transformer tapas tarsier2 textnet time_series_transformer timesfm timesfm2_5 timesformer timm_backbone
+timm_wrapper tipsv2 tipsv2_dpt tipsv2_text_model tipsv2_vision_model trocr tvp udop ultravox umt5 unispeech
+unispeech-sat univnet upernet uvdoc uvdoc_backbone vaultgemma vibevoice_acoustic_tokenizer vibevoice_asr video_llama_3
+video_llama_3_vision video_llava videomae videomt videoprism videoprism_text_model videoprism_vision_model vilt vipllava
+vision-encoder-decoder vision-text-dual-encoder visual_bert vit vit_mae vit_msn vitdet vitmatte vitpose vitpose_backbone
+vits vivit vjepa2 voxtral voxtral_encoder voxtral_realtime voxtral_realtime_encoder voxtral_realtime_text wav2vec2
+wav2vec2-bert wav2vec2-conformer wavlm whisper xclip xclip_text_model xclip_vision_model xcodec xcodec2 xglm xlm
+xlm-roberta xlm-roberta-xl xlnet xlstm xmod yolos yoso youtu zamba zamba2 zaya zoedepth
+`,
+  "0.20": `
+fireredlid umm
+`,
+  "0.21": `
+hyperclovax_vlm moondream3
+`,
+  "0.22": `
+openvla
+`,
+  "0.24": `
+minimax_m3_mtp
+`,
+  "0.25": `
+moss_transcribe_diarize unlimited-ocr
+`,
+  "0.26": `
+arctic axk1 cosmos3_edge inkling_model
+`,
+  "0.27": `
+k3_dspark kimi_k3
+`,
+  "0.28": `
+axk2 canary canary_decoder cohere_compass cohere_compass_text cohere_compass_vision cosmos3_edge_text
+cosmos3_edge_vision dots3_note esmc esmfold2 fun_asr_nano fun_asr_nano_encoder glm5_next glm5_next_text glm5_next_vision
+granite_speech5_ctc granite_speech5_encoder granite_swa granitemoe_swa hy_v4 muse_glimmer muse_glimmer_assistant
+muse_glimmer_text muse_glimmer_vision neomme neucodec qwen4_exp qwen4_exp_text qwen4_exp_vision step3p5_vision step3p7
+vibevoice
+`,
+  "0.30": `
+bailing_moe_v3_vl deepseek_v41
+`,
+  "0.32": `
+embedding_gemma2 embedding_gemma2_text gte hyperclovax_vision_v2 minicpmv4_7 minicpmv4_7_vision nemotron3_diarization
+nemotron3_diarization_audio nemotron_h_omni unlimited_ocr
+`,
+  "0.33": `
+alpamayo2_super bailing_hybrid beam dory edgetam_mask_decoder edgetam_prompt_encoder edgetam_video_mask_decoder
+edgetam_video_prompt_encoder flava_image_codebook flint got_ocr2_vision kolibri1 molmo2 molmo2_adapter molmo2_text
+molmo2_vision moss_transcribe_diarize_audio muse_spark muse_spark_audio muse_spark_dspark muse_spark_text
+muse_spark_vision musespark1x_text ovis2_vision pp_chart2table_vision pp_doclayout_v4 pp_formulanet_text
+pp_formulanet_vision sam2_mask_decoder sam2_prompt_encoder sam2_video_mask_decoder sam2_video_prompt_encoder
+sam3_tracker_mask_decoder sam3_tracker_prompt_encoder sam3_tracker_video_mask_decoder sam3_tracker_video_prompt_encoder
+sam_hq_mask_decoder sam_hq_prompt_encoder sam_mask_decoder sam_prompt_encoder slanext_vision step5 step5_vl ultrabert
+ultravbert unlimited_ocr_sam_vision_model unlimited_ocr_text unlimited_ocr_vision unlimited_ocr_vision_encoder
+vibevoice_diffusion
+`,
+  "0.34": `
+gradium_phonon_tts kimi_k31 lfm3 lfm3_audio lfm3_vl ming_v3_asr minicpm_ocr minicpm_ocr_vision mistral_large4
+mistral_large4_text nemo_speechlm nemotron3_5_transcribe_asr_audio nemotron3_5_transcribe_audio
+nemotron3_5_transcribe_word_timestamp pocket_tts pocket_tts_audio_tokenizer ricursive
+`,
+  "0.35": `
+apertus1p5 apertus1p5_text apertus1p5_vision_tokenizer dots3_note_audio_encoder dots3_note_text
+dots3_note_vision_encoder ergo exaone granite_docling granite_docling_text granite_docling_vision hy_v4_flash
+hy_v4_flash_vl hy_v4_vl hy_v4_vl_text hy_v4_vl_vision inkling2 inkling2_loop inkling2_loop_text inkling2_model
+inkling2_text inkling2_vision internlm3 iquestcoder jev kolibri1_1 lara_mini lfm3_omni lfm3_vl_vision llava_onevision1_5
+llava_onevision1_5_vision minicpm5_moe nemotron_labs_diffusion omniasr omniasr_audio omniasr_ctc ovis2_5 ovis2_5_vision
+param2moe pi05 sarvam_mla sarvam_moe wavtokenizer
+`,
+  "0.36": `
+alpamayo2_edge cohere_asr_v2 cohere_asr_v2_alignment_head cohere_asr_v2_decoder cohere_asr_v2_encoder cohere_dspark
+liquid_codec liquid_codec_decoder liquid_codec_encoder molmo3 molmo3_adapter molmo3_text molmo3_vision qwen4 qwen4_moe
+qwen4_moe_text qwen4_moe_vision qwen4_text qwen4_vision weathernext2
+`,
+};
+
+/** What any release takes for `--attention-backend`. */
+export const attentionBackends = `
+AMX_MLA B12X CAKE CPU_ATTN CPU_MLA CUSTOM CUTLASS_MLA CUTLASS_MSA FLASHINFER FLASHINFER_MLA FLASHINFER_MLA_SPARSE
+FLASHINFER_MLA_SPARSE_DSV4 FLASHINFER_MLA_SPARSE_DSV41 FLASHINFER_MLA_SPARSE_SM120 FLASHINFER_MLA_SPARSE_SM90
+FLASHINFER_TS FLASHMLA FLASHMLA_MEGA_ATTN_DSV41 FLASHMLA_SPARSE FLASHMLA_SPARSE_DSV4 FLASHMLA_SPARSE_DSV41 FLASH_ATTN
+FLASH_ATTN_DIFFKV FLASH_ATTN_MLA FLASH_ATTN_MLA_SPARSE FLASH_ATTN_MLA_SPARSE_FA4 FLEX_ATTENTION HPC_ATTN
+KIMI_K3_KV_BALANCED_MLA MINIMAX_M3_SPARSE NEMOTRON_SHORTCUT_SDSA NO_ATTENTION ROCM_AITER_FA ROCM_AITER_MLA
+ROCM_AITER_MLA_SPARSE ROCM_AITER_TRITON_MLA ROCM_AITER_UNIFIED_ATTN ROCM_ATTN ROCM_FLASHMLA_SPARSE_DSV4
+ROCM_FLASHMLA_SPARSE_DSV41 ROCM_OCTAVE ROCM_RDNA_ATTN ROCM_SEGMENTED_ATTN STEP5_DSA TOKENSPEED_MLA TORCH_SDPA TREE_ATTN
+TRITON_ATTN TRITON_ATTN_DIFFKV TRITON_FLASHINFER TRITON_FLASH_ATTN TRITON_MLA TRITON_MSA TURBOQUANT ULTRAQUANT XPU_ATTN
+XPU_MLA_SPARSE
+`;
