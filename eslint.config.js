@@ -23,7 +23,7 @@ const forbidden = {
 // prettier-ignore
 const planFolders = [
   "args", "model", "types", "roles", "eks", "pools", "cost", "fit", "engines", "proxy", "endpoint", "scaling", "pods", "flags",
-  "graphs", "stack", "rules", "diff", "suggest",
+  "graphs", "stack", "rules", "diff", "reconcile", "suggest",
 ];
 for (const [index, folder] of planFolders.slice(0, -1).entries()) {
   forbidden[`plan/${folder}`] = [...forbidden.plan, above(...planFolders.slice(index + 1))];
@@ -40,6 +40,21 @@ export default defineConfig(
     files: ["**/*.cjs"],
     languageOptions: { sourceType: "commonjs", globals: { process: "readonly", __dirname: "readonly" } },
     rules: { "@typescript-eslint/no-require-imports": "off" },
+  },
+  {
+    files: ["components/**", "index.ts"],
+    ignores: ["components/sdk/**"],
+    rules: {
+      "no-restricted-syntax": [
+        "error",
+        ...[
+          "MemberExpression[object.name='pulumi'][property.name='runtime']",
+          "MemberExpression[property.name=/^__/]",
+          "CallExpression[callee.property.name='promise']",
+          "ImportDeclaration[source.value=/^@pulumi.pulumi./]",
+        ].map((selector) => ({ selector, message: "The SDK's insides belong in components/sdk/, with a test." })),
+      ],
+    },
   },
   Object.entries(forbidden).map(([layer, patterns]) => ({
     files: [`${layer}/**`],

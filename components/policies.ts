@@ -1,6 +1,6 @@
 // Network policies and disruption budgets, as every part of a stack declares them.
 import * as k8s from "@pulumi/kubernetes";
-import { metadata, type Scope } from "./scope.ts";
+import { declare, metadata, type Scope } from "./scope.ts";
 
 type Peer = k8s.types.input.networking.v1.NetworkPolicyPeer;
 type Selector = k8s.types.input.meta.v1.LabelSelector;
@@ -30,8 +30,8 @@ export const admitOnly = (
   name: string,
   podSelector: Selector,
   connections: AllowedTraffic[],
-): k8s.networking.v1.NetworkPolicy =>
-  new k8s.networking.v1.NetworkPolicy(
+): Promise<k8s.networking.v1.NetworkPolicy> =>
+  declare(scope, k8s.networking.v1.NetworkPolicy, 
     `${scope.name}-${name}`,
     {
       metadata: metadata(scope, name),
@@ -43,21 +43,17 @@ export const admitOnly = (
           ports: ports?.map((port) => ({ port, protocol: "TCP" })),
         })),
       },
-    },
-    scope.options,
-  );
+    });
 
 /** Lets a drain take one pod at a time. Only for pods that have somewhere else to go, or it would never end. */
 export const evictOneAtATime = (
   scope: Scope,
   name: string,
   matchLabels: Record<string, string>,
-): k8s.policy.v1.PodDisruptionBudget =>
-  new k8s.policy.v1.PodDisruptionBudget(
+): Promise<k8s.policy.v1.PodDisruptionBudget> =>
+  declare(scope, k8s.policy.v1.PodDisruptionBudget, 
     `${scope.name}-${name}`,
     {
       metadata: metadata(scope, name),
       spec: { maxUnavailable: 1, unhealthyPodEvictionPolicy: "AlwaysAllow", selector: { matchLabels } },
-    },
-    scope.options,
-  );
+    });

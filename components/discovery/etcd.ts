@@ -6,21 +6,19 @@ import { etcdClientSecret, etcdEndpoints, etcdPorts } from "../../plan/pods/disc
 import { etcdPod } from "../../plan/pods/etcd.ts";
 import type { Plan } from "../../plan/types/stack.ts";
 import { etcdHasVolumes } from "../../settings/discovery/schema.ts";
-import { Component, type ComponentArgs } from "../component.ts";
+import { Component } from "../component.ts";
 import type { Offer, Part } from "../inputs/part.ts";
 import { planStandalone, type Standalone } from "../inputs/standalone.ts";
 import type { EtcdInputs } from "../inputs/types.ts";
 import { scraping } from "../policies.ts";
-import { metadata, type Scope } from "../scope.ts";
+import { declare, metadata, type Scope } from "../scope.ts";
 import { inNamespace } from "../stack/namespaces.ts";
 import { createQuorum } from "./quorum.ts";
-
-export type EtcdArgs = ComponentArgs;
 
 // Only a stack with etcd waits for the library to load.
 const certify = async (seed: string, hosts?: string[]) => (await import("./certificates.ts")).tlsFiles(seed, hosts);
 
-function createEtcd(scope: Scope, plan: Plan): Offer {
+export function createEtcd(scope: Scope, plan: Plan): Offer {
   const { etcdName, settings } = plan;
   const { members, volume, size, storageClass } = settings.etcd;
   const seed = new random.RandomPassword(
@@ -30,7 +28,7 @@ function createEtcd(scope: Scope, plan: Plan): Offer {
   );
   const filesFor = (hosts?: string[]) => seed.result.apply((value) => certify(value, hosts));
   const secret = (name: string, stringData: pulumi.Input<Record<string, string>>) =>
-    new k8s.core.v1.Secret(`${scope.name}-${name}`, { metadata: metadata(scope, name), stringData }, scope.options);
+    declare(scope, k8s.core.v1.Secret, `${scope.name}-${name}`, { metadata: metadata(scope, name), stringData });
   const claim = {
     metadata: { name: "data" },
     spec: {
@@ -52,7 +50,9 @@ function createEtcd(scope: Scope, plan: Plan): Offer {
     needs: [secret(etcdName, filesFor(memberHosts(etcdName, plan.namespace, members)))],
   });
   // Named after the cluster, so that a generation keeps the credentials of the one that it was released on.
-  const [ca, certificate, key] = [`${etcdName}-ca`, `${etcdName}-certificate`, `${etcdName}-key`];
+  const ca = `${etcdName}-ca`;
+  const certificate = `${etcdName}-certificate`;
+  const key = `${etcdName}-key`;
   return {
     setting: { members, volume, existing: { endpoints: etcdEndpoints(plan), ca, certificate, key } },
     secrets: { [ca]: client["ca.crt"], [certificate]: client["tls.crt"], [key]: client["tls.key"] },
@@ -66,14 +66,13 @@ export class Etcd extends Component implements Part<"Etcd"> {
   /** Its members' addresses. */
   readonly endpoints: pulumi.Output<string[]>;
 
-  constructor(name: string, args: EtcdInputs | EtcdArgs = {}, options?: pulumi.ComponentResourceOptions) {
+  constructor(name: string, args: EtcdInputs = {}, options?: pulumi.ComponentResourceOptions) {
     super("tandem:index:Etcd", name, args, options);
     const how = { component: "Etcd", kind: "etcd", at: () => "etcd", allow: ["empty-stack"] } satisfies Standalone;
-    const built = this.build("plan" in args ? args : planStandalone(this, name, args, how), (scope, planned, live) => {
-      const offer = createEtcd("plan" in args ? scope : inNamespace(scope, planned, live), planned.plan);
-      this.finish();
-      return { offer, endpoints: etcdEndpoints(planned.plan) };
-    });
+    const built = this.build(planStandalone(this, name, args, how), (scope, planned) => ({
+      offer: createEtcd(inNamespace(scope, planned), planned.plan),
+      endpoints: etcdEndpoints(planned.plan),
+    }));
     this.offer = built.then(({ offer }) => offer);
     this.endpoints = this.whenReady(built.then(({ endpoints }) => endpoints));
   }

@@ -1,8 +1,8 @@
 import * as k8s from "@pulumi/kubernetes";
-import type * as pulumi from "@pulumi/pulumi";
 import type { Plan } from "../../plan/types/stack.ts";
 import { createAccount } from "../access.ts";
-import type { Scope } from "../scope.ts";
+import type { Dependency } from "../deployment/declarations.ts";
+import { declare, type Scope } from "../scope.ts";
 
 const group = "nvidia.com";
 const plural = "dynamoworkermetadatas";
@@ -14,7 +14,7 @@ export const discoveryLabels = {
 };
 
 /** What Dynamo needs to keep its directory in the API server, as its operator would install it. */
-export function createKubernetesDiscovery(scope: Scope, { names, settings }: Plan): pulumi.Resource[] {
+export function createKubernetesDiscovery(scope: Scope, { names, settings }: Plan): Dependency[] {
   const read = ["get", "list", "watch"];
   const account = createAccount(scope, names.discovery, [
     { apiGroups: [""], resources: ["pods", "endpoints"], verbs: read },
@@ -24,7 +24,7 @@ export function createKubernetesDiscovery(scope: Scope, { names, settings }: Pla
   if (!settings.installDiscoveryCrd) return account;
   const data = { type: "object", x_kubernetes_preserve_unknown_fields: true };
   const openAPIV3Schema = { type: "object", properties: { spec: { type: "object", properties: { data } } } };
-  const crd = new k8s.apiextensions.v1.CustomResourceDefinition(
+  const crd = declare(scope, k8s.apiextensions.v1.CustomResourceDefinition, 
     `${scope.name}-${plural}`,
     {
       metadata: { name: `${plural}.${group}` },

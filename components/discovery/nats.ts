@@ -4,28 +4,22 @@ import * as random from "@pulumi/random";
 import { natsPorts, natsUrl, natsUser } from "../../plan/pods/discovery.ts";
 import { natsPod } from "../../plan/pods/nats.ts";
 import type { Plan } from "../../plan/types/stack.ts";
-import { Component, type ComponentArgs } from "../component.ts";
+import { Component } from "../component.ts";
 import type { Offer, Part } from "../inputs/part.ts";
 import { planStandalone, type Standalone } from "../inputs/standalone.ts";
 import type { NatsInputs } from "../inputs/types.ts";
 import { scraping } from "../policies.ts";
-import { metadata, type Scope } from "../scope.ts";
+import { declare, metadata, type Scope } from "../scope.ts";
 import { inNamespace } from "../stack/namespaces.ts";
 import { createQuorum } from "./quorum.ts";
 
-export type NatsArgs = ComponentArgs;
-
-function createNats(scope: Scope, plan: Plan): Offer {
+export function createNats(scope: Scope, plan: Plan): Offer {
   const { natsName, settings } = plan;
   const id = `${scope.name}-${natsName}`;
   const { result } = new random.RandomPassword(id, { length: 32, special: false }, { parent: scope.options.parent });
   // NATS parses the value as config, and would take a leading digit for the start of a number.
   const password = pulumi.interpolate`p${result}`;
-  const secret = new k8s.core.v1.Secret(
-    id,
-    { metadata: metadata(scope, natsName), stringData: { password } },
-    scope.options,
-  );
+  const secret = declare(scope, k8s.core.v1.Secret, id, { metadata: metadata(scope, natsName), stringData: { password } });
   createQuorum(scope, plan, {
     name: natsName,
     members: settings.nats.servers,
@@ -48,14 +42,13 @@ export class Nats extends Component implements Part<"Nats"> {
   /** Its address. */
   readonly url: pulumi.Output<string>;
 
-  constructor(name: string, args: NatsInputs | NatsArgs = {}, options?: pulumi.ComponentResourceOptions) {
+  constructor(name: string, args: NatsInputs = {}, options?: pulumi.ComponentResourceOptions) {
     super("tandem:index:Nats", name, args, options);
     const how = { component: "Nats", kind: "nats", at: () => "nats", allow: ["empty-stack"] } satisfies Standalone;
-    const built = this.build("plan" in args ? args : planStandalone(this, name, args, how), (scope, planned, live) => {
-      const offer = createNats("plan" in args ? scope : inNamespace(scope, planned, live), planned.plan);
-      this.finish();
-      return { offer, url: natsUrl(planned.plan) };
-    });
+    const built = this.build(planStandalone(this, name, args, how), (scope, planned) => ({
+      offer: createNats(inNamespace(scope, planned), planned.plan),
+      url: natsUrl(planned.plan),
+    }));
     this.offer = built.then(({ offer }) => offer);
     this.url = this.whenReady(built.then(({ url }) => url));
   }

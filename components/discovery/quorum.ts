@@ -1,11 +1,11 @@
 // What etcd and NATS have in common: members with stable names, which only Dynamo's pods may reach.
 import * as k8s from "@pulumi/kubernetes";
-import type * as pulumi from "@pulumi/pulumi";
 import type { PodTemplate } from "../../plan/types/pods.ts";
 import type { Plan } from "../../plan/types/stack.ts";
 import { label } from "../../release/contract.ts";
 import { admitOnly, type AllowedTraffic, evictOneAtATime, podsWith } from "../policies.ts";
-import { after, metadata, noWait, type Scope } from "../scope.ts";
+import type { Dependency } from "../deployment/declarations.ts";
+import { after, declare, metadata, noWait, type Scope } from "../scope.ts";
 
 interface Quorum {
   name: string;
@@ -15,13 +15,13 @@ interface Quorum {
   peerPort: number;
   observers: AllowedTraffic[];
   claims?: k8s.types.input.core.v1.PersistentVolumeClaim[];
-  needs: pulumi.Resource[];
+  needs: Dependency[];
 }
 
-export function createQuorum(scope: Scope, plan: Plan, quorum: Quorum): k8s.apps.v1.StatefulSet {
+export function createQuorum(scope: Scope, plan: Plan, quorum: Quorum): Promise<k8s.apps.v1.StatefulSet> {
   const { name, members, template, clientPort, peerPort, observers, claims, needs } = quorum;
   const { labels } = template.metadata;
-  const service = new k8s.core.v1.Service(
+  const service = declare(scope, k8s.core.v1.Service, 
     `${scope.name}-${name}`,
     {
       metadata: metadata(scope, name, labels, noWait),
@@ -32,9 +32,7 @@ export function createQuorum(scope: Scope, plan: Plan, quorum: Quorum): k8s.apps
         selector: labels,
         ports: [{ name: "client", port: clientPort }],
       },
-    },
-    scope.options,
-  );
+    });
   admitOnly(scope, name, { matchLabels: labels }, [
     {
       // A component by itself serves the graphs of any namespace that have its credentials.
@@ -51,7 +49,7 @@ export function createQuorum(scope: Scope, plan: Plan, quorum: Quorum): k8s.apps
   ]);
   // A volume may tie its member to a node, and then only a node for each lets a drain end.
   if (members > 1 && plan.support.nodeCount >= (claims ? members : 2)) evictOneAtATime(scope, name, labels);
-  return new k8s.apps.v1.StatefulSet(
+  return declare(scope, k8s.apps.v1.StatefulSet, 
     `${scope.name}-${name}`,
     {
       metadata: metadata(scope, name, labels),

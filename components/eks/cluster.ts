@@ -7,10 +7,11 @@ import type { Plan } from "../../plan/types/stack.ts";
 import type { Tree } from "../../settings/merge.ts";
 import { type Destination, providerDefaults } from "../cluster.ts";
 import { refuseChange } from "../first-value.ts";
-import type { Planned } from "../inputs/plan.ts";
+import type { StackSettings } from "../inputs/plain.ts";
+import { type Planned, planSettings } from "../inputs/plan.ts";
 import { planStandalone } from "../inputs/standalone.ts";
 import type { ClusterInputs } from "../inputs/types.ts";
-import { isUnknown, valuesOf } from "../live/values.ts";
+import { isUnknown, valuesOf } from "../sdk/values.ts";
 import type { NodeSource, PoolNodes } from "../pools/node-source.ts";
 import { createGuard } from "../protection.ts";
 import { refusalText } from "../refuse.ts";
@@ -26,21 +27,20 @@ import { warnOfQuotas } from "./quotas.ts";
 import { awsRefusal, type AwsScope } from "./scope.ts";
 import { createStorageClass, createVolumeWait } from "./storage.ts";
 
-export interface EksClusterArgs {
-  /** A plan whose settings have `cluster.eks`. */
-  plan: Plan;
-  /** Default: the stack's `aws:profile` and `aws:allowedAccountIds`. */
-  credentials?: Credentials;
+export interface ClusterArgs extends ClusterInputs {
+  /**
+   * The settings of the one `ServingStack` that will run on it. The cluster then makes the node groups of those pools,
+   * and is named and tagged as by that stack's own file. Default: none, and each `NodePool` makes its own.
+   */
+  serves?: StackSettings;
 }
 
-export interface EksCluster extends Destination {
-  outputs: {
-    /** `connect` is the command that adds the cluster to your kubeconfig. */
-    cluster: { name: pulumi.Output<string>; region: string; connect: pulumi.Output<string> };
-    /** Secret. */
-    kubeconfig: pulumi.Output<string>;
-    hybrid?: HybridOutputs;
-  };
+interface EksOutputs extends Record<string, unknown> {
+  /** `connect` is the command that adds the cluster to your kubeconfig. */
+  cluster: { name: pulumi.Output<string>; region: string; connect: pulumi.Output<string> };
+  /** Secret. */
+  kubeconfig: pulumi.Output<string>;
+  hybrid?: HybridOutputs;
 }
 
 async function createAwsScope(
@@ -52,7 +52,7 @@ async function createAwsScope(
   const { eks } = plan.settings.cluster;
   const shape = `${eks.region} with ${createdVpc(eks) ?? "your own VPC"} and Services in ${eks.serviceCidr}`;
   // Named like the record of a cluster that exists, so that a move between the two kinds is refused too.
-  const unmoved = refuseChange(`${name}-cluster`, {
+  const unmoved = await refuseChange(`${name}-cluster`, {
     value: shape,
     waived: false,
     refusal: (first) =>
@@ -73,17 +73,8 @@ async function createAwsScope(
       "region",
       `Your AWS provider is in ${region}. Set region to that, or pass no provider.`,
     );
-  const own = () =>
-    new aws.Provider(
-      name,
-      { ...credentials, region: eks.region, defaultTags: { tags } },
-      { parent, dependsOn: unmoved },
-    );
-  // A provider of the user's does not wait for the refusal of a move, so each resource must.
-  const dependsOn = given
-    ? pulumi.all([options.dependsOn ?? [], unmoved]).apply((all) => all.flat())
-    : options.dependsOn;
-  return { name, plan, eks, tags, options: { parent, provider: given ?? own(), dependsOn } };
+  const provider = given ?? new aws.Provider(name, { ...credentials, region: eks.region, defaultTags: { tags } }, { parent, dependsOn: unmoved });
+  return { name, plan, eks, tags, options: { parent, provider, dependsOn: options.dependsOn } };
 }
 
 /** Everything from the VPC to the node groups of the plan's pools. It is late, as it depends on what AWS answers. */
@@ -110,7 +101,7 @@ async function createAll(scope: AwsScope, flags: string[]) {
   ];
   const openings = admit(scope, cluster, callers, "tcp", 443);
   const connect = cluster.name.apply((each) => shellLine("aws", "eks", "update-kubeconfig", "--name", each, ...flags));
-  const outputs: EksCluster["outputs"] = {
+  const outputs: EksOutputs = {
     cluster: { name: cluster.name, region: eks.region, connect },
     kubeconfig: kubeconfigOf(cluster, flags),
     ...(hybrid && { hybrid: hybrid.outputs }),
@@ -124,8 +115,15 @@ async function createAll(scope: AwsScope, flags: string[]) {
   };
 }
 
-/** An EKS cluster with its network, add-ons and support nodes. */
-export class Cluster extends pulumi.ComponentResource implements NodeSource {
+/** What a cluster is made from. */
+interface ClusterSource {
+  plan(cluster: pulumi.Resource): Planned | Promise<Planned>;
+  /** Whether the plan is that of a whole stack, and not of the cluster alone. */
+  isWholeStack: boolean;
+  credentials?: Credentials;
+}
+
+export class EksCluster extends pulumi.ComponentResource implements NodeSource {
   readonly kind = "Cluster";
   /** For everything that runs on it. */
   readonly provider: k8s.Provider;
@@ -140,22 +138,21 @@ export class Cluster extends pulumi.ComponentResource implements NodeSource {
   /** With `hybrid`: the command that installs Cilium, without which servers are never ready. */
   readonly cniCommand: pulumi.Output<string | undefined>;
   readonly settings: Promise<Tree>;
-  /** @internal */
-  readonly storageClass: pulumi.Resource;
+  /** @internal What volumes need, and so must outlast them. */
+  readonly storage: Promise<pulumi.Resource[]>;
   /** @internal */
   readonly built: ReturnType<typeof createAll>;
 
-  constructor(name: string, args: ClusterInputs | EksClusterArgs, options?: pulumi.ComponentResourceOptions) {
+  constructor(name: string, source: ClusterSource, options?: pulumi.ComponentResourceOptions) {
     super("tandem:eks:Cluster", name, {}, options);
-    const how = { component: "Cluster", kind: "cluster", at: () => "cluster.eks" } as const;
-    const planned: Promise<Planned> = "plan" in args ? Promise.resolve(args) : planStandalone(this, name, args, how);
-    const built = (this.built = planned.then(async ({ plan, needs = [] }) => {
+    const planned = Promise.resolve(source.plan(this));
+    const built = planned.then(async ({ plan, needs = [] }) => {
       if (!isEks(plan))
         throw awsRefusal("required", "cluster.eks", "These settings ask for no cluster. Set cluster.eks.region.");
       const { region } = plan.settings.cluster.eks;
-      // A plan's cluster has always had a provider of its own, whose tags `tandem reap` goes by.
-      const provider = "plan" in args ? undefined : this.getProvider("aws:eks/cluster:Cluster");
-      const credentials = args.credentials ?? (provider ? {} : configuredCredentials(region));
+      // A stack's cluster has a provider of its own, whose tags `tandem reap` goes by.
+      const provider = source.isWholeStack ? undefined : this.getProvider("aws:eks/cluster:Cluster");
+      const credentials = source.credentials ?? (provider ? {} : configuredCredentials(region));
       const dependsOn = after({ options: { dependsOn: options?.dependsOn } }, ...needs).dependsOn;
       const all = await createAll(
         await createAwsScope(name, plan, credentials, { parent: this, provider, dependsOn }),
@@ -167,7 +164,8 @@ export class Cluster extends pulumi.ComponentResource implements NodeSource {
         protect: plan.settings.protect || options?.protect,
       });
       return all;
-    }));
+    });
+    this.built = built;
     const output = <Value>(read: (all: Awaited<typeof built>) => pulumi.Input<Value>) =>
       pulumi.output(built.then(read)) as pulumi.Output<Value>;
     const kubeconfig = pulumi.secret(output(({ outputs }) => outputs.kubeconfig));
@@ -177,8 +175,14 @@ export class Cluster extends pulumi.ComponentResource implements NodeSource {
       { ...providerDefaults, kubeconfig },
       { parent: this, dependsOn: built.then<pulumi.Resource[]>(({ needs }) => needs) },
     );
-    this.storageClass = createStorageClass(name, { parent: this, provider: this.provider });
-    this.kubeconfig = this.storageClass.urn.apply(() => kubeconfig);
+    const onCluster = { parent: this, provider: this.provider };
+    const storageClass = createStorageClass(name, onCluster);
+    this.storage = planned.then(({ plan }) =>
+      source.isWholeStack
+        ? [storageClass, createVolumeWait(name, plan, { ...onCluster, dependsOn: storageClass })]
+        : [storageClass],
+    );
+    this.kubeconfig = storageClass.urn.apply(() => kubeconfig);
     this.name = output(({ home }) => home.cluster.name);
     this.context = output(({ home }) => home.cluster.arn);
     this.connect = output(({ outputs }) => outputs.cluster.connect);
@@ -206,21 +210,30 @@ export class Cluster extends pulumi.ComponentResource implements NodeSource {
     const groups = nodeGroupsOf(plan as AwsScope["plan"]).filter(({ pool }) => pool);
     await warnOfQuotas(scope, groups);
     const joining = plan.pools.find(({ settings }) => settings.hybrid);
-    await Promise.all(groups.map((group) => createNodeGroup(own, home, group)));
     return {
+      groups: await Promise.all(groups.map((group) => createNodeGroup(own, home, group))),
       joinScript: joining && hybrid?.scriptFor(joining),
     };
   }
 }
 
-/** Creates a plan's cluster with its pools' node groups. Give the result's `provider` and `dependsOn` to a `ServingStack`. */
-export async function createEksCluster(
-  name: string,
-  args: EksClusterArgs,
-  options?: pulumi.ComponentResourceOptions,
-): Promise<EksCluster> {
-  const cluster = new Cluster(name, args, options);
-  const { provider, storageClass, context, built } = cluster;
-  const wait = createVolumeWait(name, args.plan, { parent: cluster, provider, dependsOn: storageClass });
-  return { provider, dependsOn: [storageClass, wait], context, outputs: (await built).outputs };
+function sourceOf(name: string, { serves, ...args }: ClusterArgs): ClusterSource {
+  const { credentials, ...eks } = args;
+  const how = { component: "Cluster", kind: "cluster", at: () => "cluster.eks" } as const;
+  if (!serves) return { plan: (cluster) => planStandalone(cluster, name, args, how), isWholeStack: false, credentials };
+  const settings = { ...serves, cluster: { eks } } as StackSettings;
+  return { plan: () => ({ plan: planSettings(settings) }), isWholeStack: true, credentials };
+}
+
+/** An EKS cluster with its network, add-ons and support nodes. */
+export class Cluster extends EksCluster {
+  constructor(name: string, args: ClusterArgs, options?: pulumi.ComponentResourceOptions) {
+    super(name, sourceOf(name, args), options);
+  }
+}
+
+/** For Tandem's own program: the cluster of a stack file, with its pools' node groups. */
+export async function clusterOfStack(name: string, plan: Plan): Promise<Destination> {
+  const { provider, storage, context, built } = new EksCluster(name, { plan: () => ({ plan }), isWholeStack: true });
+  return { provider, dependsOn: await storage, context, outputs: (await built).outputs };
 }

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
+import { allConfig } from "../sdk/run.ts";
 import type * as aws from "./aws.ts";
 import { awsRefusal } from "./scope.ts";
 
@@ -15,7 +16,7 @@ export interface Credentials {
 export function configuredCredentials(region: string): Credentials {
   const config = new pulumi.Config("aws");
   const known = ["aws:profile", "aws:allowedAccountIds", ...(config.get("region") === region ? ["aws:region"] : [])];
-  const ignored = Object.keys(pulumi.runtime.allConfig()).find((key) => key.startsWith("aws:") && !known.includes(key));
+  const ignored = Object.keys(allConfig()).find((key) => key.startsWith("aws:") && !known.includes(key));
   if (ignored) {
     throw awsRefusal(
       "aws-config",

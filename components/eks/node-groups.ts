@@ -1,9 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import * as pulumi from "@pulumi/pulumi";
-import { asFirstLaunched, type NodeGroupPlan } from "../../plan/eks/node-groups.ts";
+import type { NodeGroupPlan } from "../../plan/eks/node-groups.ts";
 import { shellLine } from "../../plan/shell.ts";
-import { firstValue } from "../first-value.ts";
-import { isUnknown, valuesOf } from "../live/values.ts";
+import { isUnknown, valuesOf } from "../sdk/values.ts";
 import * as aws from "./aws.ts";
 import { createLaunchTemplate } from "./launch-template.ts";
 import type { Network } from "./network.ts";
@@ -41,13 +40,6 @@ export async function failedGroups({ options }: AwsScope, cluster: aws.Cluster):
   }
 }
 
-/** An upgrade recycles no node: a group that runs is launched as it was, until it fails or is recycled anyway. */
-async function inherited({ name, options }: AwsScope, key: string, group: NodeGroupPlan, failed: boolean) {
-  const shape = JSON.stringify([group.reservation, group.efaCards, group.os, group.ami]);
-  const first = await firstValue(`${name}-${key}-launch`, failed ? "failed" : shape, options.parent, { renew: failed });
-  return first === shape ? asFirstLaunched(group) : group;
-}
-
 export async function createNodeGroup(
   scope: AwsScope,
   { cluster, network, role, needs, failed }: NodeHome,
@@ -55,10 +47,9 @@ export async function createNodeGroup(
 ): Promise<aws.NodeGroup> {
   const { pool, nodes, hasCards } = group;
   const key = pool ? `pool-${pool.name}` : "support";
-  const { zones, isInherited } = await groupZones(scope, key, group, network.zones);
+  const zones = await groupZones(scope, key, group, network.zones);
   const hasFailed = (await failed).some((labels) => isDeepStrictEqual(labels, group.labels));
-  const launched = (await isInherited()) ? await inherited(scope, key, group, hasFailed) : group;
-  const template = createLaunchTemplate(scope, key, launched, cluster);
+  const template = createLaunchTemplate(scope, key, group, cluster);
   const stock = group.os === "al2023" && !group.ami;
   const created = new aws.NodeGroup(
     `${scope.name}-${key}`,

@@ -2,7 +2,7 @@ import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import { volumeWaitLabels, volumeWaitName, volumeWaitPod } from "../../plan/pods/volume-wait.ts";
 import type { Plan } from "../../plan/types/stack.ts";
-import { after, metadata } from "../scope.ts";
+import { after, clusterWide, metadata } from "../scope.ts";
 
 /** A new EKS cluster has no default class. This file imports nothing of AWS, as `tandem render` loads it too. */
 export const createStorageClass = (name: string, options?: pulumi.CustomResourceOptions): k8s.storage.v1.StorageClass =>
@@ -26,14 +26,15 @@ export function createVolumeWait(
   options: pulumi.CustomResourceOptions = {},
 ): pulumi.Resource {
   const scope = { name: `${name}-volume-wait`, namespace: "kube-system", options };
-  const { namespace, ...clusterWide } = metadata(scope, volumeWaitName);
+  const { namespace } = scope;
+  const named = metadata(clusterWide, volumeWaitName);
   const rules = [{ apiGroups: [""], resources: ["persistentvolumes", "persistentvolumeclaims"], verbs: ["list"] }];
-  const role = new k8s.rbac.v1.ClusterRole(scope.name, { metadata: clusterWide, rules }, options);
+  const role = new k8s.rbac.v1.ClusterRole(scope.name, { metadata: named, rules }, options);
   const roleRef = { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name: role.metadata.name };
   const subjects = [{ kind: "ServiceAccount", name: volumeWaitName, namespace }];
   const access = [
     new k8s.core.v1.ServiceAccount(scope.name, { metadata: metadata(scope, volumeWaitName) }, options),
-    new k8s.rbac.v1.ClusterRoleBinding(scope.name, { metadata: clusterWide, roleRef, subjects }, options),
+    new k8s.rbac.v1.ClusterRoleBinding(scope.name, { metadata: named, roleRef, subjects }, options),
   ];
   return new k8s.apps.v1.Deployment(
     scope.name,

@@ -2,7 +2,6 @@ import type * as pulumi from "@pulumi/pulumi";
 import { zonesWithoutControlPlane } from "../../catalog/eks.ts";
 import { zoneLetters } from "../../plan/eks/cidr.ts";
 import type { NodeGroupPlan } from "../../plan/eks/node-groups.ts";
-import { valuesOf } from "../live/values.ts";
 import * as aws from "./aws.ts";
 import { awsRefusal, firstRecord, type AwsScope } from "./scope.ts";
 
@@ -14,12 +13,6 @@ export interface Zone {
 
 const mostZones = 3;
 
-interface Choice {
-  zones: pulumi.Output<string[]>;
-  /** Whether Tandem 0.1.0 made it. */
-  isInherited(): Promise<boolean>;
-}
-
 /** The region's own zones, impaired ones too, and no Local Zone. */
 export async function regionZones({ eks, options }: AwsScope): Promise<Zone[]> {
   const { names, zoneIds } = await aws.getAvailabilityZones({}, options);
@@ -28,19 +21,12 @@ export async function regionZones({ eks, options }: AwsScope): Promise<Zone[]> {
 }
 
 /** The first `count` of `wanted` as they were when first chosen, for as long as the stack has a subnet there. */
-function choose(scope: AwsScope, key: string, wanted: string[], count: number, usable: Zone[]): Choice {
+function choose(scope: AwsScope, key: string, wanted: string[], count: number, usable: Zone[]): pulumi.Output<string[]> {
   const now = wanted.toSorted().slice(0, count);
-  const record = firstRecord(scope, key, { answer: now.join(), revision: "2" });
-  return {
-    zones: record.apply((first) => {
-      const kept = (first?.answer ?? "").split(",").filter((zone) => usable.some(({ name }) => name === zone));
-      return kept.length > 0 ? kept : now;
-    }),
-    async isInherited() {
-      const { first } = await valuesOf<{ first?: Record<string, string> }>({ first: record });
-      return Boolean(first?.answer && !first.revision);
-    },
-  };
+  return firstRecord(scope, key, { answer: now.join() }).apply((first) => {
+    const kept = (first?.answer ?? "").split(",").filter((zone) => usable.some(({ name }) => name === zone));
+    return kept.length > 0 ? kept : now;
+  });
 }
 
 export function controlPlaneZones(scope: AwsScope, usable: Zone[]): pulumi.Output<string[]> {
@@ -52,7 +38,7 @@ export function controlPlaneZones(scope: AwsScope, usable: Zone[]): pulumi.Outpu
       `EKS needs two zones for its control plane, and these subnets give ${able.join() || "none"}. Add a subnet in another zone.`,
     );
   }
-  return choose(scope, "zones", able, mostZones, usable).zones;
+  return choose(scope, "zones", able, mostZones, usable);
 }
 
 /** Nodes with cards or EFA share one zone, as a KV cache should not cross zones. Others spread. */
@@ -61,7 +47,7 @@ export async function groupZones(
   key: string,
   { instanceType, instance, hasCards, efaCards, zone, path }: NodeGroupPlan,
   usable: Zone[],
-): Promise<Choice> {
+): Promise<pulumi.Output<string[]>> {
   const { region } = scope.eks;
   const { locations } = await aws.getInstanceTypeOfferings(
     { locationType: "availability-zone", filters: [{ name: "instance-type", values: [instanceType] }] },
@@ -71,7 +57,7 @@ export async function groupZones(
   const offered = allowed.map(({ name }) => name).filter((name) => locations.includes(name));
   const count = hasCards || efaCards > 0 ? 1 : mostZones;
   const choice = choose(scope, `${key}-${instanceType}-${zone ?? `${count}-zones`}`, offered, count, allowed);
-  const zones = choice.zones.apply((zones) => {
+  return choice.apply((zones) => {
     if (zones.length > 0) return zones;
     const known = instance?.regions ? ` It is known in ${instance.regions.join(" and ")}.` : "";
     const message =
@@ -80,5 +66,4 @@ export async function groupZones(
         : `AWS offers ${instanceType} in ${locations.toSorted().join(", ")}, and this pool may use only ${allowed.map(({ name }) => name).join(", ") || "a zone with no subnet"}. Change zone, or cluster.eks.subnets.`;
     throw awsRefusal("instance-offering", `${path}.${zone ? "zone" : "instanceType"}`, message.replace("  ", " "));
   });
-  return { ...choice, zones };
 }

@@ -19,28 +19,27 @@ import type { EndpointPlan } from "../../plan/types/endpoint.ts";
 import type { GraphPlan } from "../../plan/types/graphs.ts";
 import type { Plan } from "../../plan/types/stack.ts";
 import { createExposure, createPublicService } from "../graphs/expose.ts";
-import { afterProxy, type ApiKeys, createApiKeys } from "../graphs/proxy.ts";
+import { addressOf, afterProxy, type ApiKeys, createApiKeys } from "../graphs/proxy.ts";
 import { runsToItsVerdict } from "../graphs/release-job.ts";
 import { endpointCheckEntry } from "../graphs/release-program.ts";
 import type { EndpointOutputs } from "../inputs/types.ts";
 import { admitOnly, evictOneAtATime, podsWith, scraping } from "../policies.ts";
 import { fromAutoscaler } from "../scaling/scaled-objects.ts";
-import { after, metadata, noWait, type Scope } from "../scope.ts";
+import type { Dependency } from "../deployment/declarations.ts";
+import { after, declare, metadata, noWait, type Scope } from "../scope.ts";
 import { endpointFiles } from "./program.ts";
 
 /** A graph that runs, as the endpoint needs it. */
 export interface Upstream {
   graph: GraphPlan;
-  live: k8s.core.v1.Service;
-  job: pulumi.Resource;
+  live: Promise<k8s.core.v1.Service>;
+  job: Dependency;
 }
 
 export interface Endpoint {
-  outputs: pulumi.Output<EndpointOutputs>;
+  outputs: EndpointOutputs;
   teamKeys: Record<string, ApiKeys>;
-  deployment?: pulumi.Resource;
-  /** It waits for the graphs' releases. */
-  check?: pulumi.Resource;
+  deployment?: Dependency;
 }
 
 function createKeys(scope: Scope, endpoint: EndpointPlan) {
@@ -61,16 +60,14 @@ function createKeys(scope: Scope, endpoint: EndpointPlan) {
     gate,
     ...Object.fromEntries(entries),
   };
-  const secret = new k8s.core.v1.Secret(
+  const secret = declare(scope, k8s.core.v1.Secret, 
     `${scope.name}-keys`,
-    { metadata: metadata(scope, endpointKeysName), stringData },
-    scope.options,
-  );
+    { metadata: metadata(scope, endpointKeysName), stringData });
   // The keys are long and random, so their digest gives nothing away.
   return { teamKeys, secret, version: pulumi.unsecret(maps.apply(digest)) };
 }
 
-function createGuards(scope: Scope, plan: Plan, { settings }: EndpointPlan): pulumi.Resource {
+function createGuards(scope: Scope, plan: Plan, { settings }: EndpointPlan): Dependency {
   const { http, https, metrics } = endpointPorts;
   if (settings.replicas > 1 && plan.support.nodeCount > 1) evictOneAtATime(scope, endpointName, endpointLabels);
   return admitOnly(scope, endpointName, { matchLabels: endpointLabels }, [
@@ -82,7 +79,7 @@ function createGuards(scope: Scope, plan: Plan, { settings }: EndpointPlan): pul
 }
 
 /** Asks each graph that takes requests the gate's first questions. It runs again whenever the endpoint or a generation changes. */
-function createCheck(scope: Scope, plan: Plan, url: string, upstreams: Upstream[], version: string): k8s.batch.v1.Job {
+function createCheck(scope: Scope, plan: Plan, url: string, upstreams: Upstream[], version: string): Promise<k8s.batch.v1.Job> {
   const graphs = upstreams.flatMap(({ graph: { name, generation, gate, servedName } }) =>
     gate && servedName
       ? [
@@ -99,7 +96,7 @@ function createCheck(scope: Scope, plan: Plan, url: string, upstreams: Upstream[
     "pulumi.com/replaceUnready": "true",
     "pulumi.com/timeoutSeconds": String(900 + 10 * graphs.length),
   };
-  return new k8s.batch.v1.Job(
+  return declare(scope, k8s.batch.v1.Job, 
     `${scope.name}-check`,
     {
       metadata: metadata(
@@ -110,7 +107,7 @@ function createCheck(scope: Scope, plan: Plan, url: string, upstreams: Upstream[
       ),
       spec: { template, ...runsToItsVerdict },
     },
-    { ...scope.options, deleteBeforeReplace: true },
+    { ...scope.options, deleteBeforeReplace: true, afterReleases: upstreams.map(({ graph }) => graph.name) },
   );
 }
 
@@ -120,20 +117,16 @@ export function createEndpoint(stack: Scope, plan: Plan, endpoint: EndpointPlan,
   const { teamKeys, secret, version } = createKeys(scope, endpoint);
   const data = endpointFiles(endpoint, inCluster(namespace));
   const configName = `${endpointName}-${digest(data)}`;
-  const config = new k8s.core.v1.ConfigMap(
+  const config = declare(scope, k8s.core.v1.ConfigMap, 
     `${scope.name}.${configName}`,
-    { metadata: metadata(scope, configName), data },
-    scope.options,
-  );
+    { metadata: metadata(scope, configName), data });
   const ports = [{ name: "metrics", port: endpointPorts.metrics }];
-  const metrics = new k8s.core.v1.Service(
+  const metrics = declare(scope, k8s.core.v1.Service, 
     `${scope.name}-metrics`,
     {
       metadata: metadata(scope, endpointMetricsName, endpointLabels, noWait),
       spec: { selector: endpointLabels, ports },
-    },
-    scope.options,
-  );
+    });
   const front = {
     name: endpointName,
     labels: endpointLabels,
@@ -144,23 +137,17 @@ export function createEndpoint(stack: Scope, plan: Plan, endpoint: EndpointPlan,
   const publicUrl = createExposure(scope, plan, front);
 
   const url = `http://${endpointName}.${namespace}.svc:${endpointPorts.http}`;
-  const outputsAfter = ({ urn }: pulumi.Resource) =>
-    urn.apply(() => ({ url, publicUrl, service: endpointName, namespace }));
+  const outputs = { url, publicUrl, service: endpointName, namespace };
   // The `up` that gives the servers their join script must not wait for pods on them.
-  if (awaitsServers(plan)) return { outputs: outputsAfter(service), teamKeys };
+  if (awaitsServers(plan)) return { outputs, teamKeys };
 
   const pod = endpointPod(plan, endpoint, configName);
   // HAProxy reads its keys and looks its Services up only at start, and one that was deleted returns with another address.
-  const addresses = pulumi.all(
-    [metrics, ...upstreams.map(({ live }) => live)].map(({ spec }) => spec.apply((each) => each?.clusterIP)),
-  );
-  const annotations = {
-    ...pod.metadata.annotations,
-    "tandem/keys": version,
-    "tandem/upstream": addresses.apply(digest),
-  };
+  const addresses = pulumi.all([metrics, ...upstreams.map(({ live }) => live)].map(addressOf));
+  const latePodAnnotations = { "tandem/upstream": addresses.apply(digest) };
+  const annotations = { ...pod.metadata.annotations, "tandem/keys": version };
   // The pods wait for no release: a revoked key must stop working even while a graph is unwell.
-  const deployment = new k8s.apps.v1.Deployment(
+  const deployment = declare(scope, k8s.apps.v1.Deployment, 
     scope.name,
     {
       metadata: metadata(scope, endpointName, endpointLabels),
@@ -171,11 +158,11 @@ export function createEndpoint(stack: Scope, plan: Plan, endpoint: EndpointPlan,
         template: { metadata: { labels: pod.metadata.labels, annotations }, spec: pod.spec },
       },
     },
-    after(scope, secret, config, createGuards(scope, plan, endpoint)),
+    { ...after(scope, secret, config, createGuards(scope, plan, endpoint)), latePodAnnotations },
   );
   const taking = upstreams.filter(({ graph }) => weightOf(graph) > 0);
   const releases = taking.map(({ job }) => job);
   const settled = afterProxy({ ...scope, options: after(scope, service, deployment, ...releases) }, deployment);
-  const check = createCheck(settled, plan, url, taking, digest([configName, endpoint.teams]));
-  return { outputs: outputsAfter(check), teamKeys, deployment, check };
+  createCheck(settled, plan, url, taking, digest([configName, endpoint.teams]));
+  return { outputs, teamKeys, deployment };
 }

@@ -7,7 +7,7 @@ import type { Plan } from "../../plan/types/stack.ts";
 import { httpPort } from "../../release/contract.ts";
 import type { ExposeSettings } from "../../settings/graphs/expose.ts";
 import { loadBalancerAnnotations } from "../eks/load-balancer.ts";
-import { metadata, noWait, type Scope } from "../scope.ts";
+import { declare, metadata, noWait, type Scope } from "../scope.ts";
 
 /** Pods that take clients' requests: a graph's proxy, or the endpoint. Both listen on the same ports. */
 export interface Front {
@@ -25,15 +25,13 @@ export const frontOf = ({ name, settings: { expose } }: GraphPlan): Front => ({
 });
 
 /** The Service that clients inside the cluster use, for as long as its front exists. */
-export function createPublicService(scope: Scope, { name, labels, selector }: Front): k8s.core.v1.Service {
-  return new k8s.core.v1.Service(
+export function createPublicService(scope: Scope, { name, labels, selector }: Front): Promise<k8s.core.v1.Service> {
+  return declare(scope, k8s.core.v1.Service, 
     scope.name,
     {
       metadata: metadata(scope, name, labels, noWait),
       spec: { selector, ports: [{ name: "http", port: httpPort, targetPort: proxyPorts.http }] },
-    },
-    scope.options,
-  );
+    });
 }
 
 // A Service of its own, so that the load balancer never carries the plain port beside the TLS one.
@@ -45,7 +43,7 @@ function createLoadBalancer(
   const port = tlsSecret
     ? { name: "https", port: 443, targetPort: proxyPorts.https }
     : { name: "http", port: 80, targetPort: proxyPorts.http };
-  new k8s.core.v1.Service(
+  declare(scope, k8s.core.v1.Service, 
     `${scope.name}.public`,
     {
       // Not `skipAwait`, under which a destroy would not wait for the cloud to remove the load balancer.
@@ -60,9 +58,7 @@ function createLoadBalancer(
         loadBalancerClass: className,
         loadBalancerSourceRanges: sourceRanges,
       },
-    },
-    scope.options,
-  );
+    });
 }
 
 function createIngress(
@@ -76,7 +72,7 @@ function createIngress(
     "nginx.ingress.kubernetes.io/proxy-read-timeout": String(longestPause),
   };
   const paths = [{ path: "/", pathType: "Prefix", backend: { service: { name, port: { number: httpPort } } } }];
-  new k8s.networking.v1.Ingress(
+  declare(scope, k8s.networking.v1.Ingress, 
     scope.name,
     {
       metadata: metadata(
@@ -90,13 +86,11 @@ function createIngress(
         tls: tlsSecret ? [{ hosts: [host], secretName: tlsSecret }] : undefined,
         rules: [{ host, http: { paths } }],
       },
-    },
-    scope.options,
-  );
+    });
 }
 
 function createRoute(scope: Scope, { name }: Front, { host, gateway, annotations }: ExposeSettings): void {
-  new k8s.apiextensions.CustomResource(
+  declare(scope, k8s.apiextensions.CustomResource, 
     scope.name,
     {
       apiVersion: "gateway.networking.k8s.io/v1",
@@ -107,9 +101,7 @@ function createRoute(scope: Scope, { name }: Front, { host, gateway, annotations
         hostnames: [host],
         rules: [{ backendRefs: [{ name, port: httpPort }], timeouts: { request: "0s" } }],
       },
-    },
-    scope.options,
-  );
+    });
 }
 
 const ways = { LoadBalancer: createLoadBalancer, Ingress: createIngress, Gateway: createRoute };

@@ -1,16 +1,16 @@
-import type * as pulumi from "@pulumi/pulumi";
 import { endpointLabels } from "../../plan/endpoint/contract.ts";
 import { memberPods, proxyLabels, releasePods } from "../../plan/labels.ts";
 import { proxyPorts } from "../../plan/proxy/config.ts";
 import type { GraphPlan } from "../../plan/types/graphs.ts";
 import type { Plan } from "../../plan/types/stack.ts";
 import { httpPort, label, systemPort } from "../../release/contract.ts";
+import type { Dependency } from "../deployment/declarations.ts";
 import { admitOnly, evictOneAtATime, podsWith, scraping } from "../policies.ts";
 import { fromAutoscaler } from "../scaling/scaled-objects.ts";
 import type { Scope } from "../scope.ts";
 
 /** Everybody may reach the proxy, and the proxy the entry port. Dynamo's own ports are random, and stay in the graph. */
-export function createPolicies(scope: Scope, plan: Plan, { name, gate, settings }: GraphPlan): pulumi.Resource[] {
+export function createPolicies(scope: Scope, plan: Plan, { name, gate, settings }: GraphPlan): Dependency[] {
   const proxy = proxyLabels(name);
   const members = memberPods(name);
   const policy = admitOnly(scope, `${name}.members`, members, [

@@ -1,5 +1,4 @@
 import * as k8s from "@pulumi/kubernetes";
-import type * as pulumi from "@pulumi/pulumi";
 import { releaseSpecOf } from "../../plan/graphs/release-spec.ts";
 import { componentLabels } from "../../plan/labels.ts";
 import { digest } from "../../plan/names.ts";
@@ -8,7 +7,8 @@ import type { GraphPlan } from "../../plan/types/graphs.ts";
 import type { Plan } from "../../plan/types/stack.ts";
 import { releaseSeconds } from "../../release/contract.ts";
 import { createAccount } from "../access.ts";
-import { after, metadata, type Scope } from "../scope.ts";
+import type { Dependency } from "../deployment/declarations.ts";
+import { after, declare, metadata, type Scope } from "../scope.ts";
 import { releaseEntry } from "./release-program.ts";
 
 // 128, plus SIGKILL or SIGTERM.
@@ -32,8 +32,8 @@ export function createReleaseJob(
   scope: Scope,
   plan: Plan,
   graph: GraphPlan,
-  needs: pulumi.Resource[],
-): k8s.batch.v1.Job {
+  needs: Dependency[],
+): Promise<k8s.batch.v1.Job> {
   const { name } = graph;
   const spec = releaseSpecOf(plan, graph);
 
@@ -47,7 +47,7 @@ export function createReleaseJob(
     "pulumi.com/replaceUnready": "true",
     "pulumi.com/timeoutSeconds": String(queue * releaseSeconds(spec)),
   };
-  return new k8s.batch.v1.Job(
+  return declare(scope, k8s.batch.v1.Job, 
     `${scope.name}-release`,
     {
       // A Job cannot be changed, so under one fixed name, one that a killed `up` left would block the next.

@@ -18,6 +18,7 @@ export interface Planned {
   secrets?: Secrets;
   /** Whether its generations' pods hold a secret Output. */
   hasSecretPods?(graph: string): boolean;
+  /** The resources that its arguments came from. */
   needs?: pulumi.Resource[];
 }
 
@@ -62,7 +63,8 @@ export function planResolved(
   given?: Secrets,
 ): Planned {
   const late = resolved.late.map((each) => ({ ...each, path: pathOf(each.path) }));
-  const [secret, unknown] = [late.filter((each) => each.secret), late.filter(({ known }) => !known)];
+  const secret = late.filter((each) => each.secret);
+  const unknown = late.filter(({ known }) => !known);
   const values = { ...settings, support: settings.support ?? resolved.support };
   const plan = planStack({
     ...loadValues(

@@ -5,8 +5,8 @@ import { digest } from "../../plan/names.ts";
 import { itemOf, type Node, settingsSchema, standInOf } from "../../plan/stack/json-schema.ts";
 import { isTree, type Tree } from "../../settings/merge.ts";
 import { unknownText } from "../../settings/values.ts";
-import { isUnknown, reveal } from "../live/values.ts";
 import { refusalText, refuse } from "../refuse.ts";
+import { inspect } from "../sdk/values.ts";
 import type { Offer, Part } from "./part.ts";
 
 /** An Output, once Pulumi has said what it knows of it. */
@@ -62,8 +62,7 @@ async function readOutput(
   output: unknown,
   standIn: unknown,
 ): Promise<LateValue & { needs: pulumi.Resource[] }> {
-  const [serialized, sources] = await pulumi.runtime.serializeResourceProperties(path, { value: output });
-  const { value } = reveal<Tree>(serialized);
+  const { values, hasUnknowns, sources } = await inspect<Tree>({ value: output });
   const secret = await pulumi.isSecret(pulumi.output(output));
   if (secret && !inPodsAlone.test(path))
     refuse(
@@ -73,8 +72,7 @@ async function readOutput(
         "This Output is secret, and previews would show it. If they may, use pulumi.unsecret.",
       ),
     );
-  const known = !textsIn(value).some(isUnknown);
-  return { path, value: known ? value : standIn, known, secret, needs: [...(sources.get("value") ?? [])] };
+  return { path, value: hasUnknowns ? standIn : values.value, known: !hasUnknowns, secret, needs: sources };
 }
 
 /**

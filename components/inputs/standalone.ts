@@ -5,7 +5,7 @@ import { type ComponentName, components } from "../../settings/components.ts";
 import type { Tree } from "../../settings/merge.ts";
 import { suggestion } from "../../settings/nearest.ts";
 import { stackSchema } from "../../settings/stack/schema.ts";
-import { keptValue } from "../first-value.ts";
+import { firstValue } from "../first-value.ts";
 import { refusalText, refuse } from "../refuse.ts";
 import { planResolved, type Planned, type Secrets } from "./plan.ts";
 import { resolveInputs } from "./resolve.ts";
@@ -17,7 +17,7 @@ export interface Standalone {
   /** The path in a stack's settings of its own arguments. */
   at(name: string): string;
   /** More settings of that stack. */
-  around?: Promise<Tree>;
+  stackSettings?: Promise<Tree>;
   /** Rules that say nothing of such a stack. */
   allow?: string[];
 }
@@ -31,24 +31,27 @@ export interface Passed {
   cluster?: unknown;
 }
 
+export function refuseUnknownArguments(component: ComponentName, name: string, args: object): void {
+  const valid = Object.keys(components[component].inputs.shape);
+  const unknown = Object.keys(args).find((key) => !valid.includes(key));
+  if (unknown === undefined) return;
+  const remedy = unknown === "plan" ? "Give it settings: CHANGELOG.md has the steps." : suggestion(unknown, valid);
+  refuse(refusalText("unknown-key", unknown, `${component} ${name} has no argument ${unknown}. ${remedy}`));
+}
+
 export function planStandalone(
   resource: pulumi.Resource,
   name: string,
   args: Passed,
   how: Standalone,
 ): Promise<Planned> {
-  const { inputs: schema } = components[how.component];
-  const valid = Object.keys(schema.shape);
-  for (const key of Object.keys(args).filter((each) => !valid.includes(each)))
-    refuse(
-      refusalText("unknown-key", key, `${how.component} ${name} has no argument ${key}. ${suggestion(key, valid)}`),
-    );
+  refuseUnknownArguments(how.component, name, args);
   const { secrets, context, inspectCluster, credentials, cluster, ...inputs } = args;
-  const { resolved } = resolveInputs(inputs, schema);
+  const { resolved } = resolveInputs(inputs, components[how.component].inputs);
   // Like the name that Pulumi gives a resource, it outlasts a renaming with an alias.
-  const label = keptValue(`${name}-name`, shortLabel(name), resource);
+  const label = firstValue(`${name}-name`, shortLabel(name), resource);
 
-  return Promise.all([resolved, label, how.around]).then(([settled, own, around = {}]) => {
+  return Promise.all([resolved, label, how.stackSettings]).then(([settled, own, stackSettings = {}]) => {
     const owner = how.kind ? withKind(own, how.kind) : own;
     const path = how.at(own);
     const isOfStack = (key: string) => Object.hasOwn(stackSchema.shape, key);
@@ -56,12 +59,12 @@ export function planStandalone(
       Object.fromEntries(Object.entries(settled.values).filter(([key]) => isOfStack(key) === ofStack));
     const { namespace, allow = [], ...stack } = only(true);
     const settings = {
-      ...around,
+      ...stackSettings,
       ...stack,
       ...path.split(".").reduceRight<Tree>((inner, key) => ({ [key]: inner }), only(false)),
       namespace: namespace ?? dnsLabel(`tandem-${pulumi.getStack()}-${owner}`),
       existingNamespace: namespace !== undefined,
-      allow: [allow, how.allow ?? [], around.allow ?? []].flat(),
+      allow: [allow, how.allow ?? [], stackSettings.allow ?? []].flat(),
     };
     const pathOf = (argument: string) => (isOfStack(argument.split(".")[0] ?? "") ? argument : `${path}.${argument}`);
     return planResolved(settled, { settings, owner, pathOf, prefix: `${path}.` }, secrets);

@@ -4,7 +4,7 @@ import { endpointLabel } from "../../plan/endpoint/contract.ts";
 import { canSleep } from "../../plan/roles/sizes.ts";
 import type { Plan } from "../../plan/types/stack.ts";
 import { label } from "../../release/contract.ts";
-import { metadata, type Scope } from "../scope.ts";
+import { declare, metadata, type Scope } from "../scope.ts";
 import { alertsFor } from "./alerts.ts";
 import { dashboardFor } from "./dashboard.ts";
 
@@ -49,17 +49,13 @@ export function createMonitoring(
     graphs.filter(canSleep).map((graph) => graph.name),
   );
   const configMap = (objectName: string, labels: Record<string, string>, data: Record<string, string>) =>
-    new k8s.core.v1.ConfigMap(
+    declare(scope, k8s.core.v1.ConfigMap, 
       `${scope.name}-${objectName}`,
-      { metadata: metadata(scope, objectName, labels), data },
-      scope.options,
-    );
+      { metadata: metadata(scope, objectName, labels), data });
   const custom = (kind: string, spec: object) =>
-    new k8s.apiextensions.CustomResource(
+    declare(scope, k8s.apiextensions.CustomResource, 
       `${scope.name}-${name}`,
-      { apiVersion: "monitoring.coreos.com/v1", kind, metadata: metadata(scope, name, monitoring?.labels), spec },
-      scope.options,
-    );
+      { apiVersion: "monitoring.coreos.com/v1", kind, metadata: metadata(scope, name, monitoring?.labels), spec });
 
   // Grafana's sidecar loads every ConfigMap with this label.
   configMap(

@@ -6,6 +6,8 @@ import { type ComponentName, components } from "../../settings/components.ts";
 import { isTree, type Tree } from "../../settings/merge.ts";
 import { serveOneRun } from "../claims.ts";
 import { DevicePlugin, Etcd, Nats, NodePool, ServingGraph, ServingStack } from "../index.ts";
+import { resolveReferences } from "../sdk/run.ts";
+import { contentOfOutput } from "../sdk/values.ts";
 import { packageName, packageSchema, tokenOf } from "./schema.ts";
 
 type Constructor = new (
@@ -32,8 +34,7 @@ const holdsResource = (value: unknown): boolean =>
 
 /** The SDK wraps an argument that holds a resource in an Output, which would be refused. */
 async function unwrapped(value: unknown): Promise<unknown> {
-  const inner =
-    pulumi.Output.isInstance(value) && (await (value as unknown as { promise(): Promise<unknown> }).promise());
+  const inner = pulumi.Output.isInstance(value) && (await contentOfOutput(value));
   return holdsResource(inner) ? inner : value;
 }
 
@@ -63,10 +64,7 @@ export function serve(args: string[]): Promise<void> {
   const { version } = require(manifest) as { version: string };
   serveOneRun();
   for (const module of ["index", "eks"])
-    pulumi.runtime.registerResourceModule(packageName, module, {
-      version,
-      construct: (_name, _type, urn) => made.get(urn) as pulumi.Resource,
-    });
+    resolveReferences(packageName, module, version, (urn) => made.get(urn) as pulumi.Resource);
   return pulumi.provider.main(
     { version, getSchema: async () => JSON.stringify(packageSchema(version, dirname(manifest))), construct },
     args,

@@ -4,6 +4,7 @@ import type { Plan } from "../../plan/types/stack.ts";
 import type { Tree } from "../../settings/merge.ts";
 
 export interface PoolNodes {
+  groups: pulumi.Resource[];
   joinScript?: pulumi.Output<string>;
 }
 

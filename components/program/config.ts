@@ -6,6 +6,7 @@ import { decodeConfig, type Layer, pulumiFilesOf, readPulumiFile, unprefixedSett
 import { loadLayer, type Spec } from "../../settings/load.ts";
 import { isTree, type Tree } from "../../settings/merge.ts";
 import { isEncrypted, secretsNotAMap } from "../../settings/secrets.ts";
+import { allConfig, projectFolder, secretConfigKeys } from "../sdk/run.ts";
 
 const prefix = "tandem:";
 
@@ -23,22 +24,22 @@ function restore(value: unknown, written: unknown): unknown {
 /** Reads the `tandem:` config. Values are the engine's; the stack's file gives their lines, and what was typed. */
 export function readConfig(): { spec: Spec; secrets: pulumi.Output<Record<string, string>> } {
   const stack = pulumi.getStack();
-  const root = realpathSync(pulumi.runtime.getRootDirectory() || ".");
+  const root = realpathSync(projectFolder());
   const names = pulumiFilesOf(stack).map((name) => relative(".", join(root, name)));
   const file = names.find((name) => existsSync(name));
   const written: Layer = file ? readPulumiFile(file) : { file: "", lines: new Map(), findings: [] };
 
-  const entries = Object.entries(pulumi.runtime.allConfig()).filter(([key]) => key.startsWith(prefix));
+  const entries = Object.entries(allConfig()).filter(([key]) => key.startsWith(prefix));
   const { secrets: given, ...values }: Tree = Object.fromEntries(
     entries.map(([key, text]) => [key.slice(prefix.length), decodeConfig(text)]),
   );
   // Config from an environment or the command line has no file, but the engine says which keys hold a secret.
-  const secretKeys = JSON.parse(process.env.PULUMI_CONFIG_SECRET_KEYS ?? "[]") as string[];
+  const secretKeys = secretConfigKeys();
   for (const key of Object.keys(values)) {
     if (secretKeys.includes(prefix + key) && !JSON.stringify(written.values?.[key] ?? "").includes('"secure"'))
       values[key] = { secure: "" };
   }
-  const unprefixed = Object.keys(pulumi.runtime.allConfig())
+  const unprefixed = Object.keys(allConfig())
     .flatMap((key) => unprefixedSetting(key, pulumi.getProject()))
     .filter(({ message }) => !written.findings.some((each) => each.message === message));
   const findings = [...written.findings, ...unprefixed];

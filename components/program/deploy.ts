@@ -1,41 +1,76 @@
 import * as pulumi from "@pulumi/pulumi";
+import { version } from "../../operations/version.ts";
+import { recordOf } from "../../plan/diff/record.ts";
 import type { Plan } from "../../plan/types/stack.ts";
 import { type Destination, existingCluster } from "../cluster.ts";
-import { hasEngine } from "../engine.ts";
-import { ServingStack } from "../stack/serving-stack.ts";
-import { reportChanges } from "./changes.ts";
+import { Component } from "../component.ts";
+import type { GraphOutputs } from "../inputs/types.ts";
+import { storedOutputs } from "../sdk/run.ts";
+import { createStack } from "../stack/stack.ts";
+import { reportChanges, reportUnreadable } from "./changes.ts";
 
 const name = "tandem";
 
+type Secrets = pulumi.Input<Record<string, string>>;
+
+interface StoredOutputs {
+  graphs?: Record<string, GraphOutputs>;
+  applied?: string;
+}
+
 /** Finds or creates the plan's cluster. */
-export async function clusterFor(plan: Plan, secrets: pulumi.Input<Record<string, string>>): Promise<Destination> {
+export async function clusterFor(plan: Plan, secrets: Secrets): Promise<Destination> {
   // Only an EKS stack waits for @pulumi/aws to load.
-  if (plan.settings.cluster.eks) return (await import("../eks/cluster.ts")).createEksCluster(name, { plan });
+  if (plan.settings.cluster.eks) return (await import("../eks/cluster.ts")).clusterOfStack(name, plan);
   return existingCluster(name, plan, secrets);
 }
 
-/** Puts a plan on a cluster, and returns the stack's outputs. */
-export function deploy(
+/** The stack of a stack file, which is planned with its files and lines before any resource exists. */
+class FileStack extends Component {
+  constructor({ provider, dependsOn }: Partial<Destination>) {
+    const options = { providers: provider && [provider], dependsOn };
+    super("tandem:index:ServingStack", name, { inspectCluster: provider !== undefined }, options);
+  }
+
+  run(plan: Plan, secrets: Secrets, { context }: Partial<Destination>, stored: StoredOutputs) {
+    return this.deploy({ plan, secrets }, async (scope, planned) => {
+      await reportChanges(stored, { ...planned.plan, settings: plan.settings });
+      return createStack(scope, planned, { context });
+    });
+  }
+}
+
+/**
+ * Puts a plan on a cluster, and returns the stack's outputs. They say what runs, also where a release has failed or
+ * `--target` has left it out, so that a key which took effect can be read.
+ */
+export async function deployStack(
   plan: Plan,
-  secrets: pulumi.Input<Record<string, string>>,
+  secrets: Secrets,
   cluster: Partial<Destination>,
-): Record<string, unknown> {
-  const { provider, dependsOn, context, outputs } = cluster;
-  const args = { plan, secrets, context, alone: true, inspectCluster: provider !== undefined };
-  const stack = new ServingStack(name, args, { providers: provider && [provider], dependsOn });
+): Promise<Record<string, unknown>> {
+  const stored: StoredOutputs = (await storedOutputs().catch(reportUnreadable)) ?? {};
+  const { declared, outcome, plan: deployed } = await new FileStack(cluster).run(plan, secrets, cluster, stored);
+  const graphs: Record<string, pulumi.Input<GraphOutputs>> = {};
+  const apiKeys: Record<string, unknown> = {};
+  for (const [graphName, { graph, outputs, apiKeys: keys }] of declared.graphs) {
+    const live = outcome.graphs.get(graphName)?.generation;
+    const earlier = stored.graphs?.[graphName];
+    // An older generation may serve another model than the settings now name.
+    const isEarlierLive = live !== graph.generation && earlier?.generation === live;
+    graphs[graphName] = earlier && isEarlierLive ? earlier : outputs();
+    apiKeys[graphName] = keys;
+  }
+  const { endpoint } = declared;
+  const applied = outcome.isComplete ? recordOf({ ...deployed, settings: plan.settings }, version) : stored.applied;
   return {
     namespace: plan.namespace,
-    context,
-    graphs: stack.graphs,
-    apiKeys: pulumi.secret(stack.apiKeys),
-    ...(stack.endpoint && { endpoint: stack.endpoint, teamKeys: pulumi.secret(stack.teamKeys) }),
-    ...outputs,
-    // The releases may have no result in a preview, and the record is then not stored anyway.
-    ...(hasEngine() && {
-      applied: reportChanges(
-        stack.deployedPlan().then((deployed) => ({ ...deployed, settings: plan.settings })),
-        pulumi.runtime.isDryRun() ? undefined : stack.graphs,
-      ),
-    }),
+    context: cluster.context,
+    graphs,
+    apiKeys: pulumi.secret(apiKeys),
+    ...(endpoint && { endpoint: endpoint.outputs, teamKeys: pulumi.secret(endpoint.teamKeys) }),
+    ...cluster.outputs,
+    // It is secret, as it holds values that a summary hides.
+    ...(applied && { applied: pulumi.secret(applied) }),
   };
 }

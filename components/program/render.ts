@@ -1,17 +1,15 @@
-import * as pulumi from "@pulumi/pulumi";
+import type * as pulumi from "@pulumi/pulumi";
 import { sortedKeys } from "../../plan/names.ts";
+import type { KubernetesObject } from "../../plan/reconcile/objects.ts";
 import { podSecrets } from "../../plan/stack/secrets.ts";
 import type { Plan } from "../../plan/types/stack.ts";
 import type { Tree } from "../../settings/merge.ts";
 import { createStorageClass, createVolumeWait } from "../eks/storage.ts";
-import { valuesOf } from "../live/values.ts";
-import { deploy } from "./deploy.ts";
+import { runUnderMocks } from "../sdk/mocks.ts";
+import { valuesOf } from "../sdk/values.ts";
+import { deployStack } from "./deploy.ts";
 
-export interface KubernetesObject extends Tree {
-  apiVersion: string;
-  kind: string;
-  metadata: { name: string; namespace?: string; labels?: Record<string, string>; annotations?: Record<string, string> };
-}
+export type { KubernetesObject };
 
 // What others depend on comes first, so that the stream can be applied as it is.
 const first = [
@@ -43,22 +41,17 @@ function toObject(inputs: Tree): KubernetesObject {
   return { apiVersion, kind, metadata, ...rest };
 }
 
-function declare(plan: Plan): void {
+async function declareAll(plan: Plan): Promise<void> {
   if (plan.settings.cluster.eks) {
     createStorageClass("tandem");
     createVolumeWait("tandem", plan);
   }
   const named = [...podSecrets(plan.settings).map(([, secret]) => secret), plan.settings.registry.credentials];
-  deploy(plan, Object.fromEntries(named.flatMap((name) => (typeof name === "string" ? [[name, ""]] : []))), {});
+  await deployStack(plan, Object.fromEntries(named.flatMap((name) => (typeof name === "string" ? [[name, ""]] : []))), {});
 }
 
 /** Runs the real components under Pulumi's mocks, and returns the Kubernetes objects that they register. */
 export async function renderObjects(plan: Plan): Promise<KubernetesObject[]> {
-  const mocks: pulumi.runtime.Mocks = {
-    newResource: ({ name, inputs }) => ({ id: name, state: { ...inputs, result: "unset", status: {} } }),
-    call: () => ({}),
-  };
-  await pulumi.runtime.setMocks(mocks, "tandem", plan.stack, false);
   const objects: Promise<KubernetesObject>[] = [];
   // The mocks get only what other resources read. A whole object's way there and back would take half of the time.
   const collect: pulumi.ResourceTransformation = ({ type, props, opts }) => {
@@ -67,10 +60,6 @@ export async function renderObjects(plan: Plan): Promise<KubernetesObject[]> {
     const blank = Object.fromEntries(Object.keys(props).map((key) => [key, undefined]));
     return { props: { ...blank, metadata: { name: props.metadata.name } }, opts };
   };
-  await pulumi.runtime.runInPulumiStack(async () => {
-    pulumi.runtime.registerStackTransformation(collect);
-    declare(plan);
-  });
-  await pulumi.runtime.disconnect();
+  await runUnderMocks(plan.stack, collect, () => declareAll(plan));
   return (await Promise.all(objects)).sort((a, b) => (key(a) < key(b) ? -1 : 1));
 }

@@ -1,16 +1,13 @@
 // The cluster's one autoscaler, after config/ of github.com/kedacore/keda, without its optional admission webhooks.
 import * as k8s from "@pulumi/kubernetes";
-import type * as pulumi from "@pulumi/pulumi";
 import { onPremises } from "../../plan/eks/cluster.ts";
 import { kedaNames, kedaPods, kedaPorts } from "../../plan/pods/keda.ts";
-import { isScaled } from "../../plan/roles/sizes.ts";
 import { installsAutoscaler } from "../../plan/scaling/scaled-objects.ts";
-import { refusal } from "../../settings/finding.ts";
-import { createAccount, type Permission } from "../access.ts";
+import { createAccount, type Permission, roleRef } from "../access.ts";
 import type { Planned } from "../inputs/plan.ts";
-import type { LiveCluster } from "../live/live-cluster.ts";
-import { after, metadata, noWait, type Scope } from "../scope.ts";
-import { createPullSecret } from "../stack/namespaces.ts";
+import type { Dependency } from "../deployment/declarations.ts";
+import { after, clusterWide, declare, metadata, noWait, type Scope, scopeAfter } from "../scope.ts";
+import { createPullSecret } from "../stack/secrets.ts";
 
 const kinds = {
   "keda.sh": ["ScaledObject", "ScaledJob", "TriggerAuthentication", "ClusterTriggerAuthentication"],
@@ -22,11 +19,9 @@ const may = (verbs: string, group: string, resources: string): Permission => ({
   resources: resources.split(" "),
   verbs: verbs.split(" "),
 });
-const [read, change, own] = [
-  "get list watch",
-  "get list watch patch update",
-  "get list watch patch update create delete",
-];
+const read = "get list watch";
+const change = `${read} patch update`;
+const own = `${change} create delete`;
 const clusterRights = [
   may(read, "", "configmaps pods secrets services limitranges serviceaccounts"),
   may("create patch", "", "events"),
@@ -40,85 +35,76 @@ const clusterRights = [
   ...Object.keys(kinds).map((group) => may(change, group, "*")),
 ];
 
-function createDefinition(scope: Scope, group: string, kind: string): pulumi.Resource {
+function createDefinition(scope: Scope, group: string, kind: string): Dependency {
   const plural = `${kind.toLowerCase()}s`;
   const openAPIV3Schema = { type: "object", x_kubernetes_preserve_unknown_fields: true };
   const versions = [
     { name: "v1alpha1", served: true, storage: true, subresources: { status: {} }, schema: { openAPIV3Schema } },
   ];
-  return new k8s.apiextensions.v1.CustomResourceDefinition(
+  return declare(scope, k8s.apiextensions.v1.CustomResourceDefinition, 
     `${scope.name}-${plural}`,
     {
-      metadata: { ...metadata(scope, `${plural}.${group}`), namespace: undefined },
+      metadata: metadata(clusterWide, `${plural}.${group}`),
       spec: { group, scope: kind.startsWith("Cluster") ? "Cluster" : "Namespaced", names: { kind, plural }, versions },
-    },
-    scope.options,
-  );
+    });
 }
 
-function createRights(scope: Scope): pulumi.Resource[] {
-  const clusterWide = (name: string) => ({ ...metadata(scope, name), namespace: undefined });
-  const account = { kind: "ServiceAccount", name: String(kedaNames.operator), namespace: scope.namespace };
-  const roleRef = (kind: string, name: pulumi.Input<string>) => ({ apiGroup: "rbac.authorization.k8s.io", kind, name });
-  const role = (name: string, rules: Permission[]) =>
-    new k8s.rbac.v1.ClusterRole(`${scope.name}-${name}`, { metadata: clusterWide(name), rules }, scope.options).metadata
-      .name;
-  const bind = (name: string, to: pulumi.Input<string>, subject = account) =>
-    new k8s.rbac.v1.ClusterRoleBinding(
-      `${scope.name}-${name}`,
-      { metadata: clusterWide(name), roleRef: roleRef("ClusterRole", to), subjects: [subject] },
-      scope.options,
-    );
-  const autoscaler = { ...account, name: "horizontal-pod-autoscaler", namespace: "kube-system" };
+function createRights(scope: Scope): Dependency[] {
+  const operator = { kind: "ServiceAccount", name: String(kedaNames.operator), namespace: scope.namespace };
+  const podAutoscaler = { ...operator, name: "horizontal-pod-autoscaler", namespace: "kube-system" };
+  const createRole = (name: string, rules: Permission[]) =>
+    declare(scope, k8s.rbac.v1.ClusterRole, `${scope.name}-${name}`, { metadata: metadata(clusterWide, name), rules });
+  const bind = (name: string, role: string, subject: typeof operator, ...needs: Dependency[]) => {
+    const binding = { metadata: metadata(clusterWide, name), roleRef: roleRef("ClusterRole", role), subjects: [subject] };
+    return declare(scope, k8s.rbac.v1.ClusterRoleBinding, `${scope.name}-${name}`, binding, after(scope, ...needs));
+  };
+  const metricsReader = "keda-external-metrics-reader";
+  const readsMetrics = createRole(metricsReader, [may(read, "external.metrics.k8s.io", "*")]);
   return [
     ...createAccount(scope, kedaNames.operator, [may(own, "", "secrets"), may(own, "coordination.k8s.io", "leases")]),
-    bind(kedaNames.operator, role(kedaNames.operator, clusterRights)),
-    bind("keda-system-auth-delegator", "system:auth-delegator"),
-    bind(
-      "keda-hpa-controller-external-metrics",
-      role("keda-external-metrics-reader", [may(read, "external.metrics.k8s.io", "*")]),
-      autoscaler,
-    ),
-    new k8s.rbac.v1.RoleBinding(
-      `${scope.name}-auth-reader`,
-      {
-        metadata: metadata({ ...scope, namespace: "kube-system" }, "keda-auth-reader"),
-        roleRef: roleRef("Role", "extension-apiserver-authentication-reader"),
-        subjects: [account],
-      },
-      scope.options,
-    ),
+    bind(kedaNames.operator, kedaNames.operator, operator, createRole(kedaNames.operator, clusterRights)),
+    bind("keda-system-auth-delegator", "system:auth-delegator", operator),
+    bind("keda-hpa-controller-external-metrics", metricsReader, podAutoscaler, readsMetrics),
+    declare(scope, k8s.rbac.v1.RoleBinding, `${scope.name}-auth-reader`, {
+      metadata: metadata({ namespace: "kube-system" }, "keda-auth-reader"),
+      roleRef: roleRef("Role", "extension-apiserver-authentication-reader"),
+      subjects: [operator],
+    }),
   ];
 }
 
-function install(cluster: Scope, planned: Planned): pulumi.Resource[] {
+function install(cluster: Scope, planned: Planned): Dependency[] {
   const { plan } = planned;
   const { namespace } = plan.settings.autoscaler;
   // Other stacks scale on it, and their objects have finalizers that only it clears. So it outlasts this stack.
   // But hybrid servers leave before a destroy, and while an APIService has no pod, no namespace can be deleted.
   const retainOnDelete = !onPremises(plan.settings);
-  const outside = { name: `${cluster.name}-keda`, namespace, options: { ...cluster.options, retainOnDelete } };
-  const home = new k8s.core.v1.Namespace(
+  const outside = { ...cluster, name: `${cluster.name}-keda`, namespace, options: { ...cluster.options, retainOnDelete } };
+  const home = declare(
+    outside,
+    k8s.core.v1.Namespace,
     outside.name,
-    { metadata: { ...metadata(outside, namespace), namespace: undefined } },
+    { metadata: metadata(clusterWide, namespace) },
     { ...outside.options, retainOnDelete: true },
   );
-  const scope = { ...outside, options: after(outside, home) };
+  const scope = scopeAfter(outside, home);
+  // This alone goes with the stack. While it exists, no other stack may install KEDA here.
+  const owner = { metadata: metadata(scope, "tandem-autoscaler") };
+  declare(scope, k8s.core.v1.ConfigMap, `${scope.name}-owner`, owner, { ...scope.options, retainOnDelete: false });
   const definitions = Object.entries(kinds).flatMap(([group, all]) =>
     all.map((kind) => createDefinition(scope, group, kind)),
   );
   const needs = [...definitions, ...createRights(scope), ...createPullSecret(scope, planned)];
-  const serve = (part: keyof typeof kedaNames, port: number, ...before: pulumi.Resource[]) => {
-    const [name, template] = [kedaNames[part], kedaPods(plan)[part]];
+  const serve = (part: keyof typeof kedaNames, port: number, ...before: Dependency[]) => {
+    const name = kedaNames[part];
+    const template = kedaPods(plan)[part];
     const { labels } = template.metadata;
     const ports = [{ port, targetPort: kedaPorts[part] }];
-    const service = new k8s.core.v1.Service(
+    const service = declare(scope, k8s.core.v1.Service, 
       `${scope.name}-${part}`,
-      { metadata: metadata(scope, name, labels, noWait), spec: { selector: labels, ports } },
-      scope.options,
-    );
+      { metadata: metadata(scope, name, labels, noWait), spec: { selector: labels, ports } });
     const spec = { replicas: 1, selector: { matchLabels: labels }, template };
-    return new k8s.apps.v1.Deployment(
+    return declare(scope, k8s.apps.v1.Deployment, 
       `${scope.name}-${part}`,
       { metadata: metadata(scope, name, labels), spec },
       after(scope, service, ...before),
@@ -126,10 +112,10 @@ function install(cluster: Scope, planned: Planned): pulumi.Resource[] {
   };
   const group = "external.metrics.k8s.io";
   // The operator writes its authority's certificate into this, and is not ready until it has.
-  const api = new k8s.apiregistration.v1.APIService(
+  const api = declare(scope, k8s.apiregistration.v1.APIService, 
     scope.name,
     {
-      metadata: { ...metadata(scope, `v1beta1.${group}`, {}, noWait), namespace: undefined },
+      metadata: metadata(clusterWide, `v1beta1.${group}`, {}, noWait),
       spec: {
         group,
         version: "v1beta1",
@@ -144,14 +130,6 @@ function install(cluster: Scope, planned: Planned): pulumi.Resource[] {
 }
 
 /** KEDA, where the stack installs it. */
-export function provideAutoscaler(cluster: Scope, planned: Planned): pulumi.Resource[] {
+export function provideAutoscaler(cluster: Scope, planned: Planned): Dependency[] {
   return installsAutoscaler(planned.plan) ? install(cluster, planned) : [];
-}
-
-export async function requireAutoscaler(live: LiveCluster): Promise<void> {
-  const scaled = !installsAutoscaler(live.plan) && live.plan.graphs.find(isScaled);
-  if (!scaled || (await live.ask((api) => api("GET", "/apis/keda.sh/v1alpha1"))) !== undefined) return;
-  const message =
-    "The cluster has no KEDA, which does the scaling. Set autoscaler: { install: true } in one stack, or install KEDA yourself.";
-  await live.refuseUp([refusal("no-autoscaler", `${scaled.path}.scale`, message)]);
 }

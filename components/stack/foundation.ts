@@ -1,70 +1,50 @@
+// The namespace, and what all the graphs in it share: secrets, the cache and the release Job's program.
 import * as k8s from "@pulumi/kubernetes";
-import * as pulumi from "@pulumi/pulumi";
 import { runningGraphs } from "../../plan/graphs/release-spec.ts";
-import { Component, type ComponentArgs } from "../component.ts";
+import type { Plan } from "../../plan/types/stack.ts";
+import type { Dependency } from "../deployment/declarations.ts";
 import { createKubernetesDiscovery } from "../discovery/kubernetes.ts";
-import { hasEngine } from "../engine.ts";
 import { releaseFiles } from "../graphs/release-program.ts";
-import type { Planned, Secrets } from "../inputs/plan.ts";
-import { type LiveCluster, unseen } from "../live/live-cluster.ts";
-import { reference } from "../live/objects.ts";
-import { isLabelled, ownerMark } from "../live/ownership.ts";
-import { after, metadata, type Scope } from "../scope.ts";
+import type { Planned } from "../inputs/plan.ts";
+import { guard } from "../protection.ts";
+import { declare, metadata, type Scope, scopeAfter } from "../scope.ts";
 import { createCache } from "./cache.ts";
-import { createPluginNamespace, createPodSecrets, createPullSecret, ownNamespace } from "./namespaces.ts";
+import { ownerMark, ownNamespace } from "./namespaces.ts";
+import { createPodSecrets, createPullSecret } from "./secrets.ts";
 
-export interface FoundationArgs extends ComponentArgs {
-  /** The values of the secrets that the settings name. */
-  secrets?: Secrets;
+export interface Foundation {
+  /** Exists once objects can be put in the namespace. */
+  claimed: Dependency;
+  pullSecrets: Dependency[];
+  all: Dependency[];
 }
 
-/** The namespaces, and what all the graphs in them share: secrets, the cache and the release Job's program. */
-export class Foundation extends Component {
-  /** Exists once objects can be put in the namespace. */
-  claimed!: pulumi.Resource;
-  pullSecrets!: pulumi.Resource[];
+function createCaBundle(scope: Scope, { names, caBundle }: Plan): Dependency[] {
+  if (!caBundle) return [];
+  const inputs = { metadata: metadata(scope, names.caBundle), data: { "ca.crt": caBundle } };
+  return [declare(scope, k8s.core.v1.ConfigMap, `${scope.name}-${names.caBundle}`, inputs)];
+}
 
-  constructor(name: string, args: FoundationArgs, options?: pulumi.ComponentResourceOptions) {
-    super("tandem:index:Foundation", name, args, options);
-    void this.build(args, async (scope, planned, live) => {
-      this.createShared(scope, planned, live);
-      // A stack makes the plugins' namespace itself, and so may a program of the user's.
-      if (!(options?.parent instanceof Component)) {
-        const found = hasEngine() && (await live.get(reference("v1", "Namespace", args.plan.names.pluginNamespace)));
-        if (!found || found === unseen || isLabelled(found)) createPluginNamespace(scope, planned);
-      }
-      this.finish();
-    });
-  }
+export async function createFoundation(cluster: Scope, planned: Planned): Promise<Foundation> {
+  const { plan } = planned;
+  const { name } = cluster;
+  const namespace = ownNamespace(cluster, plan);
+  const program = declare(scopeAfter(cluster, ...namespace), k8s.core.v1.ConfigMap, `${name}-${plan.names.release}`, {
+    metadata: metadata(cluster, plan.names.release, {}, ownerMark()),
+    data: { ...releaseFiles(), "graphs.json": JSON.stringify(runningGraphs(plan)) },
+  });
+  guard(cluster, `${name}-namespace-${plan.namespace}`, [program]);
 
-  private createShared(outside: Scope, planned: Planned, live: LiveCluster): void {
-    const { plan } = planned;
-    const { name } = outside;
-    const { names, settings } = plan;
-    const namespace = ownNamespace(outside, plan, live);
-    const program = new k8s.core.v1.ConfigMap(
-      `${name}-${names.release}`,
-      {
-        metadata: metadata(outside, names.release, {}, ownerMark()),
-        data: { ...releaseFiles(), "graphs.json": JSON.stringify(runningGraphs(plan)) },
-      },
-      after(outside, ...namespace),
-    );
-    this.claimed = namespace[0] ?? program;
-    const scope = { ...outside, options: after(outside, this.claimed) };
-
-    createPodSecrets(scope, planned);
-    this.pullSecrets = createPullSecret(scope, planned);
-    const cache = createCache(scope, plan, live);
-    if (cache) this.guard(`${name}-cache-${settings.cache?.claim}`, [cache]);
-    if (plan.caBundle) {
-      new k8s.core.v1.ConfigMap(
-        `${name}-${names.caBundle}`,
-        { metadata: metadata(scope, names.caBundle), data: { "ca.crt": plan.caBundle } },
-        scope.options,
-      );
-    }
-    if (plan.needs.kubernetesDiscovery) createKubernetesDiscovery(scope, plan);
-    this.guard(`${name}-namespace-${plan.namespace}`, [program]);
-  }
+  const claimed = namespace[0] ?? program;
+  const scope = scopeAfter(cluster, claimed);
+  const pullSecrets = createPullSecret(scope, planned);
+  const all = [
+    program,
+    ...pullSecrets,
+    ...createPodSecrets(scope, planned),
+    ...(await createCache(scope, plan)),
+    ...createCaBundle(scope, plan),
+    ...(plan.needs.kubernetesDiscovery ? createKubernetesDiscovery(scope, plan) : []),
+  ];
+  return { claimed, pullSecrets, all };
 }

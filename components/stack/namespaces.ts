@@ -1,96 +1,47 @@
-// A component's namespaces, and the Secrets that its pods read there.
 import * as k8s from "@pulumi/kubernetes";
-import * as pulumi from "@pulumi/pulumi";
-import { podSecrets } from "../../plan/stack/secrets.ts";
+import { securityLabel } from "../../plan/reconcile/holds.ts";
+import { mark } from "../../plan/reconcile/marks.ts";
+import { reference } from "../../plan/reconcile/objects.ts";
 import type { Plan } from "../../plan/types/stack.ts";
-import type { Planned, Secrets } from "../inputs/plan.ts";
-import { securityLabel } from "../live/holds.ts";
-import type { LiveCluster } from "../live/live-cluster.ts";
-import { reference } from "../live/objects.ts";
-import { handOver, ownerMark } from "../live/ownership.ts";
-import { refusalText, refuse } from "../refuse.ts";
-import { after, metadata, type Scope } from "../scope.ts";
+import type { Dependency } from "../deployment/declarations.ts";
+import type { Planned } from "../inputs/plan.ts";
+import { clusterWide, declare, metadata, type Scope, scopeAfter, stackName } from "../scope.ts";
+import { handOver } from "./hand-over.ts";
+import { createPullSecret } from "./secrets.ts";
 
 const namespaceId = (scope: Scope) => `${scope.name}-${scope.namespace}`;
 
-const createNamespace = (scope: Scope, level: Plan["podSecurity"]): k8s.core.v1.Namespace =>
-  new k8s.core.v1.Namespace(
-    namespaceId(scope),
-    {
-      metadata: {
-        ...metadata(scope, scope.namespace, { [securityLabel]: level }, ownerMark()),
-        namespace: undefined,
-      },
-    },
-    // Deleting a namespace would also delete the claims, Secrets and workloads that others have put in it.
-    { ...scope.options, retainOnDelete: true },
-  );
+/** On what shows a stack's presence even where the program cannot see the cluster, and so marks nothing else. */
+export const ownerMark = (): Record<string, string> => ({ [mark.owner]: stackName() });
 
-/** A Secret with entries of `tandem:secrets`, by their keys in it; or nothing, where there are none. */
-function createSecret(
-  scope: Scope,
-  name: string,
-  type: string,
-  entries: [key: string, entry: string][],
-  secrets: Secrets = {},
-): pulumi.Resource[] {
-  if (entries.length === 0) return [];
-  // The entry's name is not echoed: it may be the secret itself, pasted in the wrong place.
-  const missing = refusalText(
-    "missing-secret",
-    "secrets",
-    `The settings name a secret for Secret ${name} that the argument secrets lacks. Add it there.`,
-  );
-  const stringData = Object.fromEntries(
-    entries.map(([key, entry]) => [key, pulumi.secret(secrets).apply((all) => all[entry] ?? refuse(missing))]),
-  );
-  return [
-    new k8s.core.v1.Secret(
-      `${scope.name}-${scope.namespace}-${name}`,
-      { metadata: metadata(scope, name), type, stringData },
-      scope.options,
-    ),
-  ];
-}
-
-export function createPodSecrets(scope: Scope, { plan, secrets }: Planned): void {
-  // Only what pods read: the kubeconfig, for one, stays out of the cluster.
-  const entries = podSecrets(plan.settings).flatMap(([, entry]): [string, string][] =>
-    typeof entry === "string" ? [[entry, entry]] : [],
-  );
-  createSecret(scope, plan.names.secrets, "Opaque", entries, secrets);
-}
-
-export function createPullSecret(scope: Scope, { plan, secrets }: Planned): pulumi.Resource[] {
-  const { credentials } = plan.settings.registry;
-  const entries: [string, string][] = credentials ? [[".dockerconfigjson", credentials]] : [];
-  return createSecret(scope, plan.names.pullSecret, "kubernetes.io/dockerconfigjson", entries, secrets);
+function createNamespace(scope: Scope, level: Plan["podSecurity"]): Dependency {
+  const inputs = { metadata: metadata(clusterWide, scope.namespace, { [securityLabel]: level }, ownerMark()) };
+  // Deleting a namespace would also delete the claims, Secrets and workloads that others have put in it.
+  return declare(scope, k8s.core.v1.Namespace, namespaceId(scope), inputs, { ...scope.options, retainOnDelete: true });
 }
 
 /** The plan's namespace; or nothing, where it is somebody else's. */
-export function ownNamespace(scope: Scope, plan: Plan, live: LiveCluster): pulumi.Resource[] {
-  if (!plan.settings.existingNamespace) return [createNamespace(scope, plan.podSecurity)];
-  void handOver(live, reference("v1", "Namespace", plan.namespace), () =>
-    k8s.core.v1.Namespace.get(namespaceId(scope), plan.namespace, scope.options),
-  );
+export function ownNamespace(scope: Scope, { settings, namespace, owner, podSecurity }: Plan): Dependency[] {
+  if (!settings.existingNamespace) return [createNamespace(scope, podSecurity)];
+  const read = () => k8s.core.v1.Namespace.get(namespaceId(scope), namespace, scope.options);
+  // A component by itself may be a guest in the namespace of another in the same program.
+  const keepsMarks = owner !== undefined && !namespace.endsWith(owner);
+  void handOver(scope, reference("v1", "Namespace", namespace), read, { keepsMarks });
   return [];
 }
 
-function withHome(scope: Scope, planned: Planned, home: pulumi.Resource[]): pulumi.Resource[] {
-  return [...home, ...createPullSecret({ ...scope, options: after(scope, ...home) }, planned)];
+function withPullSecret(scope: Scope, planned: Planned, namespace: Dependency[]): Dependency[] {
+  return [...namespace, ...createPullSecret(scopeAfter(scope, ...namespace), planned)];
 }
 
 /** The scope for a component that needs no more than its namespace, and the secret that pulls its images. */
-export const inNamespace = (scope: Scope, planned: Planned, live: LiveCluster): Scope => ({
-  ...scope,
-  options: after(scope, ...withHome(scope, planned, ownNamespace(scope, planned.plan, live))),
-});
+export const inNamespace = (scope: Scope, planned: Planned): Scope =>
+  scopeAfter(scope, ...withPullSecret(scope, planned, ownNamespace(scope, planned.plan)));
 
 /** What the pools' plugins need, where there are any: a namespace that admits privileged pods. */
-export function createPluginNamespace(cluster: Scope, planned: Planned): pulumi.Resource[] {
+export function createPluginNamespace(cluster: Scope, planned: Planned): Dependency[] {
   const { pools, names } = planned.plan;
+  if (pools.every(({ plugins }) => plugins.length === 0)) return [];
   const scope = { ...cluster, namespace: names.pluginNamespace };
-  return pools.some(({ plugins }) => plugins.length > 0)
-    ? withHome(scope, planned, [createNamespace(scope, "privileged")])
-    : [];
+  return withPullSecret(scope, planned, [createNamespace(scope, "privileged")]);
 }

@@ -5,3 +5,5 @@ runtime:
   options:
     typescript: false
 main: index.ts
+config:
+  kubernetes:upsertExistingObjects: true

@@ -2,6 +2,7 @@ name: yaml
 description: A graph on an etcd and a NATS of their own. It needs no card. First run pulumi package add.
 runtime: yaml
 config:
+  kubernetes:upsertExistingObjects: true
   model: { type: string, default: Qwen/Qwen3-0.6B }
 resources:
   etcd:

@@ -2,7 +2,7 @@
 import type { V1APIGroupList, V1APIResourceList, V1ObjectMeta } from "@kubernetes/client-node";
 import type { Api } from "../../release/api.ts";
 import { label } from "../../release/contract.ts";
-import { fieldManagerOf } from "../kubernetes/marks.ts";
+import { fieldManagerOf } from "../../plan/reconcile/marks.ts";
 
 interface Kind {
   /** Such as `/api/v1` or `/apis/apps/v1`. */

@@ -5,7 +5,7 @@ import { label } from "../../release/contract.ts";
 import { UserError } from "../../settings/user-error.ts";
 import { apiOf } from "../kubernetes/api.ts";
 import { type KubeconfigSource, loadKubeconfig } from "../kubernetes/kubeconfig.ts";
-import { ownerKey } from "../kubernetes/marks.ts";
+import { mark } from "../../plan/reconcile/marks.ts";
 import type { Resource } from "./backend.ts";
 import { objectsToKeep } from "./contents.ts";
 
@@ -55,7 +55,7 @@ export function namespacesOf(resources: Resource[]): StackNamespace[] {
 
 /** Another stack may have taken the namespace since, or a user may have been handed it. */
 const isStillOf = (stack: string, { metadata }: V1Namespace) =>
-  metadata?.annotations?.[ownerKey] === stack && !metadata.deletionTimestamp;
+  metadata?.annotations?.[mark.owner] === stack && !metadata.deletionTimestamp;
 
 /** Finds those that no state names any more: after a destroy by hand, a rename, or a run that had to keep them. */
 export async function markedNamespaces(

@@ -2,29 +2,19 @@
 import { endpointName } from "../../plan/endpoint/contract.ts";
 import { shareOf } from "../../plan/endpoint/index.ts";
 import { releaseSpecOf, runningGraphs } from "../../plan/graphs/release-spec.ts";
+import { describeDrift } from "../../plan/reconcile/release.ts";
 import type { GraphPlan } from "../../plan/types/graphs.ts";
 import type { Plan } from "../../plan/types/stack.ts";
 import type { Pod, Replicas } from "../../release/cluster.ts";
 import { liveServiceName } from "../../release/contract.ts";
 import { pendingWork } from "../../release/decide.ts";
 import { explainBlocked, explainCrash, explainUnplaced, nameOf } from "../../release/diagnosis.ts";
-import { type Action, type Members, membersOf, ofRole } from "../../release/situation.ts";
+import { type Members, membersOf, ofRole } from "../../release/situation.ts";
 import { remediesFor } from "../check/crashes.ts";
 import type { Survey } from "./survey.ts";
 import { phaseOf } from "./waiting.ts";
 
 const runUp = "Run pulumi up.";
-
-/** Why a release has something to do. */
-export function describeDrift(work: Action): string {
-  if (work.do === "wait") return `it is waiting for ${work.for}`;
-  if (work.do === "scale")
-    return work.sizes.map(([{ name, replicas }, size]) => `${name} has ${replicas} replicas, not ${size}`).join(", ");
-  if (work.do === "resume") return `the autoscaler of ${work.autoscalers.map(({ name }) => name).join(", ")} is paused`;
-  if (work.do === "pin" || work.do === "delete pods") return work.why;
-  if (work.do === "remove") return `${work.workloads.map(({ name }) => name).join(", ")} is left over`;
-  return work.do === "route" ? "its traffic does not go to its generation" : "part of it is missing or has failed";
-}
 
 async function explainUnready({ cluster }: Survey, pod: Pod, pool: string | undefined): Promise<string> {
   if (pod.unschedulable) return explainUnplaced(pod.role, pool, pod.unschedulable);

@@ -1,10 +1,14 @@
-// One look at a stack. It takes as many requests for a hundred graphs as for one, and reads no Secret.
+// What `status` reads from a snapshot of the stack's namespace.
+import { isRelease } from "../../plan/reconcile/jobs.ts";
+import { labelOf, replicasOf } from "../../plan/reconcile/objects.ts";
+import { specOf } from "../../plan/reconcile/release.ts";
+import { objectsOfKind } from "../../plan/reconcile/snapshot.ts";
 import type { Plan } from "../../plan/types/stack.ts";
+import type { Api } from "../../release/api.ts";
 import type { Cluster, Observation } from "../../release/cluster.ts";
 import { label, type ReleaseSpec } from "../../release/contract.ts";
 import { kubernetesCluster } from "../../release/kubernetes.ts";
-import type { Metadata } from "../../release/objects.ts";
-import { type JobWithSpec, specOf } from "./waiting.ts";
+import { takeSnapshot } from "../snapshot.ts";
 
 export interface Count {
   wanted: number;
@@ -17,45 +21,24 @@ export interface Survey {
   /** The workloads of no generation, such as proxies, etcd and NATS, by name. */
   support: Map<string, Count>;
   services: Set<string>;
-  /** What each release Job that still runs was told, by the Job's name. It may be of other settings than the file's. */
+  /** What each release Job was told, by the Job's name. It may be of other settings than the file's. */
   releases: Map<string, ReleaseSpec>;
-}
-
-interface Listed extends JobWithSpec {
-  metadata: Metadata;
-  spec: { replicas?: number };
-  status?: { readyReplicas?: number };
 }
 
 export async function survey(stack: { plan: Plan; require(path: string): Promise<string> }): Promise<Survey> {
   const { namespace } = stack.plan;
-  const cluster = kubernetesCluster((_, path) => stack.require(path), namespace, "");
-  const list = async (group: string, kind: string, ...terms: string[]) => {
-    const query = new URLSearchParams({ labelSelector: [`${label.partOf}=tandem`, ...terms].join() });
-    const text = await stack.require(`${group}/namespaces/${namespace}/${kind}?${query}`);
-    return (JSON.parse(text) as { items: Listed[] }).items.filter(({ metadata }) => !metadata.deletionTimestamp);
-  };
-  const [seen, services, ...workloads] = await Promise.all([
-    cluster.observe(),
-    list("/api/v1", "services"),
-    ...["deployments", "statefulsets"].map((kind) => list("/apis/apps/v1", kind, `!${label.generation}`)),
-  ]);
-  const running = new Set(seen.jobs.flatMap(({ name, finished }) => (finished ? [] : [name])));
-  const jobs = running.size > 0 ? await list("/apis/batch/v1", "jobs", `${label.component}=release`) : [];
+  // `require` ends the command where a right is lacking, so the snapshot is whole.
+  const api: Api = (_, path) => stack.require(path);
+  const snapshot = await takeSnapshot(api, namespace);
+  const present = (kind: string) =>
+    objectsOfKind(snapshot, kind, namespace).filter(({ metadata }) => !metadata.deletionTimestamp);
+  const support = [...present("Deployment"), ...present("StatefulSet")].filter((each) => !labelOf(each, label.generation));
+  const releases = present("Job").filter(isRelease);
   return {
-    seen,
-    cluster,
-    support: new Map(
-      workloads
-        .flat()
-        .map(({ metadata, spec, status }) => [
-          metadata.name,
-          { wanted: spec.replicas ?? 0, ready: status?.readyReplicas ?? 0 },
-        ]),
-    ),
-    services: new Set(services.map(({ metadata }) => metadata.name)),
-    releases: new Map(
-      jobs.filter(({ metadata }) => running.has(metadata.name)).map((job) => [job.metadata.name, specOf(job)]),
-    ),
+    seen: snapshot.observation as Observation,
+    cluster: kubernetesCluster(api, namespace, ""),
+    support: new Map(support.map((workload) => [workload.metadata.name, replicasOf(workload)])),
+    services: new Set(present("Service").map(({ metadata }) => metadata.name)),
+    releases: new Map(releases.map((job) => [job.metadata.name, specOf(job)])),
   };
 }

@@ -1,20 +1,7 @@
 // What a release that is under way waits for, in the words of `pulumi up` and `tandem status`.
 import type { Cluster, Observation, Pod } from "../../release/cluster.ts";
-import type { ReleaseSpec } from "../../release/contract.ts";
 import { decide } from "../../release/decide.ts";
 import { membersOf, type Task } from "../../release/situation.ts";
-
-export interface JobWithSpec {
-  metadata: object;
-  spec?: unknown;
-}
-
-/** What a release Job was told. */
-export function specOf(job: JobWithSpec): ReleaseSpec {
-  const { template } = job.spec as { template: { spec: { containers: { env: { name: string; value: string }[] }[] } } };
-  const text = template.spec.containers[0]?.env.find(({ name }) => name === "RELEASE")?.value ?? "";
-  return JSON.parse(text) as ReleaseSpec;
-}
 
 // An engine shows its phase only in its log. The latest line that has one of these signs decides.
 const signs: [sign: RegExp, doing: string][] = [

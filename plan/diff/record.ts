@@ -1,5 +1,7 @@
 // What an `up` leaves in the stack's outputs, so that the next preview can say what has changed.
 import { validate } from "../../settings/validate.ts";
+import { isEks } from "../eks/cluster.ts";
+import { nodeGroupsOf } from "../eks/node-groups.ts";
 import { planStack } from "../index.ts";
 import type { Plan } from "../types/stack.ts";
 import { summaryOf, upgradeSummaryOf } from "./summary.ts";
@@ -41,16 +43,25 @@ export interface LastOutputs {
   graphs?: Record<string, { generation?: string }>;
 }
 
-function upgradeCause(earlier: string | undefined, version: string): string {
+/** The first release launched these groups otherwise, and EKS gives a group new nodes for a new launch template. */
+function recycledGroups(plan: Plan): string {
+  const groups = isEks(plan) ? nodeGroupsOf(plan) : [];
+  const changed = groups.filter((group) => group.installsMdadm || (group.efaCards > 0 && !group.placementGroup));
+  if (changed.length === 0) return "";
+  const paths = changed.map(({ path }) => path).join(" and ");
+  return ` If the preview updates the launch template of ${paths}, EKS replaces those nodes, and their graphs are down meanwhile.`;
+}
+
+function upgradeCause(earlier: string | undefined, version: string, plan: Plan): string {
   const from = earlier === undefined ? "" : ` from ${earlier}`;
-  return `Tandem is upgraded${from} to ${version}, which can change pods. Its CHANGELOG.md says which, and why.`;
+  return `Tandem is upgraded${from} to ${version}, which can change pods. Its CHANGELOG.md says which, and why.${earlier === undefined ? recycledGroups(plan) : ""}`;
 }
 
 /** What a preview says has changed since the last `up`, and what that does. Nothing where there is nothing to say. */
 export function changesSince({ applied, graphs = {} }: LastOutputs, plan: Plan, version: string): string | undefined {
   if (applied === recordOf(plan, version)) return undefined;
   const recorded = typeof applied === "string" ? (JSON.parse(applied) as Recorded) : undefined;
-  const upgrade = recorded?.version === version ? undefined : upgradeCause(recorded?.version, version);
+  const upgrade = recorded?.version === version ? undefined : upgradeCause(recorded?.version, version, plan);
   const old = recorded && recordedPlan(recorded, plan);
   if (old) return summaryOf(old, plan, upgrade);
 

@@ -86,13 +86,6 @@ function poolGroup(pool: PoolPlan, instanceType: string): NodeGroupPlan {
   };
 }
 
-/** A group as Tandem 0.1.0 launched it. Any change to that recycles its nodes. */
-export const asFirstLaunched = (group: NodeGroupPlan): NodeGroupPlan => ({
-  ...group,
-  placementGroup: group.placementGroup ?? (group.efaCards > 0 || undefined),
-  installsMdadm: false,
-});
-
 /** The support nodes, then a group for each pool that names an instance type. */
 export function nodeGroupsOf({ settings, pools }: EksStack): NodeGroupPlan[] {
   return [

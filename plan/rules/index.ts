@@ -57,6 +57,9 @@ export const stateRules = {
   "cluster-unseen": "The cluster does not answer, so drift would go unseen. A warning in a preview.",
   "being-deleted": "An object of the stack is being deleted, and does not go.",
   "no-autoscaler": "A graph has `scale`, and the cluster has no KEDA. A warning in a preview.",
+  "old-autoscaler": "A graph has `scale`, and the cluster's KEDA is older than 2.19. A warning in a preview.",
+  "other-stack": "Another stack has the namespace, a node or KEDA. A warning in a preview.",
+  "lost-state": "The stack runs with credentials that Pulumi's state does not hold. A warning in a preview.",
   "pool-borrowed": "A destroy, or a change of settings, would take away a pool that another stack borrows.",
 };
 

@@ -26,7 +26,7 @@ test("the tarball holds no tests and no sandbox, and init makes a project of it 
   // workflows.test.ts brings such a project up.
   await succeed(["npx", "--no", "tandem", "init"], { cwd: fromTarball });
   assert.match(await succeed(["npx", "--no", "tandem", "plan", "Pulumi.dev.yaml"], { cwd: fromTarball }), /No errors/);
-  const entry = 'console.log(typeof require("pulumi-tandem/eks").createEksCluster)';
+  const entry = 'console.log(typeof require("pulumi-tandem/eks").Cluster)';
   assert.equal(await succeed(["node", "--eval", entry], { cwd: fromTarball }), "function\n");
 
   const written = readFileSync(join(fromTarball, "stack.yaml"), "utf8");
@@ -53,7 +53,8 @@ test("the manual's own program has types, and previews on its own provider as Pu
     `${program}
 import { planSettings, ServingStack, type StackSettings } from "pulumi-tandem";
 const settings: StackSettings = { graphs: { chat: { model: "a/b", env: { A: "b" } } } };
-new ServingStack("llm", { settings, plan: planSettings(settings) });
+new ServingStack("llm", { settings });
+planSettings(settings);
 // @ts-expect-error
 planSettings({ graphs: { chat: { router: "none" } } });
 // @ts-expect-error

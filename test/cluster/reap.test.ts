@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { stringify } from "yaml";
-import { fieldManagerOf } from "../../operations/kubernetes/marks.ts";
+import { fieldManagerOf } from "../../plan/reconcile/marks.ts";
 import { connectWithKubeconfig, removeNamespace } from "../../operations/reap/namespaces.ts";
 import { attempt, LiveStack, succeed } from "../support/live-stack.ts";
 

@@ -15,13 +15,17 @@ const account = await startAws();
 after(() => account.stop());
 const saved = await savedStack();
 
+/** A DL1 group of the first release gains mdadm, as the changelog and the preview say. */
+const besidesMdadm = (losses) => losses.filter((loss) => !/^update \S+:(LaunchTemplate|NodeGroup) tandem-pool-dl1$/.test(loss));
+
 for (const [release, file] of [[firstRelease, "aws-dl1.state.json"]]) {
   test(`the state that ${release} left previews with no node, data, Service or key replaced, though AWS has withdrawn its type`, async () => {
     await saved.pulumi("stack", "import", "--file", join(checkout, "test/fixtures", file));
     await account.offer({ offerings: { "dl1.24xlarge": [] }, ubuntuImage: "ami-0000000000000bbbb" });
     const { steps, diagnostics } = await saved.preview();
-    assert.deepEqual(lossesIn(steps), [], `${lossesIn(steps).join("\n")}\n${keepTheState}`);
-    assert.match(diagnostics.map(({ message }) => message).join(""), /Tandem is upgraded/);
+    const losses = release === firstRelease ? besidesMdadm(lossesIn(steps)) : lossesIn(steps);
+    assert.deepEqual(losses, [], `${losses.join("\n")}\n${keepTheState}`);
+    assert.match(diagnostics.map(({ message }) => message).join(""), /Tandem is upgraded.*launch template of pools\.dl1/);
   });
 }
 
@@ -31,7 +35,7 @@ test("another kubeconfig replaces nothing, and another engine setting only its g
   const { steps } = await saved.preview({ graphs: { chat: { maxNumSeqs: 7 } } });
   const named = (op, type) => steps.filter((step) => step.op === op && step.urn.includes(`${type}::`)).map(nameOf);
   assert.deepEqual(named("update", "pulumi:providers:kubernetes"), ["tandem"]);
-  assert.deepEqual(lossesIn(steps), []);
+  assert.deepEqual(besidesMdadm(lossesIn(steps)), []);
   assert.deepEqual(
     named("delete", ":Deployment")
       .map((name) => name.replace(/-\w+$/, ""))

@@ -84,10 +84,14 @@ export async function assertUpgrades(t, stack, endpoints) {
 /** These hold no data, and have no address or key of their own. Any other kind is taken to be a loss. */
 const disposable = /^kubernetes:.*:(Job|ConfigMap)$/;
 
+/** What guarded a pool that nobody borrowed, and two records that nothing reads any more. */
+const retired =
+  /:(ValidatingAdmissionPolicy(Binding)?::tandem-tandem-lent-pools|RandomPassword::tandem-(loans|.*-launch))$/;
+
 /** What these steps of `pulumi preview --json` would cost a user, beyond the release of new pods. */
 export function lossesIn(steps) {
-  const isLoss = ({ op, oldState, diffReasons = [] }) => {
-    if (!oldState?.custom) return false;
+  const isLoss = ({ op, urn, oldState, diffReasons = [] }) => {
+    if (!oldState?.custom || retired.test(urn)) return false;
     const { type, inputs } = oldState;
     if (/replace|delete/.test(op)) return !disposable.test(type) && !inputs?.metadata?.labels?.["tandem/generation"];
     if (op !== "update") return false;

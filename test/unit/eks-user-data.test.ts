@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { parse } from "yaml";
 import { type EksStack, isEks } from "../../plan/eks/cluster.ts";
 import { cniCommand, joinScript } from "../../plan/eks/join.ts";
-import { asFirstLaunched, type NodeGroupPlan, nodeGroupsOf } from "../../plan/eks/node-groups.ts";
+import { type NodeGroupPlan, nodeGroupsOf } from "../../plan/eks/node-groups.ts";
 import { userData } from "../../plan/eks/user-data.ts";
 import type { PoolPlan } from "../../plan/types/pools.ts";
 import type { Plan } from "../../plan/types/stack.ts";
@@ -178,10 +178,6 @@ test("a reservation gets no placement group of Tandem's, but for one that 0.1.0 
   assert.deepEqual(
     groups.map((each) => each.placementGroup),
     [true, undefined, "mine"],
-  );
-  assert.deepEqual(
-    groups.map((each) => asFirstLaunched(each).placementGroup),
-    [true, true, "mine"],
   );
 });
 

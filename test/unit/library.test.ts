@@ -6,7 +6,6 @@ import * as pulumi from "@pulumi/pulumi";
 import {
   DevicePlugin,
   Etcd,
-  Foundation,
   Nats,
   NodePool,
   planSettings,
@@ -15,8 +14,9 @@ import {
 } from "../../components/index.ts";
 import { planResolved } from "../../components/inputs/plan.ts";
 import { resolveInputs } from "../../components/inputs/resolve.ts";
-import { reveal } from "../../components/live/values.ts";
+import { reveal } from "../../components/sdk/values.ts";
 import { packageSchema } from "../../components/package/schema.ts";
+import { missingSecretText } from "../../components/stack/secrets.ts";
 import { stackSchema } from "../../settings/stack/schema.ts";
 import { processOf } from "../support/planned.ts";
 
@@ -205,25 +205,23 @@ test("two stacks in one program have a namespace each, and the first the usual o
   const settings = { graphs: { chat: { engine: "mocker", model: "a/b" } } };
   const objects = await objectsOf(() => [
     new ServingStack("one", { settings, ...quiet }),
-    new ServingStack("two", { plan: planSettings(settings), ...quiet }),
+    new ServingStack("two", { settings, ...quiet }),
   ]);
   assert.deepEqual(titles(objects, "Namespace"), ["tandem-test", "tandem-test-two"]);
   assertWhole(objects);
 });
 
-test("the parts of a plan work without a stack", async () => {
-  const objects = await objectsOf(() => {
+test("a plan is no argument, and the refusal leads to the steps", async () => {
+  await objectsOf(() => {
     const plan = planSettings(settingsWith({}));
-    const foundation = new Foundation("llm", { plan, ...quiet });
-    const options = { dependsOn: [foundation] };
-    return [
-      new NodePool("llm-gaudi", { plan, pool: plan.pools[0] }, options),
-      new Etcd("llm", { plan }, options),
-      new Nats("llm", { plan }, options),
-      new ServingGraph("llm.chat", { plan, graph: plan.graphs[0] }, options),
-    ];
+    assert.throws(() => new ServingStack("llm", { plan }), /has no argument plan.*CHANGELOG\.md/);
+    return [];
   });
-  assertWhole(objects);
+});
+
+test("a secret that the argument lacks is named, unless the name looks like a token", () => {
+  assert.match(missingSecretText({ entry: "hub", path: "huggingFace.token" }), /huggingFace\.token .*\n.*no entry hub\./);
+  assert.doesNotMatch(missingSecretText({ entry: "hf_abcdef", path: "huggingFace.token" }), /abcdef/);
 });
 
 test("what Pulumi searches for unknowns under a component does not hold the stack's objects or its plan", async () => {

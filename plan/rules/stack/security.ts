@@ -44,7 +44,7 @@ export const securityRules = [
       for (const path of settings.existingNamespace ? [] : paths) {
         yield warning(
           path,
-          `This must exist in namespace ${namespace}, which this stack creates and destroy deletes with all that it holds. If the namespace is yours, set existingNamespace: true.`,
+          `This must exist in namespace ${namespace}, which this stack creates. If the namespace is yours, set existingNamespace: true.`,
         );
       }
     },

@@ -44,10 +44,14 @@ before(async () => {
   await owner.up();
 });
 
+test("a pool that nobody borrows has no admission policy", async () => {
+  assert.doesNotMatch(await clusterWide(), /tandem-(lender|guest)/);
+});
+
 test("a borrower with no cluster-wide rights deploys, and is told that nothing guards its pool", async () => {
   assert.match(
     await runAs("tenant", "up", "--yes", "--skip-preview"),
-    /\[pool-borrowed\] You may not create a ClusterRole/,
+    /\[pool-borrowed\] You may not create a ValidatingAdmissionPolicy/,
   );
   assert.doesNotMatch(await runAs("administrator", "up", "--yes", "--skip-preview"), /pool-borrowed/);
   await runAs("tenant", "preview", "--expect-no-changes");
@@ -68,10 +72,9 @@ test("the borrowed pool cannot be removed from the settings, and another pool ca
   await owner.pulumi("preview", "--refresh", "--expect-no-changes");
 });
 
-test("a waiver takes the pool away, and the policy with it", async () => {
+test("a waiver takes the pool away", async () => {
   await owner.up({ pools: undefined, allow: ["pool-borrowed"] });
   assert.equal(await plugins(), "");
-  assert.doesNotMatch(await clusterWide(), /tandem-lender/);
 });
 
 test("once the borrower has gone, destroy goes through and leaves nothing", async () => {

@@ -3,48 +3,47 @@ import * as pulumi from "@pulumi/pulumi";
 import { apiOf } from "../../operations/kubernetes/api.ts";
 import { type Kubeconfig, type KubeconfigSource, loadKubeconfig } from "../../operations/kubernetes/kubeconfig.ts";
 import type { Api } from "../../release/api.ts";
-import { hasEngine } from "../engine.ts";
 import { refusalText, refuse } from "../refuse.ts";
+import { providerArgument } from "../sdk/resources.ts";
+import { hasEngine } from "../sdk/run.ts";
+import { contentOfOutput } from "../sdk/values.ts";
 
-type ProviderSettings = KubeconfigSource & { renderYamlToDirectory?: string };
-
-/** In a preview, only this way in tells an output that was never set from one that is not known yet. */
-interface ProviderOutput {
-  promise(withUnknowns: true): Promise<string | undefined>;
+interface ProviderSettings extends KubeconfigSource {
+  renderYamlToDirectory?: string;
+  upsertExistingObjects?: string | boolean;
 }
 
+const settingNames = ["kubeconfig", "context", "cluster", "renderYamlToDirectory", "upsertExistingObjects"];
+
+/** Of the default provider, where there is no other. */
 async function settingsOf(provider: pulumi.ProviderResource | undefined): Promise<ProviderSettings> {
-  // A provider has an output for each input, although its type declares none.
-  const outputs = provider as Record<string, ProviderOutput | undefined> | undefined;
-  const defaults = new pulumi.Config("kubernetes");
-  const entries = ["kubeconfig", "context", "cluster", "renderYamlToDirectory"].map(async (key) => {
-    const output = outputs ? outputs[key] : (defaults.getSecret(key) as ProviderOutput | undefined);
-    return [key, await output?.promise(true)];
-  });
-  return Object.fromEntries(await Promise.all(entries)) as ProviderSettings;
+  const read = (key: string) => {
+    if (provider) return providerArgument(provider, key);
+    const configured = new pulumi.Config("kubernetes").getSecret(key);
+    return configured && contentOfOutput(configured);
+  };
+  const entries = await Promise.all(settingNames.map(async (key) => [key, await read(key)]));
+  return Object.fromEntries(entries) as ProviderSettings;
 }
 
 export const readKubeconfig = (source: KubeconfigSource): Promise<Kubeconfig> =>
   loadKubeconfig(source).catch(({ message }: Error) => refuse(refusalText("kubeconfig", "cluster", message)));
 
 export type Connection =
-  | { api: Api }
+  /** `upserts` says whether the provider can create an object that exists. */
+  | { api: Api; upserts: boolean }
   /** The cluster is still to be made, or the provider only writes files. */
   | { lacking: "cluster" }
-  | { lacking: "credentials" }
-  | { lacking: "answer"; cause: string };
+  | { lacking: "credentials" };
 
 export async function connect(provider: pulumi.ProviderResource | undefined): Promise<Connection> {
+  // A test under mocks must not reach the cluster in its author's kubeconfig.
   if (!hasEngine()) return { lacking: "credentials" };
   const settings = await settingsOf(provider);
   if (settings.renderYamlToDirectory || pulumi.containsUnknowns(settings)) return { lacking: "cluster" };
   const config = await readKubeconfig(settings);
   const server = config.getCurrentCluster()?.server;
   if (!server) return { lacking: "credentials" };
-  const api = apiOf(config, server);
-  // Any user may ask this. Alone, so that a credential plugin runs once.
-  return api("GET", "/api").then(
-    () => ({ api }),
-    (error: Error) => ({ lacking: "answer", cause: error.message.slice(0, 300) }),
-  );
+  const upserts = String(settings.upsertExistingObjects ?? process.env.PULUMI_K8S_UPSERT_EXISTING_OBJECTS) === "true";
+  return { api: apiOf(config, server), upserts };
 }

@@ -1,0 +1,82 @@
+// How every component is deployed: look first, decide purely, then declare.
+import * as pulumi from "@pulumi/pulumi";
+import { releaseProgramOf } from "../../plan/reconcile/hand-over.ts";
+import { reconcile } from "../../plan/reconcile/index.ts";
+import type { Outcome } from "../../plan/reconcile/outcome.ts";
+import { lookUp, type Snapshot } from "../../plan/reconcile/snapshot.ts";
+import { planAsDeployed } from "../../plan/reconcile/support-taints.ts";
+import type { Plan } from "../../plan/types/stack.ts";
+import { firstValue } from "../first-value.ts";
+import type { Planned } from "../inputs/plan.ts";
+import { guard } from "../protection.ts";
+import { refuseUp } from "../refuse.ts";
+import { after, type Scope, stackName } from "../scope.ts";
+import { isProtected, whenFinished } from "../sdk/resources.ts";
+import { applyRepairs } from "./apply.ts";
+import { Declarations } from "./declarations.ts";
+import { lookAtCluster, noView, withDeclared } from "./look.ts";
+import { resolveDeclaration } from "./register.ts";
+
+/** The component that is being deployed. */
+export interface Root {
+  component: pulumi.ComponentResource;
+  name: string;
+  inspectCluster: boolean;
+  dependsOn: pulumi.ResourceOptions["dependsOn"];
+}
+
+export type DeclareAll<Result> = (scope: Scope, planned: Planned) => Result | Promise<Result>;
+
+export interface Deployment<Result> {
+  /** With what the cluster has added to it. */
+  plan: Plan;
+  /** What `declareAll` returned. */
+  declared: Result;
+  outcome: Outcome;
+}
+
+const cannotUpsert =
+  "The Kubernetes provider lacks upsertExistingObjects, so the up after a killed one can fail with AlreadyExists. Give it providerDefaults, or set kubernetes:upsertExistingObjects: true.";
+
+/** The state records when its first `up` began. That of the first release has no record, and only the cluster shows it. */
+async function isFirstUp({ name, component }: Root, plan: Plan, snapshot: Snapshot): Promise<boolean> {
+  const now = new Date().toISOString();
+  const first = await firstValue(`${name}-${plan.namespace}-first-up`, now, component);
+  return first === now && lookUp(snapshot, releaseProgramOf(plan)) === "missing";
+}
+
+export async function deploy<Result>(
+  root: Root,
+  given: Planned,
+  declareAll: DeclareAll<Result>,
+): Promise<Deployment<Result>> {
+  const { component, name, dependsOn } = root;
+  // A component is registered after what it depends on, which may be part of what the cluster must show.
+  await whenFinished(component);
+  const provider = component.getProvider("kubernetes:core/v1:Namespace");
+  const firstView = root.inspectCluster ? await lookAtCluster(provider, given.plan) : noView();
+  if (!firstView.upserts) await pulumi.log.warn(cannotUpsert, component);
+  const { plan, warning } = planAsDeployed(given.plan, firstView.snapshot);
+  if (warning) await pulumi.log.warn(warning);
+
+  const declarations = new Declarations(firstView, plan.settings.protect || isProtected(component));
+  // Children do not inherit `dependsOn`.
+  const options = after({ options: { parent: component, dependsOn } }, ...(given.needs ?? []));
+  const scope = { name, namespace: plan.namespace, options, declarations };
+  const firstUp = isFirstUp(root, plan, firstView.snapshot);
+  const declared = await declareAll(scope, { ...given, plan });
+  guard(scope, `${name}-whole`, declarations.members);
+
+  const resolved = await Promise.all(declarations.objects.map(resolveDeclaration));
+  const view = await withDeclared(firstView, plan, resolved);
+  const { snapshot } = view;
+  const comparison = { plan, stack: stackName(), declared: resolved, snapshot, isFirstUp: await firstUp };
+  const reconciliation = reconcile(comparison);
+  await refuseUp(reconciliation.findings);
+  for (const outage of reconciliation.outages) await pulumi.log.warn(`${outage}\n  An up fails unless that ends.`);
+
+  declarations.accepted.resolve();
+  const outcome = await applyRepairs({ ...reconciliation, comparison, declarations: resolved }, view);
+  declarations.outcome.resolve(outcome);
+  return { plan, declared, outcome };
+}
