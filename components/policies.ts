@@ -31,19 +31,17 @@ export const admitOnly = (
   podSelector: Selector,
   connections: AllowedTraffic[],
 ): Promise<k8s.networking.v1.NetworkPolicy> =>
-  declare(scope, k8s.networking.v1.NetworkPolicy, 
-    `${scope.name}-${name}`,
-    {
-      metadata: metadata(scope, name),
-      spec: {
-        podSelector,
-        policyTypes: ["Ingress"],
-        ingress: connections.map(({ from, ports }) => ({
-          from,
-          ports: ports?.map((port) => ({ port, protocol: "TCP" })),
-        })),
-      },
-    });
+  declare(scope, k8s.networking.v1.NetworkPolicy, `${scope.name}-${name}`, {
+    metadata: metadata(scope, name),
+    spec: {
+      podSelector,
+      policyTypes: ["Ingress"],
+      ingress: connections.map(({ from, ports }) => ({
+        from,
+        ports: ports?.map((port) => ({ port, protocol: "TCP" })),
+      })),
+    },
+  });
 
 /** Lets a drain take one pod at a time. Only for pods that have somewhere else to go, or it would never end. */
 export const evictOneAtATime = (
@@ -51,9 +49,7 @@ export const evictOneAtATime = (
   name: string,
   matchLabels: Record<string, string>,
 ): Promise<k8s.policy.v1.PodDisruptionBudget> =>
-  declare(scope, k8s.policy.v1.PodDisruptionBudget, 
-    `${scope.name}-${name}`,
-    {
-      metadata: metadata(scope, name),
-      spec: { maxUnavailable: 1, unhealthyPodEvictionPolicy: "AlwaysAllow", selector: { matchLabels } },
-    });
+  declare(scope, k8s.policy.v1.PodDisruptionBudget, `${scope.name}-${name}`, {
+    metadata: metadata(scope, name),
+    spec: { maxUnavailable: 1, unhealthyPodEvictionPolicy: "AlwaysAllow", selector: { matchLabels } },
+  });

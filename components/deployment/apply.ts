@@ -67,7 +67,11 @@ export async function applyRepairs(decided: Decided, { api, upserts }: ClusterVi
   const { comparison, declarations, repairs, outages } = decided;
   const { plan } = comparison;
   const stackGraphs = runningGraphs(plan);
-  const watcher: JobWatcher | undefined = api && { api, stackGraphs, freshSnapshot: freshSnapshots(api, plan.namespace) };
+  const watcher: JobWatcher | undefined = api && {
+    api,
+    stackGraphs,
+    freshSnapshot: freshSnapshots(api, plan.namespace),
+  };
 
   const jobs = declarations.filter(({ object }) => object.kind === "Job");
   const results = new Map(jobs.map((job) => [job, Promise.withResolvers<JobResult>()]));
@@ -98,7 +102,10 @@ export async function applyRepairs(decided: Decided, { api, upserts }: ClusterVi
     return job;
   }
 
-  async function registerWhenDue(declaration: ResolvedDeclaration, repair: Repair): Promise<pulumi.CustomResource | []> {
+  async function registerWhenDue(
+    declaration: ResolvedDeclaration,
+    repair: Repair,
+  ): Promise<pulumi.CustomResource | []> {
     const { afterReleases, dependsOn } = declaration.options;
     if (afterReleases && (await hasFailed(afterReleases))) {
       results.get(declaration)?.resolve({ state: "skipped" });

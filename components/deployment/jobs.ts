@@ -146,7 +146,11 @@ interface JobOutputs {
 }
 
 /** A preview takes every Job to pass. */
-export async function resultOf(watcher: JobWatcher | undefined, job: k8s.batch.v1.Job, repair: Repair): Promise<JobResult> {
+export async function resultOf(
+  watcher: JobWatcher | undefined,
+  job: k8s.batch.v1.Job,
+  repair: Repair,
+): Promise<JobResult> {
   const { metadata, status } = await valuesOf<JobOutputs>({ metadata: job.metadata, status: job.status });
   if (isPreview() || repair.state === "intact") return { state: "passed" };
   // Where the program cannot see the cluster, the provider has waited, and has failed the `up` if the Job failed.

@@ -58,7 +58,9 @@ export async function lookAtCluster(provider: pulumi.ProviderResource | undefine
   const connection = await connect(provider);
   if ("lacking" in connection) {
     if (connection.lacking === "credentials")
-      await pulumi.log.warn(`The provider has no credentials, so this ${isPreview() ? "preview" : "run"} ${unchecked}.`);
+      await pulumi.log.warn(
+        `The provider has no credentials, so this ${isPreview() ? "preview" : "run"} ${unchecked}.`,
+      );
     return noView();
   }
   const look = snapshotFor(connection.api, plan).then((snapshot) => ({ ...connection, snapshot }));

@@ -49,7 +49,7 @@ export function createEtcd(scope: Scope, plan: Plan): Offer {
     claims: etcdHasVolumes(settings.etcd) ? [claim] : undefined,
     needs: [secret(etcdName, filesFor(memberHosts(etcdName, plan.namespace, members)))],
   });
-  // Named after the cluster, so that a generation keeps the credentials of the one that it was released on.
+  // The entries are named after this etcd, so that a generation keeps the credentials of the one that it was released on.
   const ca = `${etcdName}-ca`;
   const certificate = `${etcdName}-certificate`;
   const key = `${etcdName}-key`;

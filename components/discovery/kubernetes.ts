@@ -24,7 +24,9 @@ export function createKubernetesDiscovery(scope: Scope, { names, settings }: Pla
   if (!settings.installDiscoveryCrd) return account;
   const data = { type: "object", x_kubernetes_preserve_unknown_fields: true };
   const openAPIV3Schema = { type: "object", properties: { spec: { type: "object", properties: { data } } } };
-  const crd = declare(scope, k8s.apiextensions.v1.CustomResourceDefinition, 
+  const crd = declare(
+    scope,
+    k8s.apiextensions.v1.CustomResourceDefinition,
     `${scope.name}-${plural}`,
     {
       metadata: { name: `${plural}.${group}` },
@@ -35,7 +37,7 @@ export function createKubernetesDiscovery(scope: Scope, { names, settings }: Pla
         versions: [{ name: "v1alpha1", served: true, storage: true, schema: { openAPIV3Schema } }],
       },
     },
-    // Every stack in the cluster shares it, and deleting it would take all their workers out of discovery.
+    // Every stack in the cluster shares the definition, and deleting it would take all their workers out of discovery.
     { ...scope.options, retainOnDelete: true },
   );
   return [...account, crd];

@@ -19,7 +19,10 @@ export function createNats(scope: Scope, plan: Plan): Offer {
   const { result } = new random.RandomPassword(id, { length: 32, special: false }, { parent: scope.options.parent });
   // NATS parses the value as config, and would take a leading digit for the start of a number.
   const password = pulumi.interpolate`p${result}`;
-  const secret = declare(scope, k8s.core.v1.Secret, id, { metadata: metadata(scope, natsName), stringData: { password } });
+  const secret = declare(scope, k8s.core.v1.Secret, id, {
+    metadata: metadata(scope, natsName),
+    stringData: { password },
+  });
   createQuorum(scope, plan, {
     name: natsName,
     members: settings.nats.servers,

@@ -21,18 +21,16 @@ interface Quorum {
 export function createQuorum(scope: Scope, plan: Plan, quorum: Quorum): Promise<k8s.apps.v1.StatefulSet> {
   const { name, members, template, clientPort, peerPort, observers, claims, needs } = quorum;
   const { labels } = template.metadata;
-  const service = declare(scope, k8s.core.v1.Service, 
-    `${scope.name}-${name}`,
-    {
-      metadata: metadata(scope, name, labels, noWait),
-      // Members must find each other before any of them is ready.
-      spec: {
-        clusterIP: "None",
-        publishNotReadyAddresses: true,
-        selector: labels,
-        ports: [{ name: "client", port: clientPort }],
-      },
-    });
+  const service = declare(scope, k8s.core.v1.Service, `${scope.name}-${name}`, {
+    metadata: metadata(scope, name, labels, noWait),
+    // Members must find each other before any of them is ready.
+    spec: {
+      clusterIP: "None",
+      publishNotReadyAddresses: true,
+      selector: labels,
+      ports: [{ name: "client", port: clientPort }],
+    },
+  });
   admitOnly(scope, name, { matchLabels: labels }, [
     {
       // A component by itself serves the graphs of any namespace that have its credentials.
@@ -49,14 +47,16 @@ export function createQuorum(scope: Scope, plan: Plan, quorum: Quorum): Promise<
   ]);
   // A volume may tie its member to a node, and then only a node for each lets a drain end.
   if (members > 1 && plan.support.nodeCount >= (claims ? members : 2)) evictOneAtATime(scope, name, labels);
-  return declare(scope, k8s.apps.v1.StatefulSet, 
+  return declare(
+    scope,
+    k8s.apps.v1.StatefulSet,
     `${scope.name}-${name}`,
     {
       metadata: metadata(scope, name, labels),
       spec: {
         serviceName: name,
         replicas: members,
-        // In order, the first member would wait for a quorum for ever.
+        // If members started in order, the first would wait for a quorum for ever.
         podManagementPolicy: "Parallel",
         selector: { matchLabels: labels },
         template,

@@ -36,7 +36,7 @@ function createAddon(scope: AwsScope, cluster: aws.Cluster, addonName: string, a
   );
 }
 
-/** Without these, no node becomes ready. */
+/** The add-ons without which no node becomes ready. */
 export const createNodeAddons = (scope: AwsScope, cluster: aws.Cluster): pulumi.Resource[] => [
   createAddon(scope, cluster, "vpc-cni", {
     // Otherwise EKS accepts NetworkPolicies and ignores them.

@@ -59,41 +59,45 @@ export class Bootstrap extends pulumi.ComponentResource {
   constructor(name: string, args: BootstrapArgs, options?: pulumi.ComponentResourceOptions) {
     const { repository, project, stacks, clusters, oidcProviderArn } = checked(args);
     super("tandem:eks:Bootstrap", name, {}, options);
-    const own = { parent: this };
-    // Without these, no stack could be destroyed any more.
-    const kept = { ...own, protect: options?.protect ?? true };
+    const child = { parent: this };
+    // Without the bucket and the keys, no stack could be destroyed any more.
+    const protectedChild = { ...child, protect: options?.protect ?? true };
     // S3 encrypts a new bucket, and blocks public access to it.
-    const bucket = new Bucket(`${name}-state`, { bucketPrefix: "tandem-state-" }, kept);
+    const bucket = new Bucket(`${name}-state`, { bucketPrefix: "tandem-state-" }, protectedChild);
     new BucketVersioning(
       `${name}-state`,
       { bucket: bucket.bucket, versioningConfiguration: { status: "Enabled" } },
-      kept,
+      protectedChild,
     );
     const keys = [...stacks, "pr"].map((stack) => ({
       stack,
       key: new Key(
         `${name}-${stack}`,
         { description: `Secrets of ${project}/${stack}`, enableKeyRotation: true },
-        kept,
+        protectedChild,
       ),
     }));
     const provider =
       oidcProviderArn ??
-      new OpenIdConnectProvider(name, { url: `https://${issuer}`, clientIdLists: [audience] }, own).arn;
-    const read = new Policy(`${name}-read`, { policy: JSON.stringify(readPolicy()) }, own);
-    const deploy = new Policy(`${name}-deploy`, { policy: JSON.stringify(deployPolicy(clusters)) }, own);
+      new OpenIdConnectProvider(name, { url: `https://${issuer}`, clientIdLists: [audience] }, child).arn;
+    const read = new Policy(`${name}-read`, { policy: JSON.stringify(readPolicy()) }, child);
+    const deploy = new Policy(`${name}-deploy`, { policy: JSON.stringify(deployPolicy(clusters)) }, child);
 
     const roles = githubRoles(project, stacks).flatMap((planned) => {
       const label = `${name}-${planned.name}`;
       const assumeRolePolicy = trust(planned, repository, provider);
-      // The path keeps these out of the roles that the deploy policy may change, whatever their names.
-      const role = new aws.Role(label, { path: "/github/", assumeRolePolicy, maxSessionDuration: longestSession }, own);
+      // The path keeps the workflows' roles apart from those that the deploy policy may change, whatever their names.
+      const role = new aws.Role(
+        label,
+        { path: "/github/", assumeRolePolicy, maxSessionDuration: longestSession },
+        child,
+      );
       const keyArns = keys.filter(({ stack }) => planned.keys.includes(stack)).map(({ key }) => key.arn);
       const state = pulumi
         .all([bucket.arn, pulumi.all(keyArns)])
         .apply((arns) => JSON.stringify(iamPolicy(...stateRights(planned, ...arns))));
-      new aws.RolePolicy(label, { role: role.name, policy: state }, own);
-      new aws.RolePolicyAttachment(label, { role: role.name, policyArn: (planned.deploys ? deploy : read).arn }, own);
+      new aws.RolePolicy(label, { role: role.name, policy: state }, child);
+      new aws.RolePolicyAttachment(label, { role: role.name, policyArn: (planned.deploys ? deploy : read).arn }, child);
       return planned.environments.map((environment) => [environment, role.arn] as const);
     });
 

@@ -18,7 +18,7 @@ import { refusalText } from "../refuse.ts";
 import { after } from "../scope.ts";
 import { createNodeAddons, createServiceAddons, createVolumeRole } from "./addons.ts";
 import * as aws from "./aws.ts";
-import { admit, createAccess, createControlPlane } from "./control-plane.ts";
+import { openPort, createAccess, createControlPlane } from "./control-plane.ts";
 import { cliFlags, configuredCredentials, type Credentials, kubeconfigOf } from "./credentials.ts";
 import { createHybrid, type HybridOutputs } from "./hybrid.ts";
 import { networkFor } from "./network.ts";
@@ -52,7 +52,7 @@ async function createAwsScope(
   const { eks } = plan.settings.cluster;
   const shape = `${eks.region} with ${createdVpc(eks) ?? "your own VPC"} and Services in ${eks.serviceCidr}`;
   // Named like the record of a cluster that exists, so that a move between the two kinds is refused too.
-  const unmoved = await refuseChange(`${name}-cluster`, {
+  const placeRecord = await refuseChange(`${name}-cluster`, {
     value: shape,
     waived: false,
     refusal: (first) =>
@@ -73,7 +73,13 @@ async function createAwsScope(
       "region",
       `Your AWS provider is in ${region}. Set region to that, or pass no provider.`,
     );
-  const provider = given ?? new aws.Provider(name, { ...credentials, region: eks.region, defaultTags: { tags } }, { parent, dependsOn: unmoved });
+  const provider =
+    given ??
+    new aws.Provider(
+      name,
+      { ...credentials, region: eks.region, defaultTags: { tags } },
+      { parent, dependsOn: placeRecord },
+    );
   return { name, plan, eks, tags, options: { parent, provider, dependsOn: options.dependsOn } };
 }
 
@@ -85,21 +91,23 @@ async function createAll(scope: AwsScope, flags: string[]) {
   const cluster = createControlPlane(scope, network);
   const access = createAccess(scope, cluster, caller.arn);
   const volumeRole = createVolumeRole(scope);
-  const home = {
+  const groupContext = {
     cluster,
     network,
     needs: [...createNodeAddons(scope, cluster), ...volumeRole.grants],
     role: createNodeRole(scope),
     failed: failedGroups(scope, cluster),
   };
-  const groups = await Promise.all(nodeGroupsOf(scope.plan).map((group) => createNodeGroup(scope, home, group)));
+  const groups = await Promise.all(
+    nodeGroupsOf(scope.plan).map((group) => createNodeGroup(scope, groupContext, group)),
+  );
   const addons = createServiceAddons(scope, cluster, volumeRole, groups[0] as aws.NodeGroup);
   const hybrid = eks.hybrid && createHybrid(scope, eks.hybrid, cluster, network, caller.accountId);
   const callers = [
     ...(eks.endpoint === "private" ? (eks.allowedCidrs ?? network.cidrs) : []),
     ...(eks.hybrid ? [...eks.hybrid.nodeCidrs, ...eks.hybrid.podCidrs] : []),
   ];
-  const openings = admit(scope, cluster, callers, "tcp", 443);
+  const apiRules = openPort(scope, cluster, callers, "tcp", 443);
   const connect = cluster.name.apply((each) => shellLine("aws", "eks", "update-kubeconfig", "--name", each, ...flags));
   const outputs: EksOutputs = {
     cluster: { name: cluster.name, region: eks.region, connect },
@@ -108,10 +116,10 @@ async function createAll(scope: AwsScope, flags: string[]) {
   };
   return {
     scope,
-    home,
+    groupContext,
     hybrid,
     outputs,
-    needs: [...access, ...openings, ...groups, ...addons, ...(hybrid?.needs ?? [])],
+    needs: [...access, ...apiRules, ...groups, ...addons, ...(hybrid?.needs ?? [])],
   };
 }
 
@@ -183,8 +191,8 @@ export class EksCluster extends pulumi.ComponentResource implements NodeSource {
         : [storageClass],
     );
     this.kubeconfig = storageClass.urn.apply(() => kubeconfig);
-    this.name = output(({ home }) => home.cluster.name);
-    this.context = output(({ home }) => home.cluster.arn);
+    this.name = output(({ groupContext }) => groupContext.cluster.name);
+    this.context = output(({ groupContext }) => groupContext.cluster.arn);
     this.connect = output(({ outputs }) => outputs.cluster.connect);
     this.cniCommand = output<string | undefined>(({ outputs }) => outputs.hybrid?.cniCommand);
     this.settings = planned.then(({ plan: { settings } }) => ({
@@ -205,13 +213,13 @@ export class EksCluster extends pulumi.ComponentResource implements NodeSource {
     plan: Plan,
     { parent = this, dependsOn }: pulumi.ResourceOptions,
   ): Promise<PoolNodes> {
-    const { scope, home, hybrid } = await this.built;
-    const own = { ...scope, name, options: { ...scope.options, parent, dependsOn } };
+    const { scope, groupContext, hybrid } = await this.built;
+    const poolScope = { ...scope, name, options: { ...scope.options, parent, dependsOn } };
     const groups = nodeGroupsOf(plan as AwsScope["plan"]).filter(({ pool }) => pool);
     await warnOfQuotas(scope, groups);
     const joining = plan.pools.find(({ settings }) => settings.hybrid);
     return {
-      groups: await Promise.all(groups.map((group) => createNodeGroup(own, home, group))),
+      groups: await Promise.all(groups.map((group) => createNodeGroup(poolScope, groupContext, group))),
       joinScript: joining && hybrid?.scriptFor(joining),
     };
   }

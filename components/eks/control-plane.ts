@@ -12,7 +12,7 @@ export function createControlPlane(scope: AwsScope, network: Network): aws.Clust
   const isPublic = eks.endpoint === "public";
   // Hybrid nodes need exactly one of the two endpoints. With only the public one, the cloud's nodes use it too.
   const isPrivate = !isPublic || !hybrid;
-  const ownNodes = !isPrivate && network.publicIp ? [network.publicIp.apply((address) => `${address}/32`)] : [];
+  const cloudNodeCidrs = !isPrivate && network.publicIp ? [network.publicIp.apply((address) => `${address}/32`)] : [];
   return new aws.Cluster(
     scope.name,
     {
@@ -22,7 +22,7 @@ export function createControlPlane(scope: AwsScope, network: Network): aws.Clust
         subnetIds: network.controlPlaneSubnets,
         endpointPublicAccess: isPublic,
         endpointPrivateAccess: isPrivate,
-        publicAccessCidrs: isPublic ? (allowedCidrs ? [...allowedCidrs, ...ownNodes] : ["0.0.0.0/0"]) : undefined,
+        publicAccessCidrs: isPublic ? (allowedCidrs ? [...allowedCidrs, ...cloudNodeCidrs] : ["0.0.0.0/0"]) : undefined,
       },
       kubernetesNetworkConfig: { serviceIpv4Cidr: eks.serviceCidr },
       remoteNetworkConfig: hybrid && {
@@ -39,7 +39,7 @@ export function createControlPlane(scope: AwsScope, network: Network): aws.Clust
 }
 
 /** Opens a port of the cluster's own security group, which its private endpoint and its nodes are in. */
-export function admit(
+export function openPort(
   { name, options }: AwsScope,
   cluster: aws.Cluster,
   cidrs: string[],
@@ -47,7 +47,7 @@ export function admit(
   port: number,
 ): pulumi.Resource[] {
   const securityGroupId = cluster.vpcConfig.clusterSecurityGroupId;
-  // One for each range, so that a change to the list never closes the others.
+  // Each range has a rule of its own, so that a change to the list never closes the others.
   return [...new Set(cidrs)].map(
     (cidr) =>
       new aws.SecurityGroupRule(

@@ -4,7 +4,7 @@ import { cniCommand, joinScript, serverRoom } from "../../plan/eks/join.ts";
 import type { PoolPlan } from "../../plan/types/pools.ts";
 import type { EksSettings } from "../../settings/eks/schema.ts";
 import * as aws from "./aws.ts";
-import { admit } from "./control-plane.ts";
+import { openPort } from "./control-plane.ts";
 import type { Network } from "./network.ts";
 import { createRole, policy } from "./roles.ts";
 import type { AwsScope } from "./scope.ts";
@@ -52,7 +52,7 @@ function createIdentity(scope: AwsScope, cluster: aws.Cluster, account: string) 
     Condition: { StringEquals: { "aws:SourceAccount": account }, ArnEquals: { "aws:SourceArn": `${inSsm}:*` } },
   });
   const rights = policy(
-    // The example lacks the second, without which nodeadm 1.0.16 and later do not join.
+    // The example lacks ListAccessEntries, without which nodeadm 1.0.16 and later do not join.
     { Action: ["eks:DescribeCluster", "eks:ListAccessEntries"], Resource: cluster.arn },
     { Action: "ssm:DescribeInstanceInformation", Resource: "*" },
     {
@@ -62,11 +62,11 @@ function createIdentity(scope: AwsScope, cluster: aws.Cluster, account: string) 
       Condition: { StringEquals: { [`ssm:resourceTag/${stackTag}`]: tags[stackTag] } },
     },
   );
-  const own = new aws.RolePolicy(`${name}-hybrid`, { role: role.name, policy: rights }, options);
+  const inlinePolicy = new aws.RolePolicy(`${name}-hybrid`, { role: role.name, policy: rights }, options);
   const entry = new aws.AccessEntry(
     `${name}-hybrid`,
     { clusterName: cluster.name, principalArn: role.arn, type: "HYBRID_LINUX" },
-    { ...options, dependsOn: [own, ...role.grants] },
+    { ...options, dependsOn: [inlinePolicy, ...role.grants] },
   );
   return { role, entry };
 }
@@ -101,7 +101,7 @@ export function createHybrid(
     // The SDK does not know that the code is a credential.
     { ...options, dependsOn: entry, additionalSecretOutputs: ["activationCode"] },
   );
-  const invitation = pulumi.output({
+  const joinDetails = pulumi.output({
     name: cluster.name,
     region: eks.region,
     version: kubernetesVersion(eks),
@@ -115,14 +115,14 @@ export function createHybrid(
     needs: [
       activation,
       ...createLink(scope, network, hybrid),
-      // CoreDNS runs in the cloud.
-      ...admit(scope, cluster, remote, "tcp", 53),
-      ...admit(scope, cluster, remote, "udp", 53),
+      // CoreDNS runs in the cloud, so the servers' pods must reach it there.
+      ...openPort(scope, cluster, remote, "tcp", 53),
+      ...openPort(scope, cluster, remote, "udp", 53),
     ],
-    scriptFor: (pool) => pulumi.secret(invitation.apply((known) => joinScript(pool, known))),
+    scriptFor: (pool) => pulumi.secret(joinDetails.apply((known) => joinScript(pool, known))),
     outputs: {
       joinScripts: pulumi.secret(
-        invitation.apply((known) => Object.fromEntries(pools.map((pool) => [pool.name, joinScript(pool, known)]))),
+        joinDetails.apply((known) => Object.fromEntries(pools.map((pool) => [pool.name, joinScript(pool, known)]))),
       ),
       cniCommand: cluster.arn.apply((context) => cniCommand(context, hybrid.podCidrs)),
       routeTable: network.routeTable,

@@ -43,14 +43,14 @@ function imageOf(scope: AwsScope, key: string, { ami, os, path }: NodeGroupPlan)
 function createFabric(scope: AwsScope, label: string, cards: number, cluster: aws.Cluster) {
   const { vpcId, clusterSecurityGroupId } = cluster.vpcConfig;
   // EFA's traffic is not IP, so only a rule that names the group itself lets it out.
-  const itself = [{ protocol: "-1", fromPort: 0, toPort: 0, self: true }];
-  const peers = new aws.SecurityGroup(label, { vpcId, ingress: itself, egress: itself }, scope.options);
+  const fromSameGroup = [{ protocol: "-1", fromPort: 0, toPort: 0, self: true }];
+  const peers = new aws.SecurityGroup(label, { vpcId, ingress: fromSameGroup, egress: fromSameGroup }, scope.options);
   return {
     networkInterfaces: Array.from({ length: cards }, (_, card) => ({
       interfaceType: "efa",
       networkCardIndex: card,
       deviceIndex: card === 0 ? 0 : 1,
-      // A template that names any group loses the cluster's.
+      // EKS adds the cluster's security group only to a template that names none.
       securityGroups: [clusterSecurityGroupId, peers.id],
       deleteOnTermination: "true",
     })),

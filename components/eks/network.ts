@@ -50,26 +50,26 @@ async function createVpc(scope: AwsScope, cidrBlock: string): Promise<Network> {
     ];
     return { routeTableId, routeOut, subnetsIn: subnetsIn(subnets.map(({ zone, id }) => ({ zone, id }))) };
   };
-  const outer = tier("public", "kubernetes.io/role/elb");
-  const inner = tier("private", "kubernetes.io/role/internal-elb");
+  const publicTier = tier("public", "kubernetes.io/role/elb");
+  const privateTier = tier("private", "kubernetes.io/role/internal-elb");
 
-  const home = controlPlaneZones(scope, zones);
+  const controlPlane = controlPlaneZones(scope, zones);
   const gateway = new aws.InternetGateway(name, { vpcId }, options);
   const address = new aws.Eip(name, { domain: "vpc" }, { ...options, dependsOn: gateway });
   const nat = new aws.NatGateway(
     name,
-    { allocationId: address.allocationId, subnetId: outer.subnetsIn(home).apply(([first = ""]) => first) },
-    { ...options, dependsOn: outer.routeOut({ gatewayId: gateway.id }) },
+    { allocationId: address.allocationId, subnetId: publicTier.subnetsIn(controlPlane).apply(([first = ""]) => first) },
+    { ...options, dependsOn: publicTier.routeOut({ gatewayId: gateway.id }) },
   );
   return {
     vpcId,
     cidrs: [cidrBlock],
     zones,
-    subnetsIn: inner.subnetsIn,
-    controlPlaneSubnets: inner.subnetsIn(home),
-    routeTable: inner.routeTableId,
+    subnetsIn: privateTier.subnetsIn,
+    controlPlaneSubnets: privateTier.subnetsIn(controlPlane),
+    routeTable: privateTier.routeTableId,
     publicIp: address.publicIp,
-    routes: inner.routeOut({ natGatewayId: nat.id }),
+    routes: privateTier.routeOut({ natGatewayId: nat.id }),
   };
 }
 

@@ -11,12 +11,12 @@ import type { AwsScope } from "./scope.ts";
 import { groupZones } from "./zones.ts";
 
 /** `NoSchedule` as the EKS API spells it: `NO_SCHEDULE`. */
-const shouted = (effect: string) => effect.replace(/\B[A-Z]/g, "_$&").toUpperCase();
+const upperSnakeCase = (effect: string) => effect.replace(/\B[A-Z]/g, "_$&").toUpperCase();
 
 export const createNodeRole = (scope: AwsScope): Role => createRole(scope, "node", "ec2");
 
 /** What every node group of a cluster is made with. */
-export interface NodeHome {
+export interface NodeGroupContext {
   cluster: aws.Cluster;
   network: Network;
   role: Role;
@@ -26,7 +26,7 @@ export interface NodeHome {
 }
 
 /** Where AWS cannot say, no group counts as failed, and so none is replaced. */
-export async function failedGroups({ options }: AwsScope, cluster: aws.Cluster): NodeHome["failed"] {
+export async function failedGroups({ options }: AwsScope, cluster: aws.Cluster): NodeGroupContext["failed"] {
   try {
     const { clusterName } = await valuesOf<{ clusterName?: string }>({ clusterName: cluster.id });
     if (!clusterName || isUnknown(clusterName)) return [];
@@ -42,7 +42,7 @@ export async function failedGroups({ options }: AwsScope, cluster: aws.Cluster):
 
 export async function createNodeGroup(
   scope: AwsScope,
-  { cluster, network, role, needs, failed }: NodeHome,
+  { cluster, network, role, needs, failed }: NodeGroupContext,
   group: NodeGroupPlan,
 ): Promise<aws.NodeGroup> {
   const { pool, nodes, hasCards } = group;
@@ -66,13 +66,13 @@ export async function createNodeGroup(
       // By default EKS adds nodes before it removes any, which a quota of one node forbids.
       updateConfig: { maxUnavailable: 1, updateStrategy: hasCards ? "MINIMAL" : "DEFAULT" },
       labels: group.labels,
-      taints: group.taints.map(({ key, value, effect }) => ({ key, value, effect: shouted(effect) })),
+      taints: group.taints.map(({ key, value, effect }) => ({ key, value, effect: upperSnakeCase(effect) })),
     },
     {
       ...scope.options,
       dependsOn: [...needs, ...role.grants],
       deleteBeforeReplace: hasCards,
-      // Pulumi puts this mark on a failed update too, where a replacement would delete nodes that serve.
+      // Pulumi also sets `#initerror` after a failed update, where a replacement would delete nodes that serve.
       replaceOnChanges: hasFailed ? ["#initerror"] : undefined,
     },
   );

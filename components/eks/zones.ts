@@ -16,12 +16,18 @@ const mostZones = 3;
 /** The region's own zones, impaired ones too, and no Local Zone. */
 export async function regionZones({ eks, options }: AwsScope): Promise<Zone[]> {
   const { names, zoneIds } = await aws.getAvailabilityZones({}, options);
-  const own = new RegExp(`^${eks.region}[${zoneLetters}]$`);
-  return names.flatMap((name, index) => (own.test(name) ? [{ name, id: zoneIds[index] ?? "" }] : []));
+  const ofRegion = new RegExp(`^${eks.region}[${zoneLetters}]$`);
+  return names.flatMap((name, index) => (ofRegion.test(name) ? [{ name, id: zoneIds[index] ?? "" }] : []));
 }
 
 /** The first `count` of `wanted` as they were when first chosen, for as long as the stack has a subnet there. */
-function choose(scope: AwsScope, key: string, wanted: string[], count: number, usable: Zone[]): pulumi.Output<string[]> {
+function choose(
+  scope: AwsScope,
+  key: string,
+  wanted: string[],
+  count: number,
+  usable: Zone[],
+): pulumi.Output<string[]> {
   const now = wanted.toSorted().slice(0, count);
   return firstRecord(scope, key, { answer: now.join() }).apply((first) => {
     const kept = (first?.answer ?? "").split(",").filter((zone) => usable.some(({ name }) => name === zone));

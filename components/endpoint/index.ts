@@ -60,9 +60,10 @@ function createKeys(scope: Scope, endpoint: EndpointPlan) {
     gate,
     ...Object.fromEntries(entries),
   };
-  const secret = declare(scope, k8s.core.v1.Secret, 
-    `${scope.name}-keys`,
-    { metadata: metadata(scope, endpointKeysName), stringData });
+  const secret = declare(scope, k8s.core.v1.Secret, `${scope.name}-keys`, {
+    metadata: metadata(scope, endpointKeysName),
+    stringData,
+  });
   // The keys are long and random, so their digest gives nothing away.
   return { teamKeys, secret, version: pulumi.unsecret(maps.apply(digest)) };
 }
@@ -79,7 +80,13 @@ function createGuards(scope: Scope, plan: Plan, { settings }: EndpointPlan): Dep
 }
 
 /** Asks each graph that takes requests the gate's first questions. It runs again whenever the endpoint or a generation changes. */
-function createCheck(scope: Scope, plan: Plan, url: string, upstreams: Upstream[], version: string): Promise<k8s.batch.v1.Job> {
+function createCheck(
+  scope: Scope,
+  plan: Plan,
+  url: string,
+  upstreams: Upstream[],
+  version: string,
+): Promise<k8s.batch.v1.Job> {
   const graphs = upstreams.flatMap(({ graph: { name, generation, gate, servedName } }) =>
     gate && servedName
       ? [
@@ -96,7 +103,9 @@ function createCheck(scope: Scope, plan: Plan, url: string, upstreams: Upstream[
     "pulumi.com/replaceUnready": "true",
     "pulumi.com/timeoutSeconds": String(900 + 10 * graphs.length),
   };
-  return declare(scope, k8s.batch.v1.Job, 
+  return declare(
+    scope,
+    k8s.batch.v1.Job,
     `${scope.name}-check`,
     {
       metadata: metadata(
@@ -117,16 +126,15 @@ export function createEndpoint(stack: Scope, plan: Plan, endpoint: EndpointPlan,
   const { teamKeys, secret, version } = createKeys(scope, endpoint);
   const data = endpointFiles(endpoint, inCluster(namespace));
   const configName = `${endpointName}-${digest(data)}`;
-  const config = declare(scope, k8s.core.v1.ConfigMap, 
-    `${scope.name}.${configName}`,
-    { metadata: metadata(scope, configName), data });
+  const config = declare(scope, k8s.core.v1.ConfigMap, `${scope.name}.${configName}`, {
+    metadata: metadata(scope, configName),
+    data,
+  });
   const ports = [{ name: "metrics", port: endpointPorts.metrics }];
-  const metrics = declare(scope, k8s.core.v1.Service, 
-    `${scope.name}-metrics`,
-    {
-      metadata: metadata(scope, endpointMetricsName, endpointLabels, noWait),
-      spec: { selector: endpointLabels, ports },
-    });
+  const metrics = declare(scope, k8s.core.v1.Service, `${scope.name}-metrics`, {
+    metadata: metadata(scope, endpointMetricsName, endpointLabels, noWait),
+    spec: { selector: endpointLabels, ports },
+  });
   const front = {
     name: endpointName,
     labels: endpointLabels,
@@ -147,7 +155,9 @@ export function createEndpoint(stack: Scope, plan: Plan, endpoint: EndpointPlan,
   const latePodAnnotations = { "tandem/upstream": addresses.apply(digest) };
   const annotations = { ...pod.metadata.annotations, "tandem/keys": version };
   // The pods wait for no release: a revoked key must stop working even while a graph is unwell.
-  const deployment = declare(scope, k8s.apps.v1.Deployment, 
+  const deployment = declare(
+    scope,
+    k8s.apps.v1.Deployment,
     scope.name,
     {
       metadata: metadata(scope, endpointName, endpointLabels),

@@ -26,12 +26,10 @@ export const frontOf = ({ name, settings: { expose } }: GraphPlan): Front => ({
 
 /** The Service that clients inside the cluster use, for as long as its front exists. */
 export function createPublicService(scope: Scope, { name, labels, selector }: Front): Promise<k8s.core.v1.Service> {
-  return declare(scope, k8s.core.v1.Service, 
-    scope.name,
-    {
-      metadata: metadata(scope, name, labels, noWait),
-      spec: { selector, ports: [{ name: "http", port: httpPort, targetPort: proxyPorts.http }] },
-    });
+  return declare(scope, k8s.core.v1.Service, scope.name, {
+    metadata: metadata(scope, name, labels, noWait),
+    spec: { selector, ports: [{ name: "http", port: httpPort, targetPort: proxyPorts.http }] },
+  });
 }
 
 // A Service of its own, so that the load balancer never carries the plain port beside the TLS one.
@@ -43,22 +41,20 @@ function createLoadBalancer(
   const port = tlsSecret
     ? { name: "https", port: 443, targetPort: proxyPorts.https }
     : { name: "http", port: 80, targetPort: proxyPorts.http };
-  declare(scope, k8s.core.v1.Service, 
-    `${scope.name}.public`,
-    {
-      // Not `skipAwait`, under which a destroy would not wait for the cloud to remove the load balancer.
-      metadata: metadata(scope, publicServiceName(name), labels, {
-        "pulumi.com/waitFor": "jsonpath={.spec.clusterIP}",
-        ...annotations,
-      }),
-      spec: {
-        type: "LoadBalancer",
-        selector,
-        ports: [port],
-        loadBalancerClass: className,
-        loadBalancerSourceRanges: sourceRanges,
-      },
-    });
+  declare(scope, k8s.core.v1.Service, `${scope.name}.public`, {
+    // Not `skipAwait`, under which a destroy would not wait for the cloud to remove the load balancer.
+    metadata: metadata(scope, publicServiceName(name), labels, {
+      "pulumi.com/waitFor": "jsonpath={.spec.clusterIP}",
+      ...annotations,
+    }),
+    spec: {
+      type: "LoadBalancer",
+      selector,
+      ports: [port],
+      loadBalancerClass: className,
+      loadBalancerSourceRanges: sourceRanges,
+    },
+  });
 }
 
 function createIngress(
@@ -72,36 +68,32 @@ function createIngress(
     "nginx.ingress.kubernetes.io/proxy-read-timeout": String(longestPause),
   };
   const paths = [{ path: "/", pathType: "Prefix", backend: { service: { name, port: { number: httpPort } } } }];
-  declare(scope, k8s.networking.v1.Ingress, 
-    scope.name,
-    {
-      metadata: metadata(
-        scope,
-        name,
-        {},
-        { "pulumi.com/waitFor": "jsonpath={.metadata.uid}", ...limits, ...annotations },
-      ),
-      spec: {
-        ingressClassName: className,
-        tls: tlsSecret ? [{ hosts: [host], secretName: tlsSecret }] : undefined,
-        rules: [{ host, http: { paths } }],
-      },
-    });
+  declare(scope, k8s.networking.v1.Ingress, scope.name, {
+    metadata: metadata(
+      scope,
+      name,
+      {},
+      { "pulumi.com/waitFor": "jsonpath={.metadata.uid}", ...limits, ...annotations },
+    ),
+    spec: {
+      ingressClassName: className,
+      tls: tlsSecret ? [{ hosts: [host], secretName: tlsSecret }] : undefined,
+      rules: [{ host, http: { paths } }],
+    },
+  });
 }
 
 function createRoute(scope: Scope, { name }: Front, { host, gateway, annotations }: ExposeSettings): void {
-  declare(scope, k8s.apiextensions.CustomResource, 
-    scope.name,
-    {
-      apiVersion: "gateway.networking.k8s.io/v1",
-      kind: "HTTPRoute",
-      metadata: metadata(scope, name, {}, annotations),
-      spec: {
-        parentRefs: [{ name: gateway?.name, namespace: gateway?.namespace, sectionName: gateway?.listener }],
-        hostnames: [host],
-        rules: [{ backendRefs: [{ name, port: httpPort }], timeouts: { request: "0s" } }],
-      },
-    });
+  declare(scope, k8s.apiextensions.CustomResource, scope.name, {
+    apiVersion: "gateway.networking.k8s.io/v1",
+    kind: "HTTPRoute",
+    metadata: metadata(scope, name, {}, annotations),
+    spec: {
+      parentRefs: [{ name: gateway?.name, namespace: gateway?.namespace, sectionName: gateway?.listener }],
+      hostnames: [host],
+      rules: [{ backendRefs: [{ name, port: httpPort }], timeouts: { request: "0s" } }],
+    },
+  });
 }
 
 const ways = { LoadBalancer: createLoadBalancer, Ingress: createIngress, Gateway: createRoute };

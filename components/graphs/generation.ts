@@ -8,7 +8,7 @@ import { discoveryLabels } from "../discovery/kubernetes.ts";
 import type { Dependency } from "../deployment/declarations.ts";
 import { declare, metadata, noWait, type Scope } from "../scope.ts";
 
-/** It has no `replicas`, and Pulumi does not wait for it: the release Job decides how much of it runs. */
+/** The workload has no `replicas`, and Pulumi does not wait for it: the release Job decides how much of it runs. */
 function createWorkload(
   scope: Scope,
   { plan: { owner }, hasSecretPods }: Planned,
@@ -23,15 +23,18 @@ function createWorkload(
   const spec = { selector: { matchLabels: labels }, template };
   const id = `${scope.name}.${name}`;
   // A pod that holds a secret Output stays out of Pulumi's output, and is encrypted in its state.
-  const hidden = <Spec>(full: Spec) => (hasSecretPods?.(graph.name) ? (pulumi.secret(full) as pulumi.Output<Spec>) : full);
+  const hidden = <Spec>(full: Spec) =>
+    hasSecretPods?.(graph.name) ? (pulumi.secret(full) as pulumi.Output<Spec>) : full;
   if (kind === "Deployment")
-    return declare(scope, k8s.apps.v1.Deployment, 
-      id,
-      { ...named, spec: hidden({ ...spec, progressDeadlineSeconds: graph.startupSeconds }) });
+    return declare(scope, k8s.apps.v1.Deployment, id, {
+      ...named,
+      spec: hidden({ ...spec, progressDeadlineSeconds: graph.startupSeconds }),
+    });
   const serviceName = groupServiceName(graph.name, graph.generation);
-  return declare(scope, k8s.apps.v1.StatefulSet, 
-    id,
-    { ...named, spec: hidden({ ...spec, serviceName, podManagementPolicy: "Parallel" }) });
+  return declare(scope, k8s.apps.v1.StatefulSet, id, {
+    ...named,
+    spec: hidden({ ...spec, serviceName, podManagementPolicy: "Parallel" }),
+  });
 }
 
 /** The graph's workers and its frontend. Every name holds the generation, so a release replaces them all. */
@@ -39,12 +42,10 @@ export function createGeneration(scope: Scope, planned: Planned, graph: GraphPla
   const { plan } = planned;
   const selector = { [label.graph]: graph.name, [label.generation]: graph.generation };
   const headless = (name: string, labels: Record<string, string>, publishNotReadyAddresses: boolean) =>
-    declare(scope, k8s.core.v1.Service, 
-      `${scope.name}.${name}`,
-      {
-        metadata: metadata(scope, name, { ...selector, ...labels }, noWait),
-        spec: { clusterIP: "None", selector, publishNotReadyAddresses, ports: [{ port: systemPort }] },
-      });
+    declare(scope, k8s.core.v1.Service, `${scope.name}.${name}`, {
+      metadata: metadata(scope, name, { ...selector, ...labels }, noWait),
+      spec: { clusterIP: "None", selector, publishNotReadyAddresses, ports: [{ port: systemPort }] },
+    });
   const group = groupServiceName(graph.name, graph.generation);
   return [
     ...graph.workloads.map((workload) => createWorkload(scope, planned, graph, workload)),

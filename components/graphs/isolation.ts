@@ -1,7 +1,7 @@
 import { endpointLabels } from "../../plan/endpoint/contract.ts";
 import { memberPods, proxyLabels, releasePods } from "../../plan/labels.ts";
 import { proxyPorts } from "../../plan/proxy/config.ts";
-import type { GraphPlan } from "../../plan/types/graphs.ts";
+import type { GraphPlan, Workload } from "../../plan/types/graphs.ts";
 import type { Plan } from "../../plan/types/stack.ts";
 import { httpPort, label, systemPort } from "../../release/contract.ts";
 import type { Dependency } from "../deployment/declarations.ts";
@@ -28,22 +28,26 @@ export function createPolicies(scope: Scope, plan: Plan, { name, gate, settings 
     : [policy];
 }
 
+/** Whether a drained node's pods of this workload would find another. */
+function hasRoomToMove(plan: Plan, graph: GraphPlan, { role, cards }: Workload): boolean {
+  if (cards) {
+    // Other stacks may hold a borrowed pool's spare cards.
+    if (cards.pool.settings.borrow) return false;
+    const spareCards = cards.pool.cards - (plan.cardsUsed.get(cards.pool.name) ?? 0);
+    return spareCards >= cards.pool.cardsPerNode;
+  }
+  const pool = graph.roles.find(({ name }) => name === role)?.pool;
+  return (pool?.name ? pool.nodeCount : plan.support.nodeCount) > 1;
+}
+
 /** A budget for each part that has several replicas and room to move them: without room, a drain would never end. */
 export function createBudgets(scope: Scope, plan: Plan, graph: GraphPlan): void {
   const { name, settings } = graph;
-  const elsewhere = plan.support.nodeCount > 1;
-  if (graph.gate && elsewhere && settings.proxy.replicas > 1)
+  if (graph.gate && plan.support.nodeCount > 1 && settings.proxy.replicas > 1)
     evictOneAtATime(scope, `${name}.proxy`, proxyLabels(name));
-  for (const { role, replicas, cards, kind } of graph.workloads) {
-    const spare = cards ? cards.pool.cards - (plan.cardsUsed.get(cards.pool.name) ?? 0) : 0;
-    const pool = graph.roles.find((each) => each.name === role)?.pool;
-    // Other stacks may hold a borrowed pool's spare cards.
-    const room = cards
-      ? spare >= cards.pool.cardsPerNode && !cards.pool.settings.borrow
-      : pool?.name
-        ? pool.nodeCount > 1
-        : elsewhere;
-    if (room && replicas > 1 && kind === "Deployment")
+  for (const workload of graph.workloads) {
+    const { role, replicas, kind } = workload;
+    if (hasRoomToMove(plan, graph, workload) && replicas > 1 && kind === "Deployment")
       evictOneAtATime(scope, `${name}.role.${role}`, { [label.graph]: name, [label.role]: role });
   }
 }

@@ -50,9 +50,10 @@ export function createProxy(
     "map.conf": admitted,
     ...Object.fromEntries(Object.entries(keys).map(([key, value]) => [`key.${key}`, value])),
   };
-  const secret = declare(scope, k8s.core.v1.Secret, 
-    `${scope.name}-keys`,
-    { metadata: metadata(scope, keysSecretName(name)), stringData });
+  const secret = declare(scope, k8s.core.v1.Secret, `${scope.name}-keys`, {
+    metadata: metadata(scope, keysSecretName(name)),
+    stringData,
+  });
 
   const labels = componentLabels("proxy", name);
   const pod = proxyPod(plan, graph);
@@ -60,10 +61,12 @@ export function createProxy(
   const keysDigest = pulumi.unsecret(
     admitted.apply((text) => createHash("sha256").update(text).digest("hex").slice(0, 8)),
   );
-  // It also looks the Service up only at start, and one that was deleted returns with another address.
+  // nginx also looks the Service up only at start, and one that was deleted returns with another address.
   const upstream = live ? addressOf(live) : "none";
   const annotations = { ...pod.metadata.annotations, "tandem/keys": keysDigest };
-  return declare(scope, k8s.apps.v1.Deployment, 
+  return declare(
+    scope,
+    k8s.apps.v1.Deployment,
     `${scope.name}-proxy`,
     {
       metadata: metadata(scope, `${name}-proxy`, labels),

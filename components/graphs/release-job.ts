@@ -15,8 +15,8 @@ import { releaseEntry } from "./release-program.ts";
 const killedExitCodes = [137, 143];
 
 export const runsToItsVerdict = {
-  // A pod that is evicted or killed runs again and carries on. Its own verdict ends the Job, and does so through
-  // the limit: Pulumi would not notice a `FailJob` rule, and would wait out its timeout.
+  // A pod that is evicted or killed runs again and carries on. A pod that fails by itself ends the Job through
+  // `backoffLimit`: where the provider waits for the Job, it would not notice a `FailJob` rule.
   backoffLimit: 0,
   podReplacementPolicy: "Failed",
   podFailurePolicy: {
@@ -42,12 +42,14 @@ export function createReleaseJob(
   const labels = componentLabels("release", name);
   const template = releasePod(plan, graph, spec, releaseEntry);
   // Releases that are short of cards wait for each other.
-  const queue = graph.update === "seamless" ? 1 : plan.graphs.length;
+  const queueLength = graph.update === "seamless" ? 1 : plan.graphs.length;
   const annotations = {
     "pulumi.com/replaceUnready": "true",
-    "pulumi.com/timeoutSeconds": String(queue * releaseSeconds(spec)),
+    "pulumi.com/timeoutSeconds": String(queueLength * releaseSeconds(spec)),
   };
-  return declare(scope, k8s.batch.v1.Job, 
+  return declare(
+    scope,
+    k8s.batch.v1.Job,
     `${scope.name}-release`,
     {
       // A Job cannot be changed, so under one fixed name, one that a killed `up` left would block the next.

@@ -22,8 +22,15 @@ export class ServingGraph extends Component {
     const built = this.build(planStandalone(this, name, args, how), async (scope, planned) => {
       const { plan } = planned;
       const [graph] = plan.graphs as [GraphPlan];
-      const { forGraphs, workersNeed, autoscaler } = await createSharedInfrastructure(scope, planned, formerNamesIn(options));
-      const declared = createGraph(forGraphs, planned, graph, { workersNeed: workersNeed(graph), context: args.context });
+      const { forGraphs, workersNeed, autoscaler } = await createSharedInfrastructure(
+        scope,
+        planned,
+        formerNamesIn(options),
+      );
+      const declared = createGraph(forGraphs, planned, graph, {
+        workersNeed: workersNeed(graph),
+        context: args.context,
+      });
       if (declared.job) createScaledObjects(forGraphs, plan, graph, [declared.job, ...autoscaler]);
       return declared;
     });

@@ -76,30 +76,30 @@ export function planResolved(
     owner,
   });
 
-  const isMoot = ({ rule, path, message }: Finding) =>
+  const restsOnUnknown = ({ rule, path, message }: Finding) =>
     message.includes(unknownText) ||
     unknown.some((each) => isWithin(path, each.path)) ||
     (rule === "plain-secret-env" && secret.some((each) => isWithin(path, each.path)));
-  // An image decides what its engine can do, and a model or a flag what fits.
-  const unsure = unknown.flatMap(
+  // An image decides what its engine can do, and a model or a flag what fits. While one is unknown, errors are warnings.
+  const uncertainGraphs = unknown.flatMap(
     ({ path }) => /^graphs\.[^.]+(?=(\..+)?\.(image|args|model|pod)(\.|$))/.exec(path)?.[0] ?? [],
   );
-  const isSure = ({ path }: Finding) =>
-    plan.spec.findings.some((each) => each.path === path) || !unsure.some((graph) => isWithin(path, graph));
-  const hidden = (message: string) =>
+  const isCertain = ({ path }: Finding) =>
+    plan.spec.findings.some((each) => each.path === path) || !uncertainGraphs.some((graph) => isWithin(path, graph));
+  const withoutSecrets = (message: string) =>
     secret.flatMap(({ value }) => textsIn(value)).reduce((text, each) => text.replaceAll(each, "[secret]"), message);
   const findings = plan.findings
-    .filter((each) => !isMoot(each))
+    .filter((each) => !restsOnUnknown(each))
     .map((each) => ({
       ...each,
-      level: isSure(each) ? each.level : ("warning" as const),
+      level: isCertain(each) ? each.level : ("warning" as const),
       path: each.path.startsWith(prefix) ? each.path.slice(prefix.length) : each.path,
-      message: prefix ? hidden(each.message).replaceAll(prefix, "") : hidden(each.message),
+      message: prefix ? withoutSecrets(each.message).replaceAll(prefix, "") : withoutSecrets(each.message),
     }));
-  const hasOwn = Object.keys(resolved.secrets).length > 0;
+  const hasSecretOutputs = Object.keys(resolved.secrets).length > 0;
   return {
     plan: accept({ ...plan, findings, ok: !hasErrors(findings) }),
-    secrets: hasOwn ? pulumi.output(given ?? {}).apply((all) => ({ ...all, ...resolved.secrets })) : given,
+    secrets: hasSecretOutputs ? pulumi.output(given ?? {}).apply((all) => ({ ...all, ...resolved.secrets })) : given,
     hasSecretPods: (graph) => secret.some(({ path }) => isWithin(path, `graphs.${graph}`)),
     needs: resolved.needs,
   };

@@ -54,7 +54,7 @@ function nodeAt(node: Node, [key, ...rest]: string[]): Node {
 export const textsIn = (value: unknown): string[] =>
   typeof value === "object" ? Object.values(value ?? {}).flatMap(textsIn) : [String(value)].filter(Boolean);
 
-// These reach only a generation's pods, which can be secret as a whole.
+// These settings reach only a generation's pods, which can be secret as a whole.
 const inPodsAlone = /(?<!(^|\.)proxy)(^|\.)(image|env|args|command|pod|podAnnotations)(\.|$)/;
 
 async function readOutput(

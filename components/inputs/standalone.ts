@@ -48,20 +48,20 @@ export function planStandalone(
   refuseUnknownArguments(how.component, name, args);
   const { secrets, context, inspectCluster, credentials, cluster, ...inputs } = args;
   const { resolved } = resolveInputs(inputs, components[how.component].inputs);
-  // Like the name that Pulumi gives a resource, it outlasts a renaming with an alias.
+  // The first name is kept, so that a component that is renamed with an alias keeps its objects.
   const label = firstValue(`${name}-name`, shortLabel(name), resource);
 
-  return Promise.all([resolved, label, how.stackSettings]).then(([settled, own, stackSettings = {}]) => {
-    const owner = how.kind ? withKind(own, how.kind) : own;
-    const path = how.at(own);
+  return Promise.all([resolved, label, how.stackSettings]).then(([settled, ownName, stackSettings = {}]) => {
+    const owner = how.kind ? withKind(ownName, how.kind) : ownName;
+    const path = how.at(ownName);
     const isOfStack = (key: string) => Object.hasOwn(stackSchema.shape, key);
-    const only = (ofStack: boolean) =>
+    const argumentsWhere = (ofStack: boolean) =>
       Object.fromEntries(Object.entries(settled.values).filter(([key]) => isOfStack(key) === ofStack));
-    const { namespace, allow = [], ...stack } = only(true);
+    const { namespace, allow = [], ...stack } = argumentsWhere(true);
     const settings = {
       ...stackSettings,
       ...stack,
-      ...path.split(".").reduceRight<Tree>((inner, key) => ({ [key]: inner }), only(false)),
+      ...path.split(".").reduceRight<Tree>((inner, key) => ({ [key]: inner }), argumentsWhere(false)),
       namespace: namespace ?? dnsLabel(`tandem-${pulumi.getStack()}-${owner}`),
       existingNamespace: namespace !== undefined,
       allow: [allow, how.allow ?? [], stackSettings.allow ?? []].flat(),

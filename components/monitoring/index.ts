@@ -49,13 +49,17 @@ export function createMonitoring(
     graphs.filter(canSleep).map((graph) => graph.name),
   );
   const configMap = (objectName: string, labels: Record<string, string>, data: Record<string, string>) =>
-    declare(scope, k8s.core.v1.ConfigMap, 
-      `${scope.name}-${objectName}`,
-      { metadata: metadata(scope, objectName, labels), data });
+    declare(scope, k8s.core.v1.ConfigMap, `${scope.name}-${objectName}`, {
+      metadata: metadata(scope, objectName, labels),
+      data,
+    });
   const custom = (kind: string, spec: object) =>
-    declare(scope, k8s.apiextensions.CustomResource, 
-      `${scope.name}-${name}`,
-      { apiVersion: "monitoring.coreos.com/v1", kind, metadata: metadata(scope, name, monitoring?.labels), spec });
+    declare(scope, k8s.apiextensions.CustomResource, `${scope.name}-${name}`, {
+      apiVersion: "monitoring.coreos.com/v1",
+      kind,
+      metadata: metadata(scope, name, monitoring?.labels),
+      spec,
+    });
 
   // Grafana's sidecar loads every ConfigMap with this label.
   configMap(

@@ -7,23 +7,23 @@ export const takesOutput = (node: Node): boolean =>
 
 /** A setting's meaning, with its default and its choices. */
 export function helpFor(node: Node, required: boolean): string {
-  const initial = JSON.stringify(node.default)?.replace(/^(\[\]|\{\})$/, "");
+  const defaultText = JSON.stringify(node.default)?.replace(/^(\[\]|\{\})$/, "");
   return [
     node.description,
     node.enum && `One of: ${node.enum.join(", ")}.`,
     node.secret && "An Output here is the secret itself.",
-    initial && !node.properties && `Default: \`${initial}\`.`,
+    defaultText && !node.properties && `Default: \`${defaultText}\`.`,
     required && node.default === undefined && !node.properties && "Required.",
   ]
     .filter(Boolean)
     .join(" ");
 }
 
-const titled = (key: string) => key.replace(/^./, (first) => first.toUpperCase());
+const capitalized = (key: string) => key.replace(/^./, (first) => first.toUpperCase());
 const roles = /^(encode|prefill|decode|worker)$/;
 
 export interface NamedTypes {
-  /** Each after those that it holds. */
+  /** Each type comes after the types of its fields. */
   types: Map<string, Node>;
   nameOf(node: Node): string;
   components: { name: string; about: string; inputs: Node; outputs: Node }[];
@@ -39,7 +39,7 @@ export function namedTypes(): NamedTypes {
     if (item) visit(item, key === "schedule" ? "period" : key.replace(/s$/, ""), holder);
     if (!node.properties || names.has(shapeOf(node))) return;
     for (const [name, inner] of Object.entries(node.properties)) visit(inner, roles.test(name) ? "role" : name, key);
-    const name = node.title ?? `${key === "existing" ? `Existing${titled(holder)}` : titled(key)}Settings`;
+    const name = node.title ?? `${key === "existing" ? `Existing${capitalized(holder)}` : capitalized(key)}Settings`;
     if (types.has(name)) throw new Error(`Two maps of settings would be ${name}. Give one a title in the schema.`);
     names.set(shapeOf(node), name);
     types.set(name, node);

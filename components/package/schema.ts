@@ -45,7 +45,7 @@ export function packageSchema(version: string, folder: string): object {
 
   return {
     name: packageName,
-    // An SDK asks for the tag of its schema's version. What Pulumi has cloned has none, and so gets that of its commit.
+    // An SDK asks for the tag of its schema's version. A clone that Pulumi made has no tag, so Pulumi must give it its commit's.
     version: /^resource-.+-v\d/.test(basename(folder)) ? undefined : version,
     description: "Disaggregated LLM serving on Intel Gaudi and XPU cards",
     license: "Apache-2.0",

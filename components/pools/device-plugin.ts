@@ -44,7 +44,9 @@ function createDriverAccess(
     declare(scope, k8s.core.v1.ServiceAccount, scope.name, { metadata: metadata(scope, name) }),
     declare(scope, k8s.rbac.v1.ClusterRoleBinding, scope.name, binding, after(scope, role)),
     // Other pools and stacks use the class of the same name, so it stays. It costs nothing.
-    declare(scope, k8s.resource.v1.DeviceClass, 
+    declare(
+      scope,
+      k8s.resource.v1.DeviceClass,
       scope.name,
       { metadata: { name: deviceClass }, spec: { selectors } },
       { ...scope.options, retainOnDelete: true },
@@ -58,7 +60,9 @@ export function createPlugin(parent: Scope, plan: Plan, pool: PoolPlan, plugin: 
   const access = plugin.dra ? createDriverAccess(scope, objectName, plugin.dra) : [];
   const template = pluginPod(plan, pool, plugin, plugin.dra && objectName);
   const { labels } = template.metadata;
-  declare(scope, k8s.apps.v1.DaemonSet, 
+  declare(
+    scope,
+    k8s.apps.v1.DaemonSet,
     scope.name,
     // A running plugin proves nothing, and one node that is down would fail the wait. The release Job finds out.
     { metadata: metadata(scope, objectName, labels, noWait), spec: { selector: { matchLabels: labels }, template } },

@@ -54,7 +54,7 @@ function validationFor(namespace: string, pool: PoolPlan): k8s.types.input.admis
   };
 }
 
-// It spells out the server's defaults: its parts are atomic, and would conflict when an `up` is repeated.
+// The policy spells out the server's defaults: its parts are atomic, and would conflict when an `up` is repeated.
 function createPolicy(scope: Scope, borrowed: PoolPlan[]): void {
   const id = `${scope.name}-borrower`;
   const name = policyName(scope.namespace);
@@ -69,7 +69,12 @@ function createPolicy(scope: Scope, borrowed: PoolPlan[]): void {
   const policy = declare(scope, k8s.admissionregistration.v1.ValidatingAdmissionPolicy, id, {
     metadata: metadata(clusterWide, name),
     spec: {
-      matchConstraints: { matchPolicy: "Equivalent", namespaceSelector: {}, objectSelector: {}, resourceRules: [markers] },
+      matchConstraints: {
+        matchPolicy: "Equivalent",
+        namespaceSelector: {},
+        objectSelector: {},
+        resourceRules: [markers],
+      },
       variables: [{ name: "kept", expression: "object == null ? {} : object.metadata.?labels.orValue({})" }],
       validations: borrowed.map((pool) => validationFor(scope.namespace, pool)),
     },

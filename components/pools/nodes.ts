@@ -20,9 +20,10 @@ function createClaimTemplates(scope: Scope, { graphs }: Plan, pool: PoolPlan, de
   for (const count of new Set(counts)) {
     const name = claimTemplateName(pool.objectName, count);
     const requests = [{ name: "cards", exactly: { deviceClassName, allocationMode: "ExactCount", count, selectors } }];
-    declare(scope, k8s.resource.v1.ResourceClaimTemplate, 
-      `${scope.name}-${count}-cards`,
-      { metadata: metadata(scope, name), spec: { spec: { devices: { requests } } } });
+    declare(scope, k8s.resource.v1.ResourceClaimTemplate, `${scope.name}-${count}-cards`, {
+      metadata: metadata(scope, name),
+      spec: { spec: { devices: { requests } } },
+    });
   }
 }
 

@@ -12,7 +12,7 @@ import { deployStack } from "./deploy.ts";
 export type { KubernetesObject };
 
 // What others depend on comes first, so that the stream can be applied as it is.
-const first = [
+const appliedFirst = [
   "Namespace",
   "CustomResourceDefinition",
   "StorageClass",
@@ -23,9 +23,11 @@ const first = [
   "ClusterRole",
   "Service",
 ];
-const rank = ({ kind }: KubernetesObject) =>
-  kind === "Job" ? first.length + 1 : first.includes(kind) ? first.indexOf(kind) : first.length;
-const key = (object: KubernetesObject) =>
+function rank({ kind }: KubernetesObject): number {
+  if (appliedFirst.includes(kind)) return appliedFirst.indexOf(kind);
+  return kind === "Job" ? appliedFirst.length + 1 : appliedFirst.length;
+}
+const sortKey = (object: KubernetesObject) =>
   `${String(rank(object)).padStart(2)} ${object.kind} ${object.metadata.namespace} ${object.metadata.name}`;
 
 /** A Secret's keys are worth showing. Its values are not real here, and are left out. */
@@ -47,7 +49,11 @@ async function declareAll(plan: Plan): Promise<void> {
     createVolumeWait("tandem", plan);
   }
   const named = [...podSecrets(plan.settings).map(([, secret]) => secret), plan.settings.registry.credentials];
-  await deployStack(plan, Object.fromEntries(named.flatMap((name) => (typeof name === "string" ? [[name, ""]] : []))), {});
+  await deployStack(
+    plan,
+    Object.fromEntries(named.flatMap((name) => (typeof name === "string" ? [[name, ""]] : []))),
+    {},
+  );
 }
 
 /** Runs the real components under Pulumi's mocks, and returns the Kubernetes objects that they register. */
@@ -61,5 +67,5 @@ export async function renderObjects(plan: Plan): Promise<KubernetesObject[]> {
     return { props: { ...blank, metadata: { name: props.metadata.name } }, opts };
   };
   await runUnderMocks(plan.stack, collect, () => declareAll(plan));
-  return (await Promise.all(objects)).sort((a, b) => (key(a) < key(b) ? -1 : 1));
+  return (await Promise.all(objects)).sort((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1));
 }

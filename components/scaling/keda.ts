@@ -41,12 +41,10 @@ function createDefinition(scope: Scope, group: string, kind: string): Dependency
   const versions = [
     { name: "v1alpha1", served: true, storage: true, subresources: { status: {} }, schema: { openAPIV3Schema } },
   ];
-  return declare(scope, k8s.apiextensions.v1.CustomResourceDefinition, 
-    `${scope.name}-${plural}`,
-    {
-      metadata: metadata(clusterWide, `${plural}.${group}`),
-      spec: { group, scope: kind.startsWith("Cluster") ? "Cluster" : "Namespaced", names: { kind, plural }, versions },
-    });
+  return declare(scope, k8s.apiextensions.v1.CustomResourceDefinition, `${scope.name}-${plural}`, {
+    metadata: metadata(clusterWide, `${plural}.${group}`),
+    spec: { group, scope: kind.startsWith("Cluster") ? "Cluster" : "Namespaced", names: { kind, plural }, versions },
+  });
 }
 
 function createRights(scope: Scope): Dependency[] {
@@ -55,7 +53,11 @@ function createRights(scope: Scope): Dependency[] {
   const createRole = (name: string, rules: Permission[]) =>
     declare(scope, k8s.rbac.v1.ClusterRole, `${scope.name}-${name}`, { metadata: metadata(clusterWide, name), rules });
   const bind = (name: string, role: string, subject: typeof operator, ...needs: Dependency[]) => {
-    const binding = { metadata: metadata(clusterWide, name), roleRef: roleRef("ClusterRole", role), subjects: [subject] };
+    const binding = {
+      metadata: metadata(clusterWide, name),
+      roleRef: roleRef("ClusterRole", role),
+      subjects: [subject],
+    };
     return declare(scope, k8s.rbac.v1.ClusterRoleBinding, `${scope.name}-${name}`, binding, after(scope, ...needs));
   };
   const metricsReader = "keda-external-metrics-reader";
@@ -76,19 +78,24 @@ function createRights(scope: Scope): Dependency[] {
 function install(cluster: Scope, planned: Planned): Dependency[] {
   const { plan } = planned;
   const { namespace } = plan.settings.autoscaler;
-  // Other stacks scale on it, and their objects have finalizers that only it clears. So it outlasts this stack.
+  // Other stacks scale on KEDA, and their ScaledObjects have finalizers that only KEDA clears. So it outlasts this stack.
   // But hybrid servers leave before a destroy, and while an APIService has no pod, no namespace can be deleted.
   const retainOnDelete = !onPremises(plan.settings);
-  const outside = { ...cluster, name: `${cluster.name}-keda`, namespace, options: { ...cluster.options, retainOnDelete } };
-  const home = declare(
+  const outside = {
+    ...cluster,
+    name: `${cluster.name}-keda`,
+    namespace,
+    options: { ...cluster.options, retainOnDelete },
+  };
+  const kedaNamespace = declare(
     outside,
     k8s.core.v1.Namespace,
     outside.name,
     { metadata: metadata(clusterWide, namespace) },
     { ...outside.options, retainOnDelete: true },
   );
-  const scope = scopeAfter(outside, home);
-  // This alone goes with the stack. While it exists, no other stack may install KEDA here.
+  const scope = scopeAfter(outside, kedaNamespace);
+  // This ConfigMap alone goes with the stack. While it exists, no other stack may install KEDA here.
   const owner = { metadata: metadata(scope, "tandem-autoscaler") };
   declare(scope, k8s.core.v1.ConfigMap, `${scope.name}-owner`, owner, { ...scope.options, retainOnDelete: false });
   const definitions = Object.entries(kinds).flatMap(([group, all]) =>
@@ -100,19 +107,24 @@ function install(cluster: Scope, planned: Planned): Dependency[] {
     const template = kedaPods(plan)[part];
     const { labels } = template.metadata;
     const ports = [{ port, targetPort: kedaPorts[part] }];
-    const service = declare(scope, k8s.core.v1.Service, 
-      `${scope.name}-${part}`,
-      { metadata: metadata(scope, name, labels, noWait), spec: { selector: labels, ports } });
+    const service = declare(scope, k8s.core.v1.Service, `${scope.name}-${part}`, {
+      metadata: metadata(scope, name, labels, noWait),
+      spec: { selector: labels, ports },
+    });
     const spec = { replicas: 1, selector: { matchLabels: labels }, template };
-    return declare(scope, k8s.apps.v1.Deployment, 
+    return declare(
+      scope,
+      k8s.apps.v1.Deployment,
       `${scope.name}-${part}`,
       { metadata: metadata(scope, name, labels), spec },
       after(scope, service, ...before),
     );
   };
   const group = "external.metrics.k8s.io";
-  // The operator writes its authority's certificate into this, and is not ready until it has.
-  const api = declare(scope, k8s.apiregistration.v1.APIService, 
+  // The operator writes its authority's certificate into the APIService, and is not ready until it has.
+  const api = declare(
+    scope,
+    k8s.apiregistration.v1.APIService,
     scope.name,
     {
       metadata: metadata(clusterWide, `v1beta1.${group}`, {}, noWait),

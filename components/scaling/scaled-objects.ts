@@ -27,16 +27,13 @@ export function letReleasePause(scope: Scope, plan: Plan, graph: GraphPlan): Dep
 }
 
 /** Each is ready once KEDA has read all its gauges. */
-export function createScaledObjects(
-  scope: Scope,
-  plan: Plan,
-  graph: GraphPlan,
-  needs: Dependency[],
-): void {
+export function createScaledObjects(scope: Scope, plan: Plan, graph: GraphPlan, needs: Dependency[]): void {
   const ready = { "pulumi.com/waitFor": "condition=Ready", "pulumi.com/timeoutSeconds": "300" };
   for (const { name, role, spec } of scaledObjectsOf(plan, graph)) {
     const labels = { [label.graph]: graph.name, [label.generation]: graph.generation, [label.role]: role };
-    declare(scope, k8s.apiextensions.CustomResource, 
+    declare(
+      scope,
+      k8s.apiextensions.CustomResource,
       `${scope.name}.${name}`,
       { apiVersion: "keda.sh/v1alpha1", kind: "ScaledObject", metadata: metadata(scope, name, labels, ready), spec },
       // Only KEDA can clear its finalizer, so while KEDA is down, a longer wait for its deletion would gain nothing.

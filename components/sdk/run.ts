@@ -39,6 +39,11 @@ export const addStackTransform = (transform: pulumi.ResourceTransform): void =>
   pulumi.runtime.registerResourceTransform(transform);
 
 /** Says which object an argument stands for, where another language passes a component of this module. */
-export function resolveReferences(name: string, module: string, version: string, find: (urn: string) => pulumi.Resource) {
+export function resolveReferences(
+  name: string,
+  module: string,
+  version: string,
+  find: (urn: string) => pulumi.Resource,
+) {
   pulumi.runtime.registerResourceModule(name, module, { version, construct: (_name, _type, urn) => find(urn) });
 }

@@ -29,7 +29,8 @@ export async function inspect<Values>(inputs: pulumi.Inputs): Promise<Inspection
   };
 }
 
-export const valuesOf = async <Values>(inputs: pulumi.Inputs): Promise<Values> => (await inspect<Values>(inputs)).values;
+export const valuesOf = async <Values>(inputs: pulumi.Inputs): Promise<Values> =>
+  (await inspect<Values>(inputs)).values;
 
 /** An Output's value. Unlike `valuesOf`, it keeps resources, and tells a value that was never set from an unknown one. */
 export const contentOfOutput = <Value>(output: pulumi.Output<Value>): Promise<Value> =>

@@ -24,10 +24,18 @@ export async function createCache(scope: Scope, { settings }: Plan): Promise<Dep
 
   const shape = `${size} of class ${storageClass ?? "(default)"}`;
   const refusal = (first: string) =>
-    refusalText("cache-changed", "cache", `Claim ${claim} holds models as ${first}, and ${shape} could replace it. ${howToChange}`);
+    refusalText(
+      "cache-changed",
+      "cache",
+      `Claim ${claim} holds models as ${first}, and ${shape} could replace it. ${howToChange}`,
+    );
   const waived = settings.allow.includes("cache-changed");
   const record = await refuseChange(id, { value: shape, waived, refusal }, scope.options.parent);
-  const spec = { accessModes: ["ReadWriteMany"], storageClassName: storageClass, resources: { requests: { storage: size } } };
+  const spec = {
+    accessModes: ["ReadWriteMany"],
+    storageClassName: storageClass,
+    resources: { requests: { storage: size } },
+  };
   const inputs = { metadata: metadata(scope, claim, {}, noWait), spec };
   const cache = declare(scope, k8s.core.v1.PersistentVolumeClaim, id, inputs, after(scope, record));
   guard(scope, `${scope.name}-cache-${claim}`, [cache]);

@@ -24,7 +24,13 @@ export function missingSecretText({ entry, path }: Omit<SecretEntry, "key">): st
 }
 
 /** Nothing, where there are no entries. */
-function createSecret(scope: Scope, name: string, type: string, entries: SecretEntry[], secrets: Secrets = {}): Dependency[] {
+function createSecret(
+  scope: Scope,
+  name: string,
+  type: string,
+  entries: SecretEntry[],
+  secrets: Secrets = {},
+): Dependency[] {
   if (entries.length === 0) return [];
   const valueOf = (named: SecretEntry) =>
     pulumi.secret(secrets).apply((all) => all[named.entry] ?? refuse(missingSecretText(named)));

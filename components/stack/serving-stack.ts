@@ -44,10 +44,13 @@ export class ServingStack extends Component {
     const { settings = {}, secrets, context, inspectCluster } = args;
     const { outline, resolved } = resolveInputs(settings, stackSchema);
     // Plain settings are refused at once, before the component is registered.
-    const planned = resolved instanceof Promise ? resolved.then((all) => planOf(all, secrets)) : planOf(resolved, secrets);
+    const planned =
+      resolved instanceof Promise ? resolved.then((all) => planOf(all, secrets)) : planOf(resolved, secrets);
     super("tandem:index:ServingStack", name, { ...settings, inspectCluster }, options);
     if (settings.cluster?.eks && !options?.provider && !options?.providers)
-      void pulumi.log.warn("ServingStack creates no cluster. Create one with Cluster from pulumi-tandem/eks, and pass its provider.");
+      void pulumi.log.warn(
+        "ServingStack creates no cluster. Create one with Cluster from pulumi-tandem/eks, and pass its provider.",
+      );
 
     const placed = this.inOwnNamespace(name, planned, settings.namespace !== undefined);
     const formerNames = formerNamesIn(options);
@@ -72,7 +75,10 @@ export class ServingStack extends Component {
   /** Of the stacks on one cluster that name no namespace, the first has the usual one. Each keeps what it first had. */
   private async inOwnNamespace(name: string, source: Planned | Promise<Planned>, isNamed: boolean): Promise<Planned> {
     const wanted = isNamed || claim(this, "the usual namespace") ? usualNamespace : `-${shortLabel(name)}`;
-    const [planned, suffix] = await Promise.all([source, isNamed ? wanted : firstValue(`${name}-namespace`, wanted, this)]);
+    const [planned, suffix] = await Promise.all([
+      source,
+      isNamed ? wanted : firstValue(`${name}-namespace`, wanted, this),
+    ]);
     const { spec, namespace: usual } = planned.plan;
     const namespace = suffix === usualNamespace ? usual : dnsLabel(usual + suffix);
     if (!claim(this, namespace)) {

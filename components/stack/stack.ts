@@ -46,7 +46,8 @@ export async function createStack(
   const { earlyMembers } = scope.declarations;
   guard(scope, `${scope.name}-in-${plan.namespace}`, earlyMembers);
   if (endpoint) guard(scope, `${scope.name}-endpoint`, earlyMembers);
-  if (plan.endpoint?.settings.expose?.type === "LoadBalancer") guard(scope, `${scope.name}-endpoint.public`, earlyMembers);
+  if (plan.endpoint?.settings.expose?.type === "LoadBalancer")
+    guard(scope, `${scope.name}-endpoint.public`, earlyMembers);
   markLentPools(scope, plan);
   return { graphs: new Map(graphs.map((declared) => [declared.graph.name, declared])), endpoint };
 }

@@ -32,7 +32,9 @@ export async function survey(stack: { plan: Plan; require(path: string): Promise
   const snapshot = await takeSnapshot(api, namespace);
   const present = (kind: string) =>
     objectsOfKind(snapshot, kind, namespace).filter(({ metadata }) => !metadata.deletionTimestamp);
-  const support = [...present("Deployment"), ...present("StatefulSet")].filter((each) => !labelOf(each, label.generation));
+  const support = [...present("Deployment"), ...present("StatefulSet")].filter(
+    (each) => !labelOf(each, label.generation),
+  );
   const releases = present("Job").filter(isRelease);
   return {
     seen: snapshot.observation as Observation,

@@ -45,9 +45,7 @@ function findingsOf(comparison: Comparison): Finding[] {
 function repairsOf(comparison: Comparison): Repair[] {
   const objects = comparison.declared.map(({ object }) => object);
   // A workload's repair rests on the nodes', and a Job's on all the others'.
-  const nodes = objects
-    .filter(({ kind }) => kind === "Node")
-    .map((node) => heldObject(comparison, node));
+  const nodes = objects.filter(({ kind }) => kind === "Node").map((node) => heldObject(comparison, node));
   const repairs = new Map<KubernetesObject, Repair>();
   for (const object of objects.filter(({ kind }) => kind !== "Job")) {
     const repair = repairObject(comparison, object, nodes);

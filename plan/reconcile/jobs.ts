@@ -72,7 +72,9 @@ function brokenSupport({ plan, snapshot }: Comparison, name: string, repairs: Re
 function brokenEndpoint({ plan, snapshot }: Comparison, repairs: Repair[]): string | undefined {
   const isPart = ({ metadata }: KubernetesObject) => metadata.name.startsWith(endpointName);
   const deployment = reference("apps/v1", "Deployment", endpointName, plan.namespace);
-  const hasChanged = repairs.some(({ state, object }) => state === "changed" && titleOf(object) === titleOf(deployment));
+  const hasChanged = repairs.some(
+    ({ state, object }) => state === "changed" && titleOf(object) === titleOf(deployment),
+  );
   return (
     describeRestored(repairs, isPart) ??
     describeUnready(snapshot, [deployment]) ??

@@ -89,7 +89,8 @@ function describeEffects(ending: Ending): string {
     const result = releases.get(name);
     const live = snapshot.observation?.routes.get(name)?.generation;
     if (result?.state === "passed") applied.push(`Graph ${name}: generation ${generation} is live.`);
-    else if (result) notApplied.push(`Graph ${name}: ${live ? `generation ${live} keeps` : "no generation has"} the traffic.`);
+    else if (result)
+      notApplied.push(`Graph ${name}: ${live ? `generation ${live} keeps` : "no generation has"} the traffic.`);
   }
 
   const workloads = snapshot.observation?.workloads.filter(({ owner }) => owner === plan.owner) ?? [];
@@ -99,7 +100,8 @@ function describeEffects(ending: Ending): string {
   if (endpoint && !plan.endpoint && !plan.owner) notApplied.push("The endpoint is not removed, and its keys work.");
   notApplied.push("Deletions: Pulumi makes none in an up that fails.");
 
-  const list = (title: string, lines: string[]) => (lines.length > 0 ? [title, ...lines.map((each) => `  ${each}`)] : []);
+  const list = (title: string, lines: string[]) =>
+    lines.length > 0 ? [title, ...lines.map((each) => `  ${each}`)] : [];
   return [...list("In effect:", applied), ...list("Not in effect:", notApplied)].join("\n");
 }
 

@@ -75,8 +75,8 @@ function takenObject(comparison: Comparison, declared: Declared, found: Kubernet
   const owner = livingOwner(comparison, declared, found);
   if (!owner) return [];
   const { namespace, names } = comparison.plan;
-  const home = found.kind === "Namespace" ? found.metadata.name : found.metadata.namespace;
-  if (home === namespace || home === names.pluginNamespace || found.metadata.name.endsWith(`.${namespace}`)) {
+  const place = found.kind === "Namespace" ? found.metadata.name : found.metadata.namespace;
+  if (place === namespace || place === names.pluginNamespace || found.metadata.name.endsWith(`.${namespace}`)) {
     const message = `${owner} runs in namespace ${namespace}. Give this stack a namespace of its own; it can still borrow that stack's pools.`;
     return [otherStack("namespace", message)];
   }
@@ -92,8 +92,8 @@ function otherOwnerOfNode(comparison: Comparison, node: KubernetesObject, namesp
   if (writers.length === 0 || writers.some(({ manager }) => manager === fieldManagerOf(stack))) return undefined;
   const pool = labelOf(node, label.pool)?.split(".").at(-1) ?? "";
   if (labelOf(node, label.pool) === poolLabelValue(plan.namespace, pool)) return undefined;
-  const home = objectsOfKind(snapshot, "Namespace").find(({ metadata }) => metadata.name === namespace);
-  return home ? otherOwner(comparison, home) : "Another stack";
+  const ownersNamespace = objectsOfKind(snapshot, "Namespace").find(({ metadata }) => metadata.name === namespace);
+  return ownersNamespace ? otherOwner(comparison, ownersNamespace) : "Another stack";
 }
 
 function nodeFindings(comparison: Comparison, declared: KubernetesObject): Finding[] {

@@ -16,7 +16,8 @@ after(() => account.stop());
 const saved = await savedStack();
 
 /** A DL1 group of the first release gains mdadm, as the changelog and the preview say. */
-const besidesMdadm = (losses) => losses.filter((loss) => !/^update \S+:(LaunchTemplate|NodeGroup) tandem-pool-dl1$/.test(loss));
+const besidesMdadm = (losses) =>
+  losses.filter((loss) => !/^update \S+:(LaunchTemplate|NodeGroup) tandem-pool-dl1$/.test(loss));
 
 for (const [release, file] of [[firstRelease, "aws-dl1.state.json"]]) {
   test(`the state that ${release} left previews with no node, data, Service or key replaced, though AWS has withdrawn its type`, async () => {
@@ -25,7 +26,10 @@ for (const [release, file] of [[firstRelease, "aws-dl1.state.json"]]) {
     const { steps, diagnostics } = await saved.preview();
     const losses = release === firstRelease ? besidesMdadm(lossesIn(steps)) : lossesIn(steps);
     assert.deepEqual(losses, [], `${losses.join("\n")}\n${keepTheState}`);
-    assert.match(diagnostics.map(({ message }) => message).join(""), /Tandem is upgraded.*launch template of pools\.dl1/);
+    assert.match(
+      diagnostics.map(({ message }) => message).join(""),
+      /Tandem is upgraded.*launch template of pools\.dl1/,
+    );
   });
 }
 

@@ -30,11 +30,18 @@ test("a Cluster that serves a stack's settings has every resource that the clust
   await pulumi.runtime.setMocks({ newResource, call }, "tandem", "aws-dl1", true);
 
   const settings = parse(readFileSync("stacks/aws-dl1.yaml", "utf8"));
-  await new Cluster("tandem", { ...settings.cluster.eks, previewRole: "arn:aws:iam::123456789012:role/previews", serves: settings }).built;
+  await new Cluster("tandem", {
+    ...settings.cluster.eks,
+    previewRole: "arn:aws:iam::123456789012:role/previews",
+    serves: settings,
+  }).built;
   await pulumi.runtime.disconnect();
 
   assert.ok(stored.includes("aws:eks/nodeGroup:NodeGroup tandem-pool-dl1"));
-  assert.deepEqual(stored.filter((key) => !declared.has(key)), []);
+  assert.deepEqual(
+    stored.filter((key) => !declared.has(key)),
+    [],
+  );
   const group = earlier.find(({ urn }) => urn.endsWith("NodeGroup::tandem-pool-dl1")).inputs;
   assert.deepEqual(declared.get("aws:eks/nodeGroup:NodeGroup tandem-pool-dl1").labels, group.labels);
 });

@@ -220,7 +220,10 @@ test("a plan is no argument, and the refusal leads to the steps", async () => {
 });
 
 test("a secret that the argument lacks is named, unless the name looks like a token", () => {
-  assert.match(missingSecretText({ entry: "hub", path: "huggingFace.token" }), /huggingFace\.token .*\n.*no entry hub\./);
+  assert.match(
+    missingSecretText({ entry: "hub", path: "huggingFace.token" }),
+    /huggingFace\.token .*\n.*no entry hub\./,
+  );
   assert.doesNotMatch(missingSecretText({ entry: "hf_abcdef", path: "huggingFace.token" }), /abcdef/);
 });
 

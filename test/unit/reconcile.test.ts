@@ -66,7 +66,10 @@ class Cluster {
       const status = { readyReplicas: object.spec?.["replicas"], conditions: [{ type: "Complete", status: "True" }] };
       this.put({ ...asApplied(object), status });
     }
-    const releases = declaration.plan.graphs.map(({ name, generation }) => [name, { generation, workers: { worker: 1 } }]);
+    const releases = declaration.plan.graphs.map(({ name, generation }) => [
+      name,
+      { generation, workers: { worker: 1 } },
+    ]);
     assert.deepEqual(await this.releases.up(Object.fromEntries(releases)), []);
     return this;
   }
@@ -164,7 +167,10 @@ test("a KEDA that is absent or too old is refused, and one that is down shows in
   assert.match(outages.join(), /KEDA is down/);
   assert.ok(repairs.some(({ warning }) => /its autoscaler is down/.test(warning)));
   const releases = new Map([["chat", { state: "passed" as const }]]);
-  assert.match(conclude({ plan: scaled.plan, repairs, releases, snapshot: cluster.snapshot() }).failure, /KEDA is down/);
+  assert.match(
+    conclude({ plan: scaled.plan, repairs, releases, snapshot: cluster.snapshot() }).failure,
+    /KEDA is down/,
+  );
 
   cluster.objects.set(kedaApiPath, null);
   assert.match(refusals(cluster.decide(scaled)), /^no-autoscaler/);
@@ -177,7 +183,10 @@ test("another stack's namespace, node and KEDA are each refused once, by name, w
   assert.match(namespace, /^other-stack namespace: Stack tandem\/first runs in namespace first/);
   assert.match(autoscaler, /^other-stack autoscaler.install: Stack tandem\/first .*install: false/);
   assert.deepEqual(none, []);
-  assert.match((await refused("second", "one")).join(), /pools.cards.nodes: Stack tandem\/first .*borrow: \{ from: first/);
+  assert.match(
+    (await refused("second", "one")).join(),
+    /pools.cards.nodes: Stack tandem\/first .*borrow: \{ from: first/,
+  );
 });
 
 test("the namespace and the KEDA that a destroyed stack has left are taken over", async () => {
@@ -194,7 +203,9 @@ test("a node that the first releases labelled is known by its manager and its na
   const labelledBy = (manager, value) => {
     const cluster = new Cluster();
     const fieldsV1 = { "f:metadata": { "f:labels": { "f:tandem/pool": {} } } };
-    cluster.change("Node one", { metadata: { labels: { "tandem/pool": value }, managedFields: [{ manager, fieldsV1 }] } });
+    cluster.change("Node one", {
+      metadata: { labels: { "tandem/pool": value }, managedFields: [{ manager, fieldsV1 }] },
+    });
     cluster.put(overlay(reference("v1", "Namespace", "old"), { metadata: { annotations: { "tandem/stack": "a/b" } } }));
     return refusals(cluster.decide(plain));
   };

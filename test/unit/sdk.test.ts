@@ -5,7 +5,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { runUnderMocks } from "../../components/sdk/mocks.ts";
-import { isProtected, lacksOutputs, providerArgument, typeTokenOf, whenFinished } from "../../components/sdk/resources.ts";
+import {
+  isProtected,
+  lacksOutputs,
+  providerArgument,
+  typeTokenOf,
+  whenFinished,
+} from "../../components/sdk/resources.ts";
 import * as run from "../../components/sdk/run.ts";
 import { contentOfOutput, inspect, isUnknown } from "../../components/sdk/values.ts";
 
@@ -26,7 +32,10 @@ test("a run knows whether it is a preview, that mocks are no engine, and that it
   const seen = [];
   for (const preview of [true, false])
     await underMocks(() => seen.push([run.isPreview(), run.hasEngine(), run.currentRun()]), { preview });
-  assert.deepEqual(seen.flatMap((each) => each.slice(0, 2)), [true, false, false, false]);
+  assert.deepEqual(
+    seen.flatMap((each) => each.slice(0, 2)),
+    [true, false, false, false],
+  );
   assert.notEqual(seen[0][2], seen[1][2]);
 });
 
@@ -67,18 +76,25 @@ test("a provider gives back its arguments", () =>
   underMocks(async () => {
     const provider = new k8s.Provider("lab", { context: "lab", upsertExistingObjects: true });
     const read = (key) => providerArgument(provider, key);
-    assert.deepEqual(await Promise.all(["context", "upsertExistingObjects", "cluster"].map(read)), ["lab", "true", undefined]);
+    assert.deepEqual(await Promise.all(["context", "upsertExistingObjects", "cluster"].map(read)), [
+      "lab",
+      "true",
+      undefined,
+    ]);
   }));
 
 test("the stack's config and its stored outputs can be read", async () => {
   const calls = [];
   const call = ({ token, inputs }) => (calls.push([token, inputs.name]), { outputs: { a: "b" } });
-  await underMocks(async () => {
-    pulumi.runtime.setAllConfig({ "tandem:a": "b" });
-    assert.equal(run.allConfig()["tandem:a"], "b");
-    assert.equal(run.projectFolder(), "rootDirectory");
-    assert.deepEqual(await run.storedOutputs(), { a: "b" });
-  }, { call });
+  await underMocks(
+    async () => {
+      pulumi.runtime.setAllConfig({ "tandem:a": "b" });
+      assert.equal(run.allConfig()["tandem:a"], "b");
+      assert.equal(run.projectFolder(), "rootDirectory");
+      assert.deepEqual(await run.storedOutputs(), { a: "b" });
+    },
+    { call },
+  );
   assert.deepEqual(calls, [["pulumi:pulumi:readStackOutputs", "organization/project/stack"]]);
 });
 

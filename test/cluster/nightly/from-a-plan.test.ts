@@ -29,7 +29,9 @@ new ServingGraph("chat", { plan, graph: plan.graphs[0] }, options);`;
 test("the parts of a plan become one ServingStack, and keep every object, key and credential", async () => {
   const stack = await LiveStack.create("parts");
   const inProject = (name) => join(stack.folder, name);
-  await succeed(["git", "archive", "--prefix=earlier/", `--output=${inProject("earlier.tar")}`, "f139e97"], { cwd: checkout });
+  await succeed(["git", "archive", "--prefix=earlier/", `--output=${inProject("earlier.tar")}`, "f139e97"], {
+    cwd: checkout,
+  });
   await succeed(["tar", "--extract", "--file=earlier.tar"], { cwd: stack.folder });
   symlinkSync(join(checkout, "node_modules"), inProject("earlier/node_modules"));
   rmSync(inProject("index.ts"));
@@ -42,8 +44,12 @@ test("the parts of a plan become one ServingStack, and keep every object, key an
   const { steps } = JSON.parse(await stack.pulumi("preview", "--json", "--show-sames"));
   const custom = steps.filter(({ oldState }) => oldState?.custom);
   // A new version of Tandem may bring a new generation, and so a new Job. The record of the first up has no object.
-  const mayGo = ({ urn, oldState }) => /:Job::|-first-up$/.test(urn) || oldState.inputs?.metadata?.labels?.["tandem/generation"];
+  const mayGo = ({ urn, oldState }) =>
+    /:Job::|-first-up$/.test(urn) || oldState.inputs?.metadata?.labels?.["tandem/generation"];
   const lost = custom.filter((each) => /replace|delete/.test(each.op) && !mayGo(each));
-  assert.deepEqual(lost.map(({ op, urn }) => `${op} ${urn}`), []);
+  assert.deepEqual(
+    lost.map(({ op, urn }) => `${op} ${urn}`),
+    [],
+  );
   assert.ok(custom.length > 25);
 });

@@ -120,7 +120,9 @@ test("a new state of the same name is refused, and changes no credential", async
 test("a user's claim outlives a rename and a destroy, and a later up takes the namespace back", async () => {
   const spec = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } };
   const claim = { apiVersion: "v1", kind: "PersistentVolumeClaim", metadata: { name: "mine" }, spec };
-  await succeed(["kubectl", `--namespace=${stack.namespace}`, "create", "--filename=-"], { input: JSON.stringify(claim) });
+  await succeed(["kubectl", `--namespace=${stack.namespace}`, "create", "--filename=-"], {
+    input: JSON.stringify(claim),
+  });
   const left = () => stack.kubectl("get", "all,secrets,persistentvolumeclaims,networkpolicies", "--output=name");
   const small = { discovery: "kubernetes", endpoint: undefined, pools: undefined, graphs: { chat: graph("chat") } };
   await stack.up({ ...small, namespace: "true-up-moved" });
