@@ -56,7 +56,7 @@ test("on Gaudi's image, Dynamo 1.4.2 answers through vLLM 0.26, and a node downl
   });
 
   const before = wheelDownloads().length;
-  await stack.up({ graphs });
+  await stack.up({ graphs, registry: undefined });
   await assertAnswers(stack);
   assert.equal(await versionsIn(stack, "decode"), "0.26.0+cpu 1.4.2 1.3.2");
   assert.equal(wheelDownloads().length - before, wheelsOf(workerImages.gaudi).length);
