@@ -75,10 +75,10 @@ function stackFor(shape: Shape, { settings: { model, modelConfig } }: GraphPlan,
   };
 }
 
-/** What the plan refuses in a precision that was asked for, on a worker of this shape. */
-function faultInPrecision(shape: Shape, graph: GraphPlan, pool: PoolPlan): Finding | undefined {
+/** What the plan refuses in the model, or in its precision, on a worker of this shape. */
+function faultIn(shape: Shape, graph: GraphPlan, pool: PoolPlan): Finding | undefined {
   return planStack(loadValues(stackFor(shape, graph, pool), "suggest")).findings.find(
-    ({ level, path }) => level === "error" && /\.(quantization|kvCacheDtype)$/.test(path),
+    ({ level, path }) => level === "error" && /\.(model|quantization|kvCacheDtype)$/.test(path),
   );
 }
 
@@ -114,15 +114,16 @@ function answer(id: string, question: Requirements) {
   const alone = fitModel(model, card, precision);
   if (!alone)
     throw new UserError(`--quantization: Tandem cannot size what ${question.quantization} makes of a model. Try fp8.`);
-  const [best, ...rest] = suggestShapes(model, pool, question, precision);
+  const shapes = suggestShapes(model, pool, question, precision);
+  const faults = shapes.map((shape) => faultIn(shape, graph, pool));
+  const [best, ...rest] = shapes.filter((_, index) => !faults[index]);
+  if (!best && faults[0]) throw refusalOf(faults[0]);
   if (!best) {
     const weights = grouped(alone.weightsGiB, 1);
     throw new UserError(
       `No shape fits ${model.name} (${weights} GiB of weights) and ${grouped(tokens)} tokens on ${cardsOf(pool)} of ${pool.memoryGiB} GiB. Raise --nodes or --cards-per-node, or use a smaller model.`,
     );
   }
-  const fault = (precision.quantization ?? precision.kvCacheDtype) && faultInPrecision(best, graph, pool);
-  if (fault) throw refusalOf(fault);
   return { graph, pool, model, best, rest };
 }
 

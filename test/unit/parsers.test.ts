@@ -198,7 +198,7 @@ test("a frontend that borrows an engine's chat processor gets that engine's name
     /remove --dyn-chat-processor/,
   );
   const stubs = { ...gptOss, ...inVariable, toolCallParser: "openai", reasoningParser: "none" };
-  assertFinds(stubs, "error flag-value toolCallParser", /remove --dyn-chat-processor/);
+  assertFinds(stubs, "error flag-value toolCallParser", /Only vLLM's own server.*remove --dyn-chat-processor/);
 });
 
 test("a parser for another family's markup is a warning that names the right ones", () => {

@@ -1,6 +1,7 @@
 // Parsers that the program lacks, that do not suit the model, or that Tandem could not choose.
 import type { ModelFamily } from "../../../catalog/models/families.ts";
 import { markups, type ParserKind, parserKinds, parserPrograms } from "../../../catalog/models/markup.ts";
+import { serverOnlyParsers } from "../../../catalog/parser-names.ts";
 import { error, type Problem, warning } from "../../../settings/finding.ts";
 import { suggestion } from "../../../settings/nearest.ts";
 import { switchIn, valueIn } from "../../args/read.ts";
@@ -52,6 +53,10 @@ function hintOn(name: string, kind: ParserKind, { program, names }: Registry): s
     const own = markup[program]?.find((each) => names(kind).includes(each));
     if (owner && owner !== program && own) return `That is ${makers[owner]}'s name for ${own}.`;
   }
+  const isServerOnly = Object.values(markups[kind]).some(
+    (markup) => Object.values(markup).flat().includes(name) && serverOnlyParsers.includes(markup[program]?.[0] ?? ""),
+  );
+  if (isServerOnly) return "Only vLLM's own server can run its parsers for GPT-OSS.";
   return suggestion(name, [...names(kind), "none"]);
 }
 
