@@ -72,8 +72,8 @@ export function hasFragileState(graph: GraphShape, role: RolePlan): boolean {
 export function stateTunables(graph: GraphShape, role: RolePlan): Record<string, string> {
   const mayBeRecurrent = graph.model?.recurrent || !graph.model?.config;
   if (!mayBeRecurrent || !hasFragileState(graph, role)) return {};
-  // Dynamo turns prefix caching on for every model, and so does vLLM from 0.26.
-  const cachesByDefault = graph.engine.dynamo || isAmong(vllmOf(graph, role)?.version, { since: "0.26" });
+  // Dynamo turns prefix caching on for every model, and so does vLLM from 0.28.
+  const cachesByDefault = graph.engine.dynamo || isAmong(vllmOf(graph, role)?.version, { since: "0.28" });
   const caches = asksForPrefixCaching(role) ?? cachesByDefault;
   return {
     // Otherwise the compiler takes a live state for scratch memory, and answers turn to "!!!".

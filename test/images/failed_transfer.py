@@ -80,7 +80,7 @@ def intels_worker(step, connector, asynchronous):
     from vllm_gaudi.v1.worker.hpu_model_runner import HPUModelRunner
 
     runner = mock.MagicMock(scheduler_output=step, warmup_mode=False, speculative_config=None)
-    runner.use_async_scheduling = asynchronous
+    runner.configure_mock(vllm_config=config, device="cpu", use_async_scheduling=asynchronous)
     runner.get_finished_kv_transfers = HPUModelRunner.get_finished_kv_transfers
     runner._get_prompts_and_decodes.return_value = SimpleNamespace(decode_req_ids=[], prompt_req_ids=[])
     runner._prepare_inputs.return_value = (None, None), (None, None)
@@ -88,6 +88,7 @@ def intels_worker(step, connector, asynchronous):
     runner._get_prompt_logprobs_dict.return_value = {}
     runner.input_batch.req_id_to_index = {"other": 0}
     runner.input_batch.req_ids = ["other"]
+    runner.input_batch.num_reqs = 0
     return SimpleNamespace(sample_tokens=lambda grammar: HPUModelRunner.sample_tokens(runner, grammar))
 
 

@@ -70,8 +70,12 @@ test("on XPU's image, Dynamo 1.6.1 answers through vLLM 0.31 and the image's own
   const stack = await LiveStack.create("xpu", { pools: { cards: { ...pool("b60"), groups: [44], otherGpus: false } } });
   t.after(() => stack.destroy());
   const before = wheelDownloads().length;
-  await stack.up({ graphs: { chat: onCards } });
+  // The model has no parsers of its own. These make the gate offer it a tool, which it does not call.
+  await stack.up({ graphs: { chat: { ...onCards, toolCallParser: "hermes", reasoningParser: "qwen3" } } });
   await assertAnswers(stack);
+  const releaseLog = await stack.kubectl("logs", "--selector=app.kubernetes.io/component=release", "--tail=-1");
+  assert.match(releaseLog, /was compared with itself/);
+  assert.match(releaseLog, /was offered a tool and did not call it/);
   assert.equal(await versionsIn(stack, "decode"), "0.31.0+cpu 1.6.1 1.3.2");
   assert.doesNotMatch(wheelDownloads().slice(before).join(), /nixl/);
 });

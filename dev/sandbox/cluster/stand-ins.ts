@@ -52,6 +52,8 @@ export function dynamoImage(name: string, tools: Toolchain, { python, venv }: Py
 
 const vllmCommand = 'from vllm.entrypoints.cli.main import main\nif __name__ == "__main__": main()\n';
 
+const library = (prefix: string, name: string) => [`/usr/lib/x86_64-linux-gnu/${name}`, mounted(prefix, "lib", name)];
+
 // What is awkward in the makers' images. A pod that does not allow for one of these fails here as it would there.
 const sourceTree = { "/workspace/vllm/vllm/__init__.py": 'raise ImportError("This is the source tree of vLLM.")\n' };
 const pitfalls = {
@@ -72,8 +74,14 @@ export function workerImage(family: WorkerFamily, tools: Toolchain, vllm: Python
     entrypoint: ["vllm", "serve"],
     // vLLM compiles its sampler even in eager mode, and this image has no C++ compiler.
     env: { ...image.env, ...env, HOME: "/root", TORCHDYNAMO_DISABLE: "1" },
-    // It learns the processor's layout from lscpu.
-    links: { ...image.links, "/bin/lscpu": mounted(vllm.python, "bin/lscpu") },
+    links: {
+      ...image.links,
+      // vLLM learns the processor's layout from lscpu.
+      "/bin/lscpu": mounted(vllm.python, "bin/lscpu"),
+      // Published wheels expect these of the system.
+      ...Object.fromEntries(["libgcc_s.so.1", "libnuma.so.1", "libz.so.1"].map((name) => library(vllm.python, name))),
+      ...Object.fromEntries([library(tools.mocker.python, "libstdc++.so.6")]),
+    },
     files: {
       ...image.files,
       ...sourceTree,
