@@ -16,10 +16,11 @@ interface Item extends Kind {
   metadata: V1ObjectMeta;
 }
 
-/** What Kubernetes, OpenShift and Istio put in every namespace of a user's. */
-const standardObjects = new Set([
-  "ServiceAccount default",
-  "ConfigMap kube-root-ca.crt",
+/** What Kubernetes and Istio put in every namespace of a user's. */
+const standardObjects = ["ServiceAccount default", "ConfigMap kube-root-ca.crt", "ConfigMap istio-ca-root-cert"];
+
+/** On any other cluster, a user may well have chosen these names. */
+const openShiftObjects = [
   "ServiceAccount builder",
   "ServiceAccount deployer",
   "ServiceAccount pipeline",
@@ -27,8 +28,7 @@ const standardObjects = new Set([
   "RoleBinding system:deployers",
   "RoleBinding system:image-builders",
   "RoleBinding system:image-pullers",
-  "ConfigMap istio-ca-root-cert",
-]);
+];
 
 /** OpenShift's pull secrets have random names, and this annotation. */
 const pullSecretKey = "openshift.io/internal-registry-auth-token.service-account";
@@ -91,9 +91,11 @@ function isLeftByStack({ metadata }: Item, stack: string): boolean {
   return isWrittenByStack && metadata.labels?.[label.partOf] === "tandem";
 }
 
-function isStandard(item: Item): boolean {
-  const isBuiltIn = ["", "rbac.authorization.k8s.io"].includes(item.group);
-  return isBuiltIn && (standardObjects.has(titleOf(item)) || item.metadata.annotations?.[pullSecretKey] !== undefined);
+function isStandard(item: Item, kinds: Kind[]): boolean {
+  if (!["", "rbac.authorization.k8s.io"].includes(item.group)) return false;
+  if (standardObjects.includes(titleOf(item))) return true;
+  const isOpenShift = kinds.some(({ group }) => group === "route.openshift.io");
+  return isOpenShift && (openShiftObjects.includes(titleOf(item)) || pullSecretKey in (item.metadata.annotations ?? {}));
 }
 
 async function isInEveryNamespace(api: Api, { root, plural, metadata }: Item): Promise<boolean> {
@@ -113,7 +115,7 @@ export async function objectsToKeep(api: Api, namespace: string, destroyedStack?
   const lasting = items.filter((item) => !isBeingDeleted(item) && !belongsToOwnerInNamespace(item, kinds));
   const precious = lasting.filter(isPrecious);
   const isLeftover = (item: Item) => destroyedStack !== undefined && isLeftByStack(item, destroyedStack);
-  const others = lasting.filter((item) => !isPrecious(item) && !isStandard(item) && !isLeftover(item));
+  const others = lasting.filter((item) => !isPrecious(item) && !isStandard(item, kinds) && !isLeftover(item));
   // One object of a user's settles the matter, so the search for copies ends at the first.
   while (others[0] && (await isInEveryNamespace(api, others[0]))) others.shift();
   return [...precious, ...others].map(titleOf);

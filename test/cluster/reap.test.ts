@@ -78,7 +78,7 @@ test("a namespace stays for a user's object of any kind, and names it", async ()
   for (const item of [
     claim({ name: "data" }),
     object("Note", { name: "default" }, { apiVersion: "example.com/v1" }),
-    object("ServiceAccount", { name: "mine" }),
+    object("ServiceAccount", { name: "deployer" }),
     object("Secret", { name: "copy-of-ours", labels: ours }),
     object("ConfigMap", { name: "of-an-operator", ownerReferences: [clusterWideOwner] }),
   ])
