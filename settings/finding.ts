@@ -25,13 +25,14 @@ export const refusal = (rule: string, path: string, message: string, place?: Pos
 
 export const hasErrors = (findings: readonly Finding[]): boolean => findings.some(({ level }) => level === "error");
 
-/** Users' text can hold escape codes, which must not drive the reader's terminal. */
-export const printable = (text: string): string =>
-  text.replace(/[^\P{Cc}\n]/gu, (character) =>
-    JSON.stringify(character)
-      .slice(1, -1)
-      .replace(/\p{Cc}/u, "?"),
-  );
+function escapeControl(character: string): string {
+  const escaped = JSON.stringify(character).slice(1, -1);
+  // JSON has no escape for DEL and the controls after it.
+  return escaped === character ? "?" : escaped;
+}
+
+/** Escapes every control character but the newline, since users' text must not drive the reader's terminal. */
+export const printable = (text: string): string => text.replace(/[^\P{Cc}\n]/gu, escapeControl);
 
 export function headline({ level, file, line, path, rule }: Finding): string {
   const place = file && (line ? `${file}:${line}` : file);

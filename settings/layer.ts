@@ -35,10 +35,15 @@ const textKeys = new Set([
   "context",
   "expect",
 ]);
-/** The second key under `graphs` and `pools` is the user's own name, whatever setting it resembles. */
-const within = ([top = "", ...rest]: string[], names: Set<string>) =>
-  [top, ...rest.slice(top === "graphs" || top === "pools" ? 1 : 0)].some((key) => names.has(key));
-// Where Kubernetes' own syntax takes text, and refuses a number.
+
+/** Whether a path passes through one of these settings. A graph's or a pool's name is no setting, whatever it resembles. */
+function isInside(keys: string[], settings: Set<string>): boolean {
+  const hasUsersName = keys[0] === "graphs" || keys[0] === "pools";
+  const settingKeys = hasUsersName ? keys.toSpliced(1, 1) : keys;
+  return settingKeys.some((key) => settings.has(key));
+}
+
+// At these paths, Kubernetes' own syntax takes text and refuses a number.
 const kubernetesText = /\.((args|command)\.\d+|env\.\d+\.value|nodeSelector\..+)$/;
 
 /** The name of the Pulumi stack whose config this file is. */
@@ -49,12 +54,8 @@ export const pulumiFilesOf = (stack: string): string[] => [`Pulumi.${stack}.yaml
 
 function asLayer(file: string, { value, lines, findings }: YamlFile): Layer {
   if (value !== undefined && !isTree(value)) {
-    findings.push(
-      refusal("type", "", "This file is not a map of settings. Start it with a key such as graphs:.", {
-        file,
-        line: 1,
-      }),
-    );
+    const message = "This file is not a map of settings. Start it with a key such as graphs:.";
+    findings.push(refusal("type", "", message, { file, line: 1 }));
   }
   return { file, values: isTree(value) ? value : undefined, lines, findings };
 }
@@ -62,8 +63,10 @@ function asLayer(file: string, { value, lines, findings }: YamlFile): Layer {
 export function readStackFile(file: string): Layer {
   // The schema reads numbers from text, so text loses nothing, and 1.10 stays 1.10.
   const yaml = readYamlFile(file, ({ keys, value, typed }) => {
-    if (within(keys, kubernetesKeys)) return kubernetesText.test(keys.join(".")) ? typed : value;
-    return String(value) === typed && !versionKeys.has(keys.at(-1) ?? "") ? value : typed;
+    if (isInside(keys, kubernetesKeys)) return kubernetesText.test(keys.join(".")) ? typed : value;
+    const isVersion = versionKeys.has(keys.at(-1) ?? "");
+    const losesCharacters = String(value) !== typed;
+    return isVersion || losesCharacters ? typed : value;
   });
   return asLayer(file, yaml);
 }
@@ -99,61 +102,84 @@ export function unprefixedSetting(key: string, project: string): Finding[] {
   return [refusal("unknown-key", bare, message)];
 }
 
+/**
+ * The setting that a key of Pulumi's config stands for. A setting that lacks its prefix is refused, and yet it is read,
+ * because `protect` must stop `reap` however it is written.
+ */
+function settingNameOf(configKey: string, project: string): string | undefined {
+  if (configKey.includes(":")) return /^tandem:([^:]+)$/.exec(configKey)?.[1];
+  return project === "tandem" || isSetting(configKey) ? configKey : undefined;
+}
+
+/** The lines of a Pulumi stack's file by the paths of settings: `config.tandem:graphs.chat` becomes `graphs.chat`. */
+function settingLines(fileLines: Map<string, number>): Map<string, number> {
+  const lines = new Map<string, number>();
+  for (const [path, line] of fileLines) {
+    const settingPath = /^config\.(?:tandem:)?([^:.]+(\..*)?)$/.exec(path)?.[1];
+    if (settingPath) lines.set(settingPath, line);
+  }
+  return lines;
+}
+
+const configOf = ({ values }: Layer): Tree => (isTree(values?.config) ? values.config : {});
+
+/** Refuses settings that Pulumi would never hand to Tandem: those outside `config`, and those with no prefix. */
+function misplacedSettings(wholeFile: Layer, project: string): Finding[] {
+  const { file, lines, values = {} } = wholeFile;
+  const findings: Finding[] = [];
+  for (const key of Object.keys(values)) {
+    if (!key.startsWith("tandem:") && key !== "graphs") continue;
+    const message = "Pulumi reads settings only under config:. Move this there.";
+    findings.push(refusal("unknown-key", key, message, { file, line: lines.get(key) }));
+  }
+  for (const key of Object.keys(configOf(wholeFile))) {
+    const line = lines.get(`config.${key}`);
+    findings.push(...unprefixedSetting(key, project).map((finding) => ({ ...finding, file, line })));
+  }
+  return findings;
+}
+
+function readSecretNames(secrets: unknown): { names?: string[]; findings: Finding[] } {
+  // A whole map that was encrypted as one value hides its names.
+  if (isEncrypted(secrets)) return { findings: [] };
+  if (!isTree(secrets)) return { names: [], findings: secrets ? [refusal("type", "secrets", secretsNotAMap)] : [] };
+  const names = Object.keys(secrets);
+  const findings = names
+    .filter((name) => !isEncrypted(secrets[name]))
+    .map((name) =>
+      refusal("plain-secret", `secrets.${name}`, `This secret is not encrypted. Run: ${howToSetSecret(name)}`),
+    );
+  return { names, findings };
+}
+
 export function readPulumiFile(file: string): Layer {
   const project = readProject(dirname(file))?.name ?? "tandem";
-  // A setting that lacks its prefix is refused below, and still read: `protect` must stop reap however it is written.
-  const ownKey = (key: string) =>
-    /^tandem:([^:]+)$/.exec(key)?.[1] ??
-    (!key.includes(":") && (project === "tandem" || isSetting(key)) ? key : undefined);
-  const altered: [path: string, message: string][] = [];
-  const layer = asLayer(
-    file,
-    readYamlFile(file, ({ keys: [section, top = "", ...rest], value, typed }) => {
-      const keys = [ownKey(top) ?? "", ...rest];
-      if (section === "config" && keys[0] && String(value) !== typed && within(keys, textKeys)) {
-        altered.push([keys.join("."), `Pulumi reads ${typed} as ${value}. Quote it: "${typed}".`]);
-      }
-      return value;
-    }),
-  );
-  const lines = new Map(
-    [...layer.lines].flatMap(([path, line]) => {
-      const own = /^config\.(?:tandem:)?([^:.]+(\..*)?)$/.exec(path)?.[1];
-      return own ? [[own, line] as const] : [];
-    }),
-  );
-  const refuse = (rule: string, path: string, message: string) =>
-    layer.findings.push(refusal(rule, path, message, { file, line: lines.get(path) }));
-  for (const finding of layer.findings) finding.path = finding.path.replace(/^config\.(tandem:)?/, "");
-  for (const [path, message] of altered) refuse("type", path, message);
-  for (const key of Object.keys(layer.values ?? {}).filter((each) => each.startsWith("tandem:") || each === "graphs")) {
-    layer.findings.push(
-      refusal("unknown-key", key, "Pulumi reads settings only under config:. Move this there.", {
-        file,
-        line: layer.lines.get(key),
-      }),
-    );
-  }
+  const unquotedTexts: Finding[] = [];
+  const yaml = readYamlFile(file, ({ keys: [section, configKey = "", ...innerKeys], value, typed }) => {
+    const setting = section === "config" ? settingNameOf(configKey, project) : undefined;
+    if (!setting || String(value) === typed) return value;
+    const keys = [setting, ...innerKeys];
+    if (isInside(keys, textKeys)) {
+      unquotedTexts.push(refusal("type", keys.join("."), `Pulumi reads ${typed} as ${value}. Quote it: "${typed}".`));
+    }
+    return value;
+  });
+  const wholeFile = asLayer(file, yaml);
 
-  const config = Object.entries(isTree(layer.values?.config) ? layer.values.config : {});
-  for (const [key] of config) {
-    const line = layer.lines.get(`config.${key}`);
-    layer.findings.push(...unprefixedSetting(key, project).map((each) => ({ ...each, file, line })));
-  }
-  const { secrets, ...values }: Tree = Object.fromEntries(
-    config.flatMap(([key, value]) => (ownKey(key) ? [[ownKey(key), decodeConfig(value)]] : [])),
-  );
-  // A whole map that was encrypted as one value hides its names.
-  const opaque = isEncrypted(secrets);
-  if (secrets && !isTree(secrets)) refuse("type", "secrets", secretsNotAMap);
-  const entries = Object.entries(isTree(secrets) && !opaque ? secrets : {});
-  for (const [name] of entries.filter(([, value]) => !isEncrypted(value))) {
-    refuse("plain-secret", `secrets.${name}`, `This secret is not encrypted. Run: ${howToSetSecret(name)}`);
-  }
-  return {
-    ...layer,
-    lines,
-    values: layer.values && values,
-    secretNames: opaque ? undefined : entries.map(([name]) => name),
-  };
+  const settingEntries = Object.entries(configOf(wholeFile)).flatMap(([key, value]) => {
+    const setting = settingNameOf(key, project);
+    return setting ? [[setting, decodeConfig(value)]] : [];
+  });
+  const { secrets, ...values }: Tree = Object.fromEntries(settingEntries);
+  const { names: secretNames, findings: secretFindings } = readSecretNames(secrets);
+
+  const lines = settingLines(wholeFile.lines);
+  const located = (finding: Finding) => ({ ...finding, file, line: lines.get(finding.path) });
+  const findings = [
+    ...wholeFile.findings.map((finding) => ({ ...finding, path: finding.path.replace(/^config\.(tandem:)?/, "") })),
+    ...unquotedTexts.map(located),
+    ...misplacedSettings(wholeFile, project),
+    ...secretFindings.map(located),
+  ];
+  return { file, values: wholeFile.values && values, lines, findings, secretNames };
 }

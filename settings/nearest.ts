@@ -1,11 +1,17 @@
 import { closest, distance } from "fastest-levenshtein";
 
-/** The remedy for a name that is not among the valid ones: the nearest if one is near, or else all of them. */
+/** The name that a user most likely meant: one that is a few edits away, or else one that the typed name starts with. */
+function likelyName(typed: string, names: string[]): string | undefined {
+  if (names.length === 0) return undefined;
+  const nearest = closest(typed, names);
+  const mostEdits = Math.max(2, nearest.length / 3);
+  if (distance(typed, nearest) <= mostEdits) return nearest;
+  return typed.length > 3 ? names.find((name) => typed.startsWith(name)) : undefined;
+}
+
+/** The remedy for a name that is not valid: the valid name that was likely meant, or else the list of them all. */
 export function suggestion(typed: string, valid: readonly string[]): string {
   const byLowerCase = new Map(valid.map((name) => [name.toLowerCase(), name]));
-  const wanted = typed.toLowerCase().slice(0, 100);
-  const best = valid.length > 0 ? closest(wanted, [...byLowerCase.keys()]) : undefined;
-  const near = best && distance(wanted, best) <= Math.max(2, best.length / 3) ? best : undefined;
-  const match = near ?? [...byLowerCase.keys()].find((name) => wanted.length > 3 && wanted.startsWith(name));
-  return match ? `Did you mean ${byLowerCase.get(match)}?` : `Use one of: ${valid.join(", ")}.`;
+  const likely = likelyName(typed.toLowerCase().slice(0, 100), [...byLowerCase.keys()]);
+  return likely ? `Did you mean ${byLowerCase.get(likely)}?` : `Use one of: ${valid.join(", ")}.`;
 }

@@ -22,22 +22,22 @@ const looksSecret = /\bhf_[A-Za-z0-9]{20,}|:\/\/[^\s/:@]+:[^\s/@]+@|PRIVATE KEY-
 export function removeSecrets(values: Tree, keptSecret: string[] = []): Finding[] {
   const findings: Finding[] = [];
   const remedy = `Store it with ${howToSetSecret("NAME")}, and name it in huggingFace.token, cluster.kubeconfig or secretEnv.`;
-  function visit(holder: Tree | unknown[], keys: string[]): void {
-    for (const [key, value] of Object.entries(holder)) {
-      const path = [...keys, key];
-      if (keptSecret.includes(path.join("."))) continue;
-      const secret = typeof value === "string" ? looksSecret.test(value) : isEncrypted(value);
-      if (secret || path.join(".") === "secrets") {
-        findings.push(
-          refusal(
-            "misplaced-secret",
-            path.join("."),
-            `A secret here would reach logs and previews as plain text. ${remedy}`,
-          ),
-        );
-        if (Array.isArray(holder)) holder[Number(key)] = "";
-        else delete holder[key];
-      } else if (isTree(value) || Array.isArray(value)) visit(value, path);
+  const message = `A secret here would reach logs and previews as plain text. ${remedy}`;
+
+  function visit(parent: Tree | unknown[], parentKeys: string[]): void {
+    for (const [key, value] of Object.entries(parent)) {
+      const keys = [...parentKeys, key];
+      const path = keys.join(".");
+      if (keptSecret.includes(path)) continue;
+      const isSecret = typeof value === "string" ? looksSecret.test(value) : isEncrypted(value);
+      if (isSecret || path === "secrets") {
+        findings.push(refusal("misplaced-secret", path, message));
+        // An item is emptied, not removed, so that the later items keep their paths.
+        if (Array.isArray(parent)) parent[Number(key)] = "";
+        else delete parent[key];
+      } else if (isTree(value) || Array.isArray(value)) {
+        visit(value, keys);
+      }
     }
   }
   visit(values, []);

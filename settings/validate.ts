@@ -34,7 +34,7 @@ function explain(issue: Issue): string | undefined {
     case "too_big":
       return `This is too large. Write at most ${issue.maximum}.`;
     case "unrecognized_keys":
-      // The valid keys are only within reach here; `toFaults` makes a message for each unknown one from them.
+      // The valid keys are only within reach here; `violationsOf` makes a message for each unknown one from them.
       return Object.keys((issue.inst as z.ZodObject).shape).join(" ");
     default:
       return undefined;
@@ -44,63 +44,78 @@ function explain(issue: Issue): string | undefined {
 // A stack is parsed once, so compiling a fast parser for it would cost more than it saves.
 const parsing = { error: explain, jitless: true };
 
-interface Fault {
+interface Violation {
   rule: string;
   keys: PropertyKey[];
   message: string;
 }
 
-function toFaults(issue: z.core.$ZodIssue): Fault[] {
+function ruleOf({ path, code }: z.core.$ZodIssue): string {
+  if (path.at(-1) === "topology") return "topology";
+  return code === "invalid_type" ? "type" : "value";
+}
+
+function violationsOf(issue: z.core.$ZodIssue): Violation[] {
   if (issue.code === "unrecognized_keys") {
+    const validKeys = issue.message.split(" ");
     return issue.keys.map((key) => ({
       rule: "unknown-key",
       keys: [...issue.path, key],
-      message: `There is no setting ${key} here. ${suggestion(key, issue.message.split(" "))}`,
+      message: `There is no setting ${key} here. ${suggestion(key, validKeys)}`,
     }));
   }
-  if (issue.code === "invalid_key")
+  if (issue.code === "invalid_key") {
     return [{ rule: "name", keys: issue.path, message: issue.issues[0]?.message ?? issue.message }];
-  const rule = issue.path.at(-1) === "topology" ? "topology" : issue.code === "invalid_type" ? "type" : "value";
-  return [{ rule, keys: issue.path, message: issue.message }];
+  }
+  return [{ rule: ruleOf(issue), keys: issue.path, message: issue.message }];
 }
 
-const faultsIn = (raw: unknown): Fault[] => stackSchema.safeParse(raw, parsing).error?.issues.flatMap(toFaults) ?? [];
-
-/** zod skips a graph or pool whose name it refuses, so its settings are checked under another name. */
-function faultsUnder(raw: unknown, { rule, keys }: Fault): Fault[] {
-  const [section, name] = keys.map(String) as [string, string];
-  const named = isTree(raw) && rule === "name" && keys.length === 2 ? raw[section] : undefined;
-  if (!isTree(named)) return [];
-  return faultsIn({ [section]: { any: named[name] } }).map((fault) => ({ ...fault, keys: fault.keys.with(1, name) }));
+/** zod skips a graph or a pool whose name it refuses, so the settings inside are checked under another name. */
+function violationsInside(raw: unknown, { rule, keys }: Violation): Violation[] {
+  if (rule !== "name" || keys.length !== 2 || !isTree(raw)) return [];
+  const [section = "", name = ""] = keys.map(String);
+  const entries = raw[section];
+  if (!isTree(entries)) return [];
+  const { error } = stackSchema.safeParse({ [section]: { any: entries[name] } }, parsing);
+  const violations = error?.issues.flatMap(violationsOf) ?? [];
+  return violations.map((violation) => ({ ...violation, keys: violation.keys.with(1, name) }));
 }
 
-/** Removes the value at `keys`; or its nearest holder, where it is missing or an item of a list. */
-function prune(tree: unknown, [key, ...rest]: PropertyKey[]): boolean {
+/** Removes the value at a path. Where that value is missing, or is an item of a list, its nearest parent is removed. */
+function removeValue(tree: unknown, [key, ...innerKeys]: PropertyKey[]): boolean {
   if (!isTree(tree) || typeof key !== "string" || !Object.hasOwn(tree, key)) return false;
-  if (!prune(tree[key], rest)) delete tree[key];
+  const wasRemovedInside = removeValue(tree[key], innerKeys);
+  if (!wasRemovedInside) delete tree[key];
   return true;
 }
 
+/** Returns whether anything could be removed. */
+function removeInvalidValues(tree: unknown, violations: Violation[]): boolean {
+  // Two violations in one value, or in one list, must remove it once. A second removal would take its parent.
+  const withoutListIndex = (keys: PropertyKey[]) => keys.join(".").replace(/\.\d+(\..*)?$/, "");
+  const keysByValue = new Map(violations.map(({ keys }) => [withoutListIndex(keys), keys]));
+  let removedAny = false;
+  for (const keys of keysByValue.values()) {
+    if (removeValue(tree, keys)) removedAny = true;
+  }
+  return removedAny;
+}
+
 /**
- * Checks settings against the schema. What is left once the faulty values are removed is returned too, so that
+ * Checks settings against the schema. What is left once the invalid values are removed is returned too, so that
  * the planner can add its findings to the same report.
  */
 export function validate(raw: unknown): { settings: Settings; findings: Finding[] } {
-  let findings: Finding[] = [];
-  const rest: unknown = structuredClone(raw);
-  for (let first = true; ; first = false) {
-    const result = stackSchema.safeParse(rest, parsing);
-    if (result.success) return { settings: result.data, findings };
-    const faults = result.error.issues.flatMap(toFaults);
-    if (first) {
-      findings = faults
-        .flatMap((fault) => [fault, ...faultsUnder(raw, fault)])
-        .map(({ rule, keys, message }) => refusal(rule, keys.join("."), message));
-    }
-    // Two faults in one value, or in one list, must not remove its holder too.
-    const distinct = new Map(faults.map(({ keys }) => [keys.join(".").replace(/\.\d+(\..*)?$/, ""), keys]));
-    if (![...distinct.values()].map((keys) => prune(rest, keys)).includes(true)) {
-      return { settings: stackSchema.parse({}), findings };
-    }
+  const remaining: unknown = structuredClone(raw);
+  let result = stackSchema.safeParse(remaining, parsing);
+  const violations = result.error?.issues.flatMap(violationsOf) ?? [];
+  const findings = violations
+    .flatMap((violation) => [violation, ...violationsInside(raw, violation)])
+    .map(({ rule, keys, message }) => refusal(rule, keys.join("."), message));
+
+  // A removed value may have been required, so its parent goes in the next round. Those rounds are not reported.
+  while (result.error && removeInvalidValues(remaining, result.error.issues.flatMap(violationsOf))) {
+    result = stackSchema.safeParse(remaining, parsing);
   }
+  return { settings: result.data ?? stackSchema.parse({}), findings };
 }

@@ -7,11 +7,11 @@ import { suggestion } from "./nearest.ts";
 /** What a preview has in place of a text that Pulumi does not know yet. */
 export const unknownText = "not-yet-known";
 
-/** In a program, such a value may be an Output. While that is unknown, the plan takes `standIn` for it. */
+/** Marks a setting that may be an Output in a program. While the Output is unknown, the plan uses `standIn`. */
 export const late = <Schema extends z.ZodType>(schema: Schema, standIn: unknown = unknownText): Schema =>
   schema.meta({ ...schema.meta(), standIn });
 
-/** Such a value decides what exists, or names a file to read, so it may be no Output. */
+/** Marks a setting that may not be an Output, because it decides which resources exist or names a file to read. */
 export const plain = <Schema extends z.ZodType>(schema: Schema): Schema =>
   schema.meta({ ...schema.meta(), plain: true });
 
@@ -60,17 +60,17 @@ export const word = late(
 const squeezed = (name: string) => name.toLowerCase().replace(/[\s_-]/g, "");
 
 /** One of a few names, whatever its case and spacing: `Gaudi 3` is `gaudi3`. */
-export const choice = <const Name extends string>(names: readonly Name[]) =>
-  z.preprocess(
-    (value) =>
-      typeof value === "string" ? (names.find((name) => squeezed(name) === squeezed(value)) ?? value) : value,
-    z.enum(names, {
-      error: ({ input }) =>
-        input === undefined
-          ? undefined
-          : `${JSON.stringify(input)} is not known here. ${suggestion(String(input), names)}`,
-    }),
-  );
+export function choice<const Name extends string>(names: readonly Name[]) {
+  function normalize(value: unknown): unknown {
+    if (typeof value !== "string") return value;
+    return names.find((name) => squeezed(name) === squeezed(value)) ?? value;
+  }
+  function explain({ input }: { input?: unknown }): string | undefined {
+    if (input === undefined) return undefined;
+    return `${JSON.stringify(input)} is not known here. ${suggestion(String(input), names)}`;
+  }
+  return z.preprocess(normalize, z.enum(names, { error: explain }));
+}
 
 // A number is refused because YAML and Pulumi have by then turned 1.10 into 1.1.
 export const version = z
@@ -87,9 +87,9 @@ export const duration = matching(
 );
 export const seconds = (value: string): number => parseInt(value) * secondsPer[value.at(-1) as keyof typeof secondsPer];
 
+const gibibytesPer: Record<string, number> = { Mi: 1 / 1024, Gi: 1, Ti: 1024 };
 export const size = matching(/^[1-9]\d*(\.\d+)?(Mi|Gi|Ti)$/, "Write a size with its unit: 512Mi, 8Gi or 1Ti.");
-export const gibibytes = (value: string): number =>
-  parseFloat(value) * 1024 ** ("MGT".indexOf(value.at(-2) ?? "G") - 1);
+export const gibibytes = (value: string): number => parseFloat(value) * (gibibytesPer[value.slice(-2)] ?? 1);
 export const cores = matching(
   /^(\d+(\.\d{1,3})?|\d+m)$/,
   "Write processor time as cores or thousandths: 4, 0.5 or 250m.",

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import type { AcceleratorName, Efficiency } from "../../catalog/accelerators.ts";
 import { planStack } from "../../plan/index.ts";
-import { type RequestLoad, sideOf, together, workerOf } from "../../plan/suggest/estimate.ts";
+import { type RequestLoad, underLoad, aggregatedEstimate, workerOf } from "../../plan/suggest/estimate.ts";
 import type { Worker } from "../../plan/suggest/speed.ts";
 import { loadValues } from "../../settings/load.ts";
 
@@ -57,9 +57,9 @@ export function readRuns(csvFile: string): Run[] {
 /** Each estimate over its measurement, with these constants. */
 export function ratiosOf({ worker, load, measured }: Run, efficiency: Efficiency | undefined): number[] {
   const pool = { ...worker.pool, accelerator: { ...worker.pool.accelerator, efficiency } };
-  const side = sideOf({ ...worker, pool }, 1, load);
+  const side = underLoad({ ...worker, pool }, 1, load);
   if (typeof side === "string") throw new Error(`There is no estimate, as ${side}.`);
-  const estimate = together(side, load);
+  const estimate = aggregatedEstimate(side, load);
   return measured.map(([key, value]) => estimate[key] / value);
 }
 

@@ -14,6 +14,12 @@ import { nodeLosses } from "./nodes.ts";
 import { storageChanges } from "./storage.ts";
 import type { Quote } from "./types.ts";
 
+/** Ends the sentence about a graph that stops. `planned` is that graph in the new plan, if it is still there. */
+function whyStopped(planned: GraphPlan | undefined): string {
+  if (!planned) return "and its address and API keys are deleted";
+  return isParkedByHand(planned) ? "as it is parked" : "as its pool has no nodes";
+}
+
 function* graphLosses(
   { name, before, after, kind, effect }: GraphChange,
   next: Plan | undefined,
@@ -21,20 +27,24 @@ function* graphLosses(
 ): Iterable<string> {
   const graph = `Graph ${quote(name)}`;
   if (kind === "stopped") {
-    const parked = next?.graphs.find((each) => each.name === name);
-    const why = parked && `, as ${isParkedByHand(parked) ? "it is parked" : "its pool has no nodes"}`;
-    yield `**Down:** ${graph} stops serving${why ?? ", and its address and API keys are deleted"}.`;
+    const planned = next?.graphs.find((each) => each.name === name);
+    yield `**Down:** ${graph} stops serving, ${whyStopped(planned)}.`;
   }
   if (!before || !after) return;
   if (effect === "downtime") yield `**Down:** the release of ${quote(name)} ${releaseEffects.downtime}.`;
   if (effect === "reduced") yield `**Slower:** the release of ${quote(name)} ${releaseEffects.reduced}.`;
   for (const { name: role, replicas } of after.roles) {
-    const was = before.roles.find((each) => each.name === role)?.replicas ?? 0;
-    if (replicas < was) yield `**Less capacity:** ${quote(role)} of ${quote(name)} goes from ${was} to ${replicas}.`;
+    const oldReplicas = before.roles.find((each) => each.name === role)?.replicas ?? 0;
+    if (replicas < oldReplicas) {
+      yield `**Less capacity:** ${quote(role)} of ${quote(name)} goes from ${oldReplicas} to ${replicas}.`;
+    }
   }
-  const [took, takes] = [contextOf(before), contextOf(after)];
-  if (takes < took)
-    yield `**Clients break:** ${graph} refuses requests of more than ${grouped(takes)} tokens${took < Infinity ? `, and took ${grouped(took)}` : ""}.`;
+  const oldContext = contextOf(before);
+  const newContext = contextOf(after);
+  if (newContext < oldContext) {
+    const formerly = oldContext < Infinity ? `, and took ${grouped(oldContext)}` : "";
+    yield `**Clients break:** ${graph} refuses requests of more than ${grouped(newContext)} tokens${formerly}.`;
+  }
   const served = namesOf(after);
   for (const model of namesOf(before).filter((each) => !served.includes(each))) {
     yield `**Clients break:** ${graph} no longer answers for the model ${quote(model)}.`;
@@ -46,7 +56,7 @@ function* accessLosses(before: GraphPlan, next: Plan | undefined, quote: Quote):
   const { name, gate, parked, settings } = before;
   const graph = `Graph ${quote(name)}`;
   const after = next?.graphs.find((each) => each.name === name);
-  // For a graph that runs and is removed, this has been said.
+  // For a graph that runs and is removed, `graphLosses` has named the loss already.
   if (!gate || (!after && !parked)) return;
   if (!after?.gate) {
     yield `**Clients break:** ${graph} loses its address and API keys.`;
@@ -60,21 +70,28 @@ function* accessLosses(before: GraphPlan, next: Plan | undefined, quote: Quote):
 }
 
 const networkOf = (eks: EksSettings) => `${createdVpc(eks)} ${eks.serviceCidr}`;
-const homeOf = ({ settings: { cluster } }: Plan) =>
+const locationOf = ({ settings: { cluster } }: Plan) =>
   cluster.eks ? `EKS in ${cluster.eks.region}` : (cluster.context ?? "the current context");
 
-function* stackLosses(old: Plan, next: Plan | undefined, quote: Quote): Iterable<string> {
-  const [was, is] = [old.settings, next?.settings];
-  if (was.cluster.eks && was.cluster.eks.region !== is?.cluster.eks?.region)
+function* eksLosses(before: EksSettings | undefined, after: EksSettings | undefined): Iterable<string> {
+  if (!before) return;
+  if (before.region !== after?.region) {
     yield "**Lost:** the EKS cluster is deleted, with everything in it.";
-  else if (was.cluster.eks && is?.cluster.eks && networkOf(was.cluster.eks) !== networkOf(is.cluster.eks))
+  } else if (networkOf(before) !== networkOf(after)) {
     yield "**Lost:** an EKS cluster cannot change its address ranges, so it has to be replaced, with everything in it.";
-  const moved = next && homeOf(old) !== homeOf(next);
-  if (moved)
-    yield `**Down:** the stack moves from ${quote(homeOf(old))} to ${quote(homeOf(next))}. Unless both are one cluster, destroy it first.`;
+  }
+}
+
+function* stackLosses(old: Plan, next: Plan | undefined, quote: Quote): Iterable<string> {
+  const before = old.settings;
+  const after = next?.settings;
+  yield* eksLosses(before.cluster.eks, after?.cluster.eks);
+  if (next && locationOf(old) !== locationOf(next)) {
+    yield `**Down:** the stack moves from ${quote(locationOf(old))} to ${quote(locationOf(next))}. Unless both are one cluster, destroy it first.`;
+  }
   yield* storageChanges(old, next, quote);
-  if (was.protect && !is?.protect) yield "**Unguarded:** the stack is no longer protected against deletion.";
-  if (is?.ttl && !was.ttl) yield `**Expires:** the stack is destroyed ${quote(is.ttl)} after its last \`up\`.`;
+  if (before.protect && !after?.protect) yield "**Unguarded:** the stack is no longer protected against deletion.";
+  if (after?.ttl && !before.ttl) yield `**Expires:** the stack is destroyed ${quote(after.ttl)} after its last \`up\`.`;
 }
 
 /** What a protected stack has a guard for. Pulumi refuses to drop one, also in the `up` that ends the protection. */

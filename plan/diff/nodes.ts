@@ -23,10 +23,12 @@ export function* nodeLosses(old: Plan, next: Plan, quote: Quote): Iterable<strin
   for (const { name, settings, nodeCount, nodesToLabel, localCache } of old.pools) {
     const pool = `pool ${quote(name)}`;
     const after = next.pools.find((each) => each.name === name);
-    const left = after?.settings.instanceType === settings.instanceType ? (after?.nodeCount ?? 0) : 0;
-    if (settings.instanceType && left < nodeCount)
-      yield `**Lost:** ${pool} gives up ${plural(nodeCount - left, "node")}, with the pods and cached models there.`;
-    if (Math.min(left, nodeCount) > 0 && !isDeepStrictEqual(launchOf(old, name), launchOf(next, name))) {
+    const keepsInstanceType = after !== undefined && after.settings.instanceType === settings.instanceType;
+    const keptNodes = keepsInstanceType ? Math.min(after.nodeCount, nodeCount) : 0;
+    if (settings.instanceType && keptNodes < nodeCount) {
+      yield `**Lost:** ${pool} gives up ${plural(nodeCount - keptNodes, "node")}, with the pods and cached models there.`;
+    }
+    if (keptNodes > 0 && !isDeepStrictEqual(launchOf(old, name), launchOf(next, name))) {
       yield `**Down:** the nodes of ${pool} are replaced. Their workers stop, and load their models again.`;
       const folder = old.settings.cache ? old.settings.cache.hostPath : localCache;
       if (folder) yield `**Lost:** the model cache ${quote(folder)} goes with the nodes of ${pool}.`;

@@ -9,50 +9,55 @@ export interface SettingChange {
 }
 
 // These can hold a secret that was put in the wrong place, and a summary is read by many.
-const unshown =
+const hiddenSettings =
   /(^|\.)(env|secretEnv|secrets|args|command|pod|\w+Probe|\w*[aA]nnotations|body|token|kubeconfig|credentials|urlSecret)(\.|$)/;
-const wholeThing = /^(graphs|pools)\.[^.]+$/;
-// A graph or a pool may have any name.
-const isHidden = (path: string) => unshown.test(path.replace(/^(graphs|pools)\.[^.]+/, ""));
+const graphOrPoolPath = /^(graphs|pools)\.[^.]+$/;
 
-const within = (path: string, key: string) => (path ? `${path}.${key}` : key);
-
-function inline(value: unknown, path: string): string {
-  if (isHidden(path)) return "(set)";
-  if (Array.isArray(value)) return value.map((item) => inline(item, path)).join(", ") || "[]";
-  if (!isTree(value)) return String(value);
-  const entries = Object.entries(value).filter(([, each]) => each !== undefined);
-  return `{${entries.map(([key, each]) => `${key}: ${inline(each, within(path, key))}`).join(", ")}}`;
+function isHidden(path: string): boolean {
+  // A graph or a pool may be named like a hidden setting.
+  const withoutName = path.replace(/^(graphs|pools)\.[^.]+/, "");
+  return hiddenSettings.test(withoutName);
 }
 
-/** Of a graph or a pool that comes or goes, what says most. The rest is mostly defaults. */
-const headline = (tree: Tree): Tree =>
-  Object.fromEntries(
-    ["model", "engine", "topology", "accelerator", "instanceType", "nodes"].map((key) => [key, tree[key]]),
-  );
+const childPath = (path: string, key: string) => (path ? `${path}.${key}` : key);
+const ownValue = (tree: Tree, key: string) => (Object.hasOwn(tree, key) ? tree[key] : undefined);
+
+function formatValue(value: unknown, path: string): string {
+  if (isHidden(path)) return "(set)";
+  if (Array.isArray(value)) return value.map((item) => formatValue(item, path)).join(", ") || "[]";
+  if (!isTree(value)) return String(value);
+  const entries = Object.entries(value)
+    .filter(([, child]) => child !== undefined)
+    .map(([key, child]) => `${key}: ${formatValue(child, childPath(path, key))}`);
+  return `{${entries.join(", ")}}`;
+}
+
+/** A graph or a pool that comes or goes is shown by these settings alone. Its others are mostly defaults. */
+const mainSettings = ["model", "engine", "topology", "accelerator", "instanceType", "nodes"];
+
+function formatSide(value: unknown, path: string): string | undefined {
+  if (value === undefined) return undefined;
+  if (!graphOrPoolPath.test(path) || !isTree(value)) return formatValue(value, path);
+  return formatValue(Object.fromEntries(mainSettings.map((key) => [key, value[key]])), path);
+}
 
 /** Every setting that differs, down to single values. */
 export function changedSettings(before: unknown, after: unknown, path = ""): SettingChange[] {
   if (isDeepStrictEqual(before, after)) return [];
-  const isWhole = wholeThing.test(path);
-  const [was, is] = [before, after].map((side) => (isWhole || isHidden(path) ? side : (side ?? {})));
-  if (isTree(was) && isTree(is)) {
-    const own = (tree: Tree, key: string) => (Object.hasOwn(tree, key) ? tree[key] : undefined);
-    const parts = Object.keys({ ...was, ...is }).flatMap((key) =>
-      changedSettings(own(was, key), own(is, key), within(path, key)),
+  const isOnBothSides = before !== undefined && after !== undefined;
+  // A map that comes or goes is listed entry by entry, unless it is a graph, a pool or hidden.
+  const absentMap = graphOrPoolPath.test(path) || isHidden(path) ? undefined : {};
+  const oldMap = before ?? absentMap;
+  const newMap = after ?? absentMap;
+  if (isTree(oldMap) && isTree(newMap)) {
+    const changes = Object.keys({ ...oldMap, ...newMap }).flatMap((key) =>
+      changedSettings(ownValue(oldMap, key), ownValue(newMap, key), childPath(path, key)),
     );
-    // An empty map can be a setting too.
-    if (parts.length > 0 || (before !== undefined && after !== undefined)) return parts;
+    // An empty map that comes or goes has no entry to list, and is still a change.
+    if (changes.length > 0 || isOnBothSides) return changes;
   }
-  const show = (value: unknown) =>
-    value === undefined ? undefined : inline(isWhole && isTree(value) ? headline(value) : value, path);
-  return [
-    {
-      path,
-      before: show(before),
-      after: isHidden(path) && before !== undefined && after !== undefined ? "(changed)" : show(after),
-    },
-  ];
+  const shownAfter = isHidden(path) && isOnBothSides ? "(changed)" : formatSide(after, path);
+  return [{ path, before: formatSide(before, path), after: shownAfter }];
 }
 
 const isPlainMap = (value: unknown): value is Tree =>
@@ -62,7 +67,9 @@ const isScalar = (value: unknown) => ["string", "number", "boolean"].includes(ty
 /** The plain values of a component's arguments that may be shown, by dotted path. */
 export function shownSettings(value: unknown, path = ""): Record<string, string> {
   if (isHidden(path)) return {};
-  if (isScalar(value) || (Array.isArray(value) && value.every(isScalar))) return { [path]: inline(value, path) };
-  const parts = isPlainMap(value) || Array.isArray(value) ? Object.entries(value) : [];
-  return Object.fromEntries(parts.flatMap(([key, each]) => Object.entries(shownSettings(each, within(path, key)))));
+  if (isScalar(value) || (Array.isArray(value) && value.every(isScalar))) return { [path]: formatValue(value, path) };
+  if (!isPlainMap(value) && !Array.isArray(value)) return {};
+  const shown: Record<string, string> = {};
+  for (const [key, child] of Object.entries(value)) Object.assign(shown, shownSettings(child, childPath(path, key)));
+  return shown;
 }

@@ -1,20 +1,33 @@
+import type { ServedModel } from "../types/endpoint.ts";
 import type { Plan } from "../types/stack.ts";
 import { percent } from "../words.ts";
 import type { Quote } from "./types.ts";
 
-/** For each served name whose requests the endpoint will share in another way, a sentence that says how. */
+const shareOf = (model: ServedModel, graphName: string) =>
+  model.graphs.find(({ graph }) => graph.name === graphName)?.share ?? 0;
+
+function describeMove(before: ServedModel, after: ServedModel, quote: Quote): string | undefined {
+  const graphNames = new Set([...before.graphs, ...after.graphs].map(({ graph }) => graph.name));
+  const moves: string[] = [];
+  let gained = 0;
+  let lost = 0;
+  for (const name of graphNames) {
+    const from = shareOf(before, name);
+    const to = shareOf(after, name);
+    if (Math.abs(to - from) <= 1e-9) continue;
+    moves.push(`${quote(name)} from ${percent(from)} to ${percent(to)}`);
+    if (to > from) gained += to - from;
+    else lost += from - to;
+  }
+  if (moves.length === 0) return undefined;
+  // The two sums differ where all of a model's graphs are parked on one side.
+  return `${percent(Math.max(gained, lost))} of the requests for ${quote(after.name)} move: ${moves.join(", ")}.`;
+}
+
+/** A sentence for each model whose requests the endpoint will share among its graphs in another way. */
 export function shareChanges(old: Plan | undefined, next: Plan | undefined, quote: Quote): string[] {
-  return (next?.endpoint?.models ?? []).flatMap(({ name, graphs: now }) => {
-    const before = old?.endpoint?.models.find((model) => model.name === name)?.graphs;
-    if (!before) return [];
-    const shareIn = (side: typeof now, graph: string) => side.find((each) => each.graph.name === graph)?.share ?? 0;
-    const moves = [...new Set([...before, ...now].map(({ graph }) => graph.name))]
-      .map((graph) => ({ graph, from: shareIn(before, graph), to: shareIn(now, graph) }))
-      .filter(({ from, to }) => Math.abs(to - from) > 1e-9);
-    const sum = (sign: number) => moves.reduce((total, { from, to }) => total + Math.max(0, sign * (to - from)), 0);
-    const each = moves.map(({ graph, from, to }) => `${quote(graph)} from ${percent(from)} to ${percent(to)}`);
-    return moves.length > 0
-      ? `${percent(Math.max(sum(1), sum(-1)))} of the requests for ${quote(name)} move: ${each.join(", ")}.`
-      : [];
+  return (next?.endpoint?.models ?? []).flatMap((after) => {
+    const before = old?.endpoint?.models.find(({ name }) => name === after.name);
+    return (before && describeMove(before, after, quote)) ?? [];
   });
 }

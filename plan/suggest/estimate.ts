@@ -27,10 +27,10 @@ export interface Estimate {
 /** Completes "There is no estimate, as …". */
 type Reason = string;
 
-interface Side extends WorkerSpeed {
-  /** The lanes that have a request, and the requests of each. */
-  busy: number;
-  requests: number;
+/** A role's speed, with the load spread over its lanes. */
+interface LoadedRole extends WorkerSpeed {
+  busyLanes: number;
+  requestsPerLane: number;
 }
 
 const unrated = ({ accelerator }: PoolPlan) => `no rates are published for ${accelerator.title}`;
@@ -47,60 +47,92 @@ export function workerOf(graph: GraphShape, role: RolePlan, { prompt, answer }: 
   return { architecture: model.architecture, fit, pool, settings: withArgs(role.settings) };
 }
 
-export function sideOf(worker: Worker | Reason, replicas: number, load: RequestLoad): Side | Reason {
+export function underLoad(worker: Worker | Reason, replicas: number, load: RequestLoad): LoadedRole | Reason {
   if (typeof worker === "string") return worker;
   const speed = speedOf(worker, load);
   if (!speed) return unrated(worker.pool);
-  const busy = Math.min(load.concurrency, replicas * speed.lanes);
-  return { ...speed, busy, requests: load.concurrency / busy };
+  const busyLanes = Math.min(load.concurrency, replicas * speed.lanes);
+  return { ...speed, busyLanes, requestsPerLane: load.concurrency / busyLanes };
 }
 
-/** The mean time until a prompt is read, where this many queue for one lane. */
-const meanPrefill = ({ prefillSeconds, promptsAtOnce }: Side, prompts: number) =>
-  (prefillSeconds(Math.min(prompts, promptsAtOnce)) + prefillSeconds(prompts)) / 2;
-
-/** Requests that a batch cannot hold wait for a later round. The mean number of rounds before a request's own. */
-function roundsAhead({ requests }: Side, batch: number): number {
-  const whole = Math.floor(requests / batch);
-  return whole - (batch * whole * (whole + 1)) / (2 * requests);
+/** The mean time until a prompt is read, where this many prompts queue for one lane. */
+function meanPrefillSeconds({ prefillSeconds, promptsAtOnce }: LoadedRole, prompts: number): number {
+  const forFirst = prefillSeconds(Math.min(prompts, promptsAtOnce));
+  const forLast = prefillSeconds(prompts);
+  return (forFirst + forLast) / 2;
 }
 
-export function together(worker: Side, { answer }: RequestLoad): Estimate {
-  const batch = Math.min(worker.requests, worker.mostSequences);
-  const round = worker.prefillSeconds(batch) + answer * worker.stepSeconds(batch);
-  const first = meanPrefill(worker, batch);
+/**
+ * The mean number of rounds that a request waits, since those that a batch cannot hold go in a later round.
+ * With 10 requests and batches of 4, four requests wait no round, four wait one and two wait two: 0.8 on average.
+ */
+function meanRoundsWaited({ requestsPerLane }: LoadedRole, batch: number): number {
+  const fullRounds = Math.floor(requestsPerLane / batch);
+  return fullRounds - (batch * fullRounds * (fullRounds + 1)) / (2 * requestsPerLane);
+}
+
+export function aggregatedEstimate(worker: LoadedRole, { answer }: RequestLoad): Estimate {
+  const batch = Math.min(worker.requestsPerLane, worker.mostSequences);
+  const roundSeconds = worker.prefillSeconds(batch) + answer * worker.stepSeconds(batch);
+  const promptSeconds = meanPrefillSeconds(worker, batch);
   return {
-    outputTokensPerSecond: (worker.busy * batch * answer) / round,
-    firstTokenMs: (first + roundsAhead(worker, batch) * round) * 1000,
-    msPerToken: ((round - first) / answer) * 1000,
+    outputTokensPerSecond: (worker.busyLanes * batch * answer) / roundSeconds,
+    firstTokenMs: (promptSeconds + meanRoundsWaited(worker, batch) * roundSeconds) * 1000,
+    msPerToken: ((roundSeconds - promptSeconds) / answer) * 1000,
   };
 }
 
-function apart(prefill: Side, decode: Side, transfer: number, links: number, load: RequestLoad): Estimate {
-  const { answer, concurrency } = load;
-  const alone = prefill.prefillSeconds(1) + transfer;
-  const fed = Math.min((prefill.busy * prefill.requests) / prefill.prefillSeconds(prefill.requests), links / transfer);
-  const most = Math.min(decode.requests, decode.mostSequences);
-  // Where prefill is the slower side, decode's batch holds only what arrives while one answer is written.
-  let batch = most;
-  for (let turn = 0; turn < 20; turn++)
-    batch = Math.min(most, Math.max(1, (fed * answer * decode.stepSeconds(batch)) / decode.busy));
-  const writing = answer * decode.stepSeconds(batch);
-  const queued = Math.max(meanPrefill(prefill, prefill.requests) + transfer, (alone + concurrency / fed) / 2);
+/**
+ * Where prefill is the slower side, decode's batch holds only the requests that arrive while one answer is written.
+ * That time depends on the batch in turn, so the batch is found by iteration.
+ */
+function steadyDecodeBatch(decode: LoadedRole, largestBatch: number, arrivalRate: number, answer: number): number {
+  let batch = largestBatch;
+  for (let iteration = 0; iteration < 20; iteration++) {
+    const arrivalsPerLane = (arrivalRate * answer * decode.stepSeconds(batch)) / decode.busyLanes;
+    batch = Math.min(largestBatch, Math.max(1, arrivalsPerLane));
+  }
+  return batch;
+}
+
+/** `transfer` is the seconds that one prompt's cache takes over one of the `links` between the two sides. */
+function disaggregatedEstimate(
+  prefill: LoadedRole,
+  decode: LoadedRole,
+  transfer: number,
+  links: number,
+  { answer, concurrency }: RequestLoad,
+): Estimate {
+  // Rates are in requests a second.
+  const prefillRate = (prefill.busyLanes * prefill.requestsPerLane) / prefill.prefillSeconds(prefill.requestsPerLane);
+  const arrivalRate = Math.min(prefillRate, links / transfer);
+  const largestBatch = Math.min(decode.requestsPerLane, decode.mostSequences);
+  const batch = steadyDecodeBatch(decode, largestBatch, arrivalRate, answer);
+
+  const lonePromptSeconds = prefill.prefillSeconds(1) + transfer;
+  const answerSeconds = answer * decode.stepSeconds(batch);
+  const decodeRate = (decode.busyLanes * batch) / answerSeconds;
+  const clientRate = concurrency / (lonePromptSeconds + answerSeconds);
+
+  const firstTokenSeconds = Math.max(
+    meanPrefillSeconds(prefill, prefill.requestsPerLane) + transfer,
+    (lonePromptSeconds + concurrency / arrivalRate) / 2,
+    lonePromptSeconds + meanRoundsWaited(decode, largestBatch) * answerSeconds,
+  );
   return {
-    outputTokensPerSecond: answer * Math.min(fed, (decode.busy * batch) / writing, concurrency / (alone + writing)),
-    firstTokenMs: Math.max(queued, alone + roundsAhead(decode, most) * writing) * 1000,
-    msPerToken: (writing / answer) * 1000,
+    outputTokensPerSecond: answer * Math.min(arrivalRate, decodeRate, clientRate),
+    firstTokenMs: firstTokenSeconds * 1000,
+    msPerToken: (answerSeconds / answer) * 1000,
   };
 }
 
 /** The graph's share of what its pools cost, by cards. */
-const hourlyUsdOf = ({ roles }: GraphShape, cost: Cost): number =>
-  sum(
-    roles.map(
-      ({ pool, replicas, cardsPerReplica }) => (hourlyUsdOfPool(cost, pool) * replicas * cardsPerReplica) / pool.cards,
-    ),
+function hourlyUsdOf({ roles }: GraphShape, cost: Cost): number {
+  const byRole = roles.map(
+    ({ pool, replicas, cardsPerReplica }) => (hourlyUsdOfPool(cost, pool) * replicas * cardsPerReplica) / pool.cards,
   );
+  return sum(byRole);
+}
 
 function speedUnder(graph: GraphShape, load: RequestLoad): Estimate | Reason {
   const roles = graph.roles.filter(({ name }) => name !== "encode");
@@ -109,17 +141,18 @@ function speedUnder(graph: GraphShape, load: RequestLoad): Estimate | Reason {
   if (graph.parked || roles.some(({ replicas }) => replicas === 0)) return "it has no workers";
   const side = (name: string) => {
     const role = roles.find((each) => each.name === name);
-    return role ? sideOf(workerOf(graph, role, load), role.replicas, load) : `it has no ${name} role`;
+    return role ? underLoad(workerOf(graph, role, load), role.replicas, load) : `it has no ${name} role`;
   };
   if (!graph.disaggregated) {
     const worker = side("worker");
-    return typeof worker === "string" ? worker : together(worker, load);
+    return typeof worker === "string" ? worker : aggregatedEstimate(worker, load);
   }
-  const [prefill, decode] = [side("prefill"), side("decode")];
+  const prefill = side("prefill");
+  const decode = side("decode");
   if (typeof prefill === "string") return prefill;
   if (typeof decode === "string") return decode;
   const links = Math.min(load.concurrency, ...roles.map(({ replicas }) => replicas));
-  return apart(prefill, decode, transferSeconds(prefill, graph.settings.kvTransfer), links, load);
+  return disaggregatedEstimate(prefill, decode, transferSeconds(prefill, graph.settings.kvTransfer), links, load);
 }
 
 export function estimateOf(graph: GraphShape, cost: Cost, load: RequestLoad): Estimate | Reason {
