@@ -18,28 +18,44 @@ const claimTemplate = z.object({
   }),
 });
 
-export function requestedCards({ main, pod }: Service, manifests: Manifest[]): Cards {
-  const amounts = { ...main.resources.requests, ...main.resources.limits };
+const knownFamilies = ["gaudi", "xpu", "cpu"] as const;
+
+/** The first request for cards in a pod's claim templates, and whether any template is missing from the manifests. */
+function claimedCards({ pod }: Service, manifests: Manifest[]) {
+  const templates = pod.resourceClaims.map(({ resourceClaimTemplateName: name }) =>
+    manifests.find(({ kind, metadata }) => kind === "ResourceClaimTemplate" && metadata.name === name),
+  );
+  const request = templates
+    .flatMap((template) => claimTemplate.safeParse(template).data?.spec.spec.devices.requests ?? [])
+    .map((each) => each.exactly ?? each)
+    .find(({ deviceClassName }) => /^(gpu|gaudi)\./.test(deviceClassName ?? ""));
+  return { request, lacksTemplate: templates.includes(undefined) };
+}
+
+export function requestedCards(service: Service, manifests: Manifest[]): Cards {
+  const { resources, env, image } = service.main;
+  const amounts = { ...resources.requests, ...resources.limits };
   const resource = Object.keys(amounts).find(isCardResource);
   if (resource) {
     const family = Object.values(accelerators).find((each) => each.resource === resource)?.family;
     return { count: Number(amounts[resource]) || undefined, family, resource };
   }
-  const templates = pod.resourceClaims.map(({ resourceClaimTemplateName }) =>
-    manifests.find(
-      ({ kind, metadata }) => kind === "ResourceClaimTemplate" && metadata.name === resourceClaimTemplateName,
-    ),
-  );
-  const request = templates
-    .flatMap((each) => claimTemplate.safeParse(each).data?.spec.spec.devices.requests ?? [])
-    .map((each) => each.exactly ?? each)
-    .find(({ deviceClassName }) => /^(gpu|gaudi)\./.test(deviceClassName ?? ""));
-  const device = main.env.find(({ name }) => name === "VLLM_TARGET_DEVICE")?.value;
-  const family = (["gaudi", "xpu", "cpu"] as const).find((each) =>
-    request ? families[each].deviceClass === request.deviceClassName : each === device || main.image?.includes(each),
-  );
-  const dra = request !== undefined || templates.includes(undefined);
-  return { count: dra ? request?.count : 0, family, dra };
+  const { request, lacksTemplate } = claimedCards(service, manifests);
+  if (request) {
+    const family = knownFamilies.find((each) => families[each].deviceClass === request.deviceClassName);
+    return { count: request.count, family, dra: true };
+  }
+  // With no request to go by, only the image and vLLM's variable hint at the family.
+  const device = env.find(({ name }) => name === "VLLM_TARGET_DEVICE")?.value;
+  const family = knownFamilies.find((each) => each === device || image?.includes(each));
+  return { count: lacksTemplate ? undefined : 0, family, dra: lacksTemplate };
+}
+
+/** Gaudi runs neither every engine nor a model in pipeline stages. */
+function needsXpu({ program: { module, args } }: ParsedService): boolean {
+  const engine = engines.find(({ imported }) => imported && module?.startsWith(imported.module));
+  if (engine && !engine.families.includes("gaudi")) return true;
+  return groupFlags(args).some(({ name, value }) => name === "--pipeline-parallel-size" && value !== "1");
 }
 
 /** A manifest names at most the family of its cards, so this is a guess that the user is told of. */
@@ -47,10 +63,6 @@ export function likelyAccelerator(sources: ParsedService[]): AcceleratorName {
   const { family, resource } = sources.find(({ cards }) => cards.family)?.cards ?? {};
   if (resource === accelerators.max1550.resource) return "max1550";
   if (family === "cpu") return "cpu";
-  // Gaudi runs neither every engine nor a model in stages.
-  const needsXpu = ({ program: { module, args } }: ParsedService) =>
-    engines.some(
-      ({ imported, families }) => imported && module?.startsWith(imported.module) && !families.includes("gaudi"),
-    ) || groupFlags(args).some(({ name, value }) => name === "--pipeline-parallel-size" && value !== "1");
-  return family === "xpu" || (!family && sources.some(needsXpu)) ? "b60" : "gaudi3";
+  const wantsXpu = family ? family === "xpu" : sources.some(needsXpu);
+  return wantsXpu ? "b60" : "gaudi3";
 }

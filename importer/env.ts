@@ -2,8 +2,10 @@
 import { graphSchema } from "../settings/graphs/schema.ts";
 import type { Tree } from "../settings/merge.ts";
 import { howToSetSecret, isSecretName } from "../settings/secrets.ts";
+import type { SecretRef } from "../settings/values.ts";
 import { modelIn } from "./flags.ts";
-import { leaveOut, share } from "./notes.ts";
+import { type Note, noteLeftOut, share } from "./notes.ts";
+import type { Service } from "./services.ts";
 import { unknownMark } from "./shell.ts";
 import type { Member } from "./types.ts";
 
@@ -22,53 +24,93 @@ export interface ImportedEnv {
   patch: Tree;
 }
 
-export function readEnv({ service, program, retargeted, custom }: Member, stack: Tree): ImportedEnv {
-  const { main, note } = service;
-  const scripted = custom ? [] : [...program.env].map(([name, value]) => ({ name, value, valueFrom: undefined }));
-  const variables = new Map([...main.env, ...scripted].map((variable) => [variable.name, variable]));
-  const [env, secretEnv, settings, left] = [
-    new Map<string, string>(),
-    new Map<string, unknown>(),
-    {} as Tree,
-    [] as string[],
-  ];
-  const patched: unknown[] = [];
-  for (const [name, { value = "", valueFrom }] of variables) {
-    const held = valueFrom?.secretKeyRef;
-    const typedSecret = !valueFrom && value !== "" && isSecretName(name);
-    const secret = held ? { existingSecret: held.name, key: held.key } : typedSecret ? name.toLowerCase() : undefined;
-    const router = name === "DYN_ROUTER_MODE" && !custom && graphSchema.shape.router.safeParse(value).data;
-    if (typedSecret) note(`The value of ${name} is not copied. Store it: ${howToSetSecret(name.toLowerCase())}`);
-    if (secret && hubToken.test(name)) share(stack, "huggingFace.token", secret, note);
-    else if (secret) secretEnv.set(name, secret);
-    else if (retargeted && (forNvidia.test(name) || forImage.test(name))) left.push(name);
-    else if (valueFrom) patched.push({ name, valueFrom });
-    else if (value.includes(unknownMark)) note(`Left out ${name}: only the running pod knows its value.`);
-    else if (router) settings.router = router;
-    else if (name === "VLLM_SKIP_WARMUP" && !custom) settings.warmup = !/^(true|1)$/i.test(value);
-    else if (name === "HF_ENDPOINT") share(stack, "huggingFace.mirror", value, note);
-    else if (hubFolder.test(name))
-      note(`Left out ${name}: Tandem chooses the folder, and the setting cache keeps models.`);
-    else if (offline.test(name) && !custom && !modelIn(program.args)?.startsWith("/"))
-      note(
-        `Left out ${name}: Tandem's folder for models starts empty. For a site with no Hub, set huggingFace.mirror.`,
-      );
-    else if (custom || !program.inlined.has(name) || readByEngines.test(name)) env.set(name, value);
-  }
-  leaveOut(Object.fromEntries(left.map((name) => [name, true])), note, "written for other cards");
+type Variable = Service["main"]["env"][number];
 
-  const envFrom = main.envFrom.filter(({ secretRef }) => {
-    if (!secretRef || !/(^|-)(hf|hugging-?face)(-|$)/.test(secretRef.name)) return true;
-    if (secretRef.optional)
+/** The container's variables and those that its script exports. Of two with one name, the later one counts. */
+function variablesOf({ service, program, custom }: Member): Variable[] {
+  // A custom program keeps its script, which then sets these itself.
+  const exported = custom ? [] : [...program.env].map(([name, value]) => ({ name, value }));
+  const byName = new Map([...service.main.env, ...exported].map((variable) => [variable.name, variable]));
+  return [...byName.values()];
+}
+
+/** How settings refer to a variable's secret, if it has one. A secret that was typed into the manifest is not copied. */
+function secretRefOf({ name, value, valueFrom }: Variable, note: Note): SecretRef | undefined {
+  const reference = valueFrom?.secretKeyRef;
+  if (reference) return { existingSecret: reference.name, key: reference.key };
+  if (valueFrom || !value || !isSecretName(name)) return undefined;
+  const entry = name.toLowerCase();
+  note(`The value of ${name} is not copied. Store it: ${howToSetSecret(entry)}`);
+  return entry;
+}
+
+/** The graph's settings that stand for a variable of an engine. */
+function settingsFor(name: string, value: string): Tree | undefined {
+  if (name === "VLLM_SKIP_WARMUP") return { warmup: !/^(true|1)$/i.test(value) };
+  const router = name === "DYN_ROUTER_MODE" ? graphSchema.shape.router.safeParse(value).data : undefined;
+  return router && { router };
+}
+
+/** Why a variable with a plain value cannot be kept. */
+function whyLeftOut(name: string, value: string, { program, custom }: Member): string | undefined {
+  if (value.includes(unknownMark)) return "only the running pod knows its value";
+  if (hubFolder.test(name)) return "Tandem chooses the folder, and the setting cache keeps models";
+  if (offline.test(name) && !custom && !modelIn(program.args)?.startsWith("/")) {
+    return "Tandem's folder for models starts empty. For a site with no Hub, set huggingFace.mirror";
+  }
+  return undefined;
+}
+
+/** Turns a Secret that is named after the Hub into the stack's token, and returns the other sources. */
+function readEnvFrom({ main, note }: Service, stack: Tree): Service["main"]["envFrom"] {
+  const kept = [];
+  for (const source of main.envFrom) {
+    const { secretRef } = source;
+    if (!secretRef || !/(^|-)(hf|hugging-?face)(-|$)/.test(secretRef.name)) {
+      kept.push(source);
+    } else if (secretRef.optional) {
       note(`Left out the optional Secret ${secretRef.name}. For a gated model, set huggingFace.token.`);
-    else {
+    } else {
       share(stack, "huggingFace.token", { existingSecret: secretRef.name, key: "HF_TOKEN" }, note);
       note(`Of the Secret ${secretRef.name}, only HF_TOKEN is used.`);
     }
-    return false;
-  });
+  }
+  return kept;
+}
+
+export function readEnv(member: Member, stack: Tree): ImportedEnv {
+  const { service, program, retargeted, custom } = member;
+  const { note } = service;
+  const settings: Tree = {};
+  const env = new Map<string, string>();
+  const secretEnv = new Map<string, SecretRef>();
+  const references: Variable[] = [];
+  const forOtherCards: string[] = [];
+
+  function readPlainValue(name: string, value: string): void {
+    const why = whyLeftOut(name, value, member);
+    const replacement = custom ? undefined : settingsFor(name, value);
+    // A variable that only fed the command line is not needed, now that its value is written there.
+    const onlyFedArguments = !custom && program.inlined.has(name) && !readByEngines.test(name);
+    if (why) noteLeftOut([name], note, why);
+    else if (replacement) Object.assign(settings, replacement);
+    else if (name === "HF_ENDPOINT") share(stack, "huggingFace.mirror", value, note);
+    else if (!onlyFedArguments) env.set(name, value);
+  }
+
+  for (const variable of variablesOf(member)) {
+    const { name, value = "", valueFrom } = variable;
+    const secret = secretRefOf(variable, note);
+    if (secret && hubToken.test(name)) share(stack, "huggingFace.token", secret, note);
+    else if (secret) secretEnv.set(name, secret);
+    else if (retargeted && (forNvidia.test(name) || forImage.test(name))) forOtherCards.push(name);
+    else if (valueFrom) references.push({ name, valueFrom });
+    else readPlainValue(name, value);
+  }
+  noteLeftOut(forOtherCards, note, "written for other cards");
+
   return {
     settings: { ...settings, env: Object.fromEntries(env), secretEnv: Object.fromEntries(secretEnv) },
-    patch: { env: patched, envFrom },
+    patch: { env: references, envFrom: readEnvFrom(service, stack) },
   };
 }

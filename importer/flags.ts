@@ -1,6 +1,7 @@
 // The flags of Dynamo's programs, as settings. A flag that no setting stands for stays an argument.
 import { flagOf } from "../plan/args/read.ts";
 import { numberFrom } from "../plan/args/values.ts";
+import { ownedFlags } from "../plan/flags/owned.ts";
 import { sizeSettings } from "../plan/roles/layout.ts";
 import { optionalFeatures } from "../plan/types/engines.ts";
 import type { Engine } from "../plan/types/graphs.ts";
@@ -13,59 +14,20 @@ import { fillIn, isPlaceholder } from "./placeholders.ts";
 import { unknownMark } from "./shell.ts";
 import type { Member } from "./types.ts";
 
-export interface Flag {
-  /** Its one name, whatever the spelling. Empty for words that follow no flag. */
+export interface TypedFlag {
+  /** The flag's one name, whatever the spelling. Empty for words that follow no flag. */
   name: string;
   words: string[];
   value?: string;
 }
 
-type Key = keyof typeof graphSchema.shape;
+type GraphKey = keyof typeof graphSchema.shape;
 
-const settingOf: Record<string, Key> = {
-  "--model": "model",
-  "--model-path": "model",
-  "--served-model-name": "servedName",
-  "--model-name": "servedName",
-  "--revision": "revision",
-  "--tensor-parallel-size": "tensorParallel",
-  "--tp": "tensorParallel",
-  "--tp-size": "tensorParallel",
-  "--pipeline-parallel-size": "pipelineParallel",
-  "--pp": "pipelineParallel",
-  "--pp-size": "pipelineParallel",
-  "--data-parallel-size": "dataParallel",
-  "--dp": "dataParallel",
-  "--dp-size": "dataParallel",
-  "--max-model-len": "maxModelLen",
-  "--context-length": "maxModelLen",
-  "--max-num-seqs": "maxNumSeqs",
-  "--max-running-requests": "maxNumSeqs",
-  "--gpu-memory-utilization": "memoryUtilization",
-  "--mem-fraction-static": "memoryUtilization",
-  "--dtype": "dtype",
-  "--quantization": "quantization",
-  "--kv-cache-dtype": "kvCacheDtype",
-  "--block-size": "blockSize",
-  "--page-size": "blockSize",
-  "--dyn-tool-call-parser": "toolCallParser",
-  "--dyn-reasoning-parser": "reasoningParser",
-  "--migration-limit": "migrationLimit",
-  "--router-mode": "router",
-};
-
-/** `role` is not a setting: it decides the topology. */
-const switches: Record<string, Tree> = {
-  "--enable-prefix-caching": { prefixCaching: true },
-  "--disable-radix-cache": { prefixCaching: false },
-  "--enable-expert-parallel": { expertParallel: true },
-  "--enable-multimodal": { multimodal: true },
-  "--is-prefill-worker": { role: "prefill" },
-  "--is-decode-worker": { role: "decode" },
-  "--multimodal-worker": { multimodal: true },
-  "--multimodal-decode-worker": { role: "decode", multimodal: true },
-  "--multimodal-encode-worker": { role: "encode" },
-};
+/** The setting that takes a flag's value. */
+function settingOf(flag: string): GraphKey | undefined {
+  const owned = ownedFlags.get(flag);
+  return owned?.imported ? (owned.setting as GraphKey) : undefined;
+}
 
 // vLLM 0.26.0 runs these only on CUDA or ROCm, or with kernels for them (config/parallel.py and config/vllm.py).
 const cudaFeature = /^--(enable-(dbo|eplb|elastic-ep)|eplb-config|dbo-.*|.*flashinfer.*)$/;
@@ -73,47 +35,54 @@ const choosesKernels = /^--(.*-backend|load-format|attention-config|kernel-confi
 const cudaKernels =
   /flash_?(infer|attn|mla|kda)|deep_?(ep|gemm)|cutlass|cutedsl|trtllm|marlin|pplx|nixl_ep|fastsafetensors|\b(fa[34]|[nd]sa|gms)\b/i;
 
-const needsCuda = ({ name, words }: Flag) =>
+const needsCuda = ({ name, words }: TypedFlag) =>
   cudaFeature.test(name) || (choosesKernels.test(name) && cudaKernels.test(words.join(" ")));
 
 /** Whether the engine acts on these settings. If not, their flag is the engine's own, and stays an argument. */
-const takes = ({ features }: Engine, settings: Tree) =>
+const actsOn = ({ features }: Engine, settings: Tree) =>
   optionalFeatures.every((feature) => !(feature in settings) || features.includes(feature));
 
-export function groupFlags(args: string[]): Flag[] {
-  const flags: Flag[] = [];
+/** Whether a flag is known to take no further word. A flag that Tandem does not know may take any number. */
+function isComplete({ name, value }: TypedFlag): boolean {
+  const takesNoValue = ownedFlags.get(name)?.implies !== undefined;
+  return takesNoValue || (settingOf(name) !== undefined && value !== undefined);
+}
+
+/** Groups each flag with the words that follow it: `-tp 2 --dtype=half` gives two groups. */
+export function groupFlags(args: string[]): TypedFlag[] {
+  const flags: TypedFlag[] = [];
   for (const word of args) {
     const name = flagOf(word);
-    const last = flags.at(-1);
-    const full = last && (last.name in switches || (last.name in settingOf && last.value !== undefined));
-    if (name || !last || full) flags.push({ name: name ?? "", words: [word], value: /^-[^=]+=(.*)/s.exec(word)?.[1] });
-    else Object.assign(last, { words: [...last.words, word], value: last.value ?? word });
+    const previous = flags.at(-1);
+    if (!name && previous && !isComplete(previous)) {
+      previous.words.push(word);
+      previous.value ??= word;
+    } else {
+      const afterEquals = /^-[^=]+=(.*)/s.exec(word)?.[1];
+      flags.push({ name: name ?? "", words: [word], value: afterEquals });
+    }
   }
   return flags;
 }
 
 export const modelIn = (args: string[]): string | undefined =>
-  groupFlags(args).find(({ name }) => settingOf[name] === "model")?.value;
+  groupFlags(args).find(({ name }) => settingOf(name) === "model")?.value;
 
-/** vLLM's other spellings: `32k` is 32,000 tokens, `32K` is 32,768, and `half` is float16. */
-function spelled(key: Key, value: string): string | number {
-  if (key === "maxModelLen") return numberFrom(value) ?? value;
-  return key === "dtype" ? value.replace(/^half$/, "float16").replace(/^float$/, "float32") : value;
+const lengthUnits: Record<string, number> = { k: 1e3, K: 2 ** 10, m: 1e6, M: 2 ** 20 };
+
+/** Reads vLLM's other spellings: `32k` is 32,000 tokens, `32K` is 32,768, and `half` is float16. */
+function normalizeValue(key: GraphKey, value: string): string | number {
+  if (key === "dtype") return value.replace(/^half$/, "float16").replace(/^float$/, "float32");
+  const [, amount, unit] = /^([\d.]+)([kKmM])$/.exec(value) ?? [];
+  return key === "maxModelLen" && unit ? Number(amount) * (lengthUnits[unit] ?? 1) : value;
 }
+
+const asTree = (value: unknown): Tree => (isTree(value) ? value : {});
 
 /** Tandem writes the connector itself, so only what it has settings for is kept. */
 function transferSettings(config: unknown, note: Note): Tree {
-  const {
-    kv_connector: name,
-    kv_buffer_device: device,
-    kv_connector_extra_config,
-    ...rest
-  } = isTree(config) ? config : {};
-  const {
-    connectors,
-    cpu_bytes_to_use: bytes,
-    ...extra
-  } = isTree(kv_connector_extra_config) ? kv_connector_extra_config : {};
+  const { kv_connector: name, kv_buffer_device: device, kv_connector_extra_config, ...rest } = asTree(config);
+  const { connectors, cpu_bytes_to_use: bytes, ...extra } = asTree(kv_connector_extra_config);
   if (Array.isArray(connectors)) return Object.assign({}, ...connectors.map((each) => transferSettings(each, note)));
   if (name === "OffloadingConnector" && Number(bytes) > 0) return { kvOffloadGiB: Number(bytes) / 2 ** 30 };
   if (name !== "NixlConnector") {
@@ -132,37 +101,62 @@ function transferSettings(config: unknown, note: Note): Tree {
   return direct ? { kvTransfer: "direct" } : {};
 }
 
-/** Graph and role settings together, with the flags that are left as `args`. */
-export function readFlags({ program, service: { name: service, note }, retargeted }: Member, engine: Engine): Tree {
-  const settings: Tree = {};
-  const kept: string[] = [];
-  for (const flag of groupFlags(program.args)) {
-    const { name, words, value = "" } = flag;
-    const key = settingOf[name];
-    const unknown = words.join(" ").split(unknownMark)[1]?.split(" ")[0];
-    const parsed = key && graphSchema.shape[key].safeParse(spelled(key, value));
-    if (unknown && (key || name === "--disaggregation-mode")) {
+/** The setting for a flag with a value. Returns nothing for a value that the setting refuses and `args` can keep. */
+function valueSetting({ name, value = "" }: TypedFlag, key: GraphKey, serviceName: string): Tree | undefined {
+  const { data, error } = graphSchema.shape[key].safeParse(normalizeValue(key, value));
+  if (!error) return { [key]: data };
+  const decidesShape = key === "model" || sizeSettings.some((size) => size === key);
+  if (!decidesShape) return undefined;
+  const remedy = isPlaceholder(value) ? fillIn : error.issues[0]?.message;
+  throw new UserError(`${name} of ${serviceName} cannot be used. ${remedy}`);
+}
+
+/** The settings for a flag that takes no value. Of the `--no-` forms, only that of prefix caching changes a default. */
+function switchSettings({ name, words }: TypedFlag, engine: Engine): Tree | undefined {
+  const implied = ownedFlags.get(name)?.implies;
+  if (!implied || !actsOn(engine, implied)) return undefined;
+  const isNegated = /^--no[-_]/.test(words[0] ?? "");
+  if (!isNegated) return implied;
+  return name === "--enable-prefix-caching" ? { prefixCaching: false } : {};
+}
+
+/** The settings that replace a flag: none for a flag that is left out, and `undefined` for one that stays in `args`. */
+function settingsFor(flag: TypedFlag, { service, retargeted }: Member, engine: Engine): Tree | undefined {
+  const { name, words, value = "" } = flag;
+  const key = settingOf(name);
+  const unknownVariable = words.join(" ").split(unknownMark)[1]?.split(" ")[0];
+  if (unknownVariable) {
+    if (key || name === "--disaggregation-mode") {
       throw new UserError(
-        `${service} takes ${name} from ${unknown}, which the manifest does not set. Write the value out.`,
+        `${service.name} takes ${name} from ${unknownVariable}, which the manifest does not set. Write the value out.`,
       );
-    } else if (unknown) note(`Left out ${name || "an argument"}: only the running pod knows ${unknown}.`);
-    else if (key && parsed?.success) settings[key] = parsed.data;
-    else if (key === "model" || sizeSettings.some((size) => size === key)) {
-      const remedy = isPlaceholder(value) ? fillIn : parsed?.error?.issues[0]?.message;
-      throw new UserError(`${name} of ${service} cannot be used. ${remedy}`);
-    } else if (retargeted && needsCuda(flag)) note(`Left out ${name}: written for other cards.`);
-    else if (name in switches && takes(engine, switches[name] ?? {})) {
-      const negated = /^--no[-_]/.test(words[0] ?? "");
-      Object.assign(
-        settings,
-        negated ? name === "--enable-prefix-caching" && { prefixCaching: false } : switches[name],
-      );
-    } else if (name === "--disaggregation-mode")
-      settings.role = /^(prefill|decode|encode)$/.test(value) ? value : "worker";
-    else if (name === "--kv-transfer-config") Object.assign(settings, transferSettings(parseModelConfig(value), note));
-    else if (name === "" && "servedName" in settings) note("Left out the model's further names: a graph serves one.");
-    else kept.push(...words);
+    }
+    service.note(`Left out ${name || "an argument"}: only the running pod knows ${unknownVariable}.`);
+    return {};
   }
-  for (const size of sizeSettings) if (settings[size] === 1) delete settings[size];
-  return { ...settings, args: kept };
+  if (key) return valueSetting(flag, key, service.name);
+  if (retargeted && needsCuda(flag)) {
+    service.note(`Left out ${name}: written for other cards.`);
+    return {};
+  }
+  if (name === "--disaggregation-mode") return { role: /^(prefill|decode|encode)$/.test(value) ? value : "worker" };
+  if (name === "--kv-transfer-config") return transferSettings(parseModelConfig(value), service.note);
+  return switchSettings(flag, engine);
+}
+
+/** Returns graph and role settings together, with the flags that no setting stands for as `args`. */
+export function readFlags(member: Member, engine: Engine): Tree {
+  const settings: Tree = {};
+  const args: string[] = [];
+  for (const flag of groupFlags(member.program.args)) {
+    const replacement = settingsFor(flag, member, engine);
+    const isFurtherName = flag.name === "" && "servedName" in settings;
+    if (replacement) Object.assign(settings, replacement);
+    else if (isFurtherName) member.service.note("Left out the model's further names: a graph serves one.");
+    else args.push(...flag.words);
+  }
+  for (const size of sizeSettings) {
+    if (settings[size] === 1) delete settings[size];
+  }
+  return { ...settings, args };
 }

@@ -3,6 +3,7 @@ import { LineCounter, parseAllDocuments } from "yaml";
 import * as z from "zod";
 import { isTree } from "../settings/merge.ts";
 import { UserError } from "../settings/user-error.ts";
+import { withoutExcerpt } from "../settings/yaml-file.ts";
 import type { Note } from "./notes.ts";
 import { fillIn } from "./placeholders.ts";
 
@@ -16,8 +17,11 @@ export type Manifest = z.output<typeof manifestSchema>;
 const withoutNulls = (value: unknown): unknown =>
   JSON.parse(JSON.stringify(value), (_, each: unknown) => each ?? undefined);
 
-const unlisted = (value: unknown): unknown[] =>
-  isTree(value) && Array.isArray(value.items) ? value.items.flatMap(unlisted) : [value];
+/** kubectl prints several objects as one List. */
+function objectsIn(document: unknown): unknown[] {
+  if (document === undefined) return [];
+  return isTree(document) && Array.isArray(document.items) ? document.items.flatMap(objectsIn) : [document];
+}
 
 const remedies: [sign: RegExp, remedy: string][] = [
   [/\{\{[- .]/, "If this is a Helm template, render it first."],
@@ -30,10 +34,10 @@ export function readManifests(text: string, file: string, note: Note): Manifest[
   const remedy = remedies.find(([sign]) => sign.test(text))?.[1] ?? "Check the YAML there.";
   return documents.flatMap((document) => {
     const place = (offset: number) => `${file}:${lineCounter.linePos(offset).line}`;
-    for (const { code, message, pos } of document.errors) {
-      if (code === "DUPLICATE_KEY") note(`${place(pos[0])} repeats a key, whose last value counts.`);
-      // The parser's message can quote the line, and the line can hold a secret.
-      else throw new UserError(`${place(pos[0])}: ${message.split(/: |\n/)[0]}. ${remedy}`);
+    for (const error of document.errors) {
+      const where = place(error.pos[0]);
+      if (error.code === "DUPLICATE_KEY") note(`${where} repeats a key, whose last value counts.`);
+      else throw new UserError(`${where}: ${withoutExcerpt(error)}. ${remedy}`);
     }
     const start = place(document.contents?.range[0] ?? 0);
     let value: unknown;
@@ -42,7 +46,7 @@ export function readManifests(text: string, file: string, note: Note): Manifest[
     } catch {
       throw new UserError(`${start}: This document's aliases cannot be expanded. Write their values out.`);
     }
-    return (value === undefined ? [] : unlisted(value)).flatMap((each) => {
+    return objectsIn(value).flatMap((each) => {
       const manifest = manifestSchema.safeParse(each).data;
       if (!manifest) note(`${start} is left out: it is not a Kubernetes object.`);
       return manifest ?? [];

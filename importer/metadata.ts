@@ -2,22 +2,25 @@
 import type { z } from "zod";
 import type { Tree } from "../settings/merge.ts";
 import * as v from "../settings/values.ts";
-import { leaveOut } from "./notes.ts";
+import { type Note, noteLeftOut } from "./notes.ts";
 import type { Service } from "./services.ts";
 
 const forOperator = /^([\w.-]+\.)?(nvidia\.com|grove\.io|kai\.scheduler)\//;
 
+function usableEntries(entries: Record<string, string>, valueSchema: z.ZodType, note: Note): Record<string, string> {
+  const usable: Record<string, string> = {};
+  for (const [key, value] of Object.entries(entries)) {
+    const isValid = v.labelKey.safeParse(key).success && valueSchema.safeParse(value).success;
+    if (forOperator.test(key)) noteLeftOut([key], note, "only NVIDIA's operator and schedulers read it");
+    else if (!isValid) noteLeftOut([key], note, "Kubernetes would refuse it");
+    else usable[key] = value;
+  }
+  return usable;
+}
+
 export function readMetadata({ labels, annotations, note }: Service): Tree {
-  const kept = (entries: Record<string, string>, value: z.ZodType) =>
-    Object.fromEntries(
-      Object.entries(entries).filter(([key, text]) => {
-        const valid = v.labelKey.safeParse(key).success && value.safeParse(text).success;
-        const why = forOperator.test(key)
-          ? "only NVIDIA's operator and schedulers read it"
-          : !valid && "Kubernetes would refuse it";
-        if (why) leaveOut({ [key]: true }, note, why);
-        return !why;
-      }),
-    );
-  return { podLabels: kept(labels, v.labelValue), podAnnotations: kept(annotations, v.text) };
+  return {
+    podLabels: usableEntries(labels, v.labelValue, note),
+    podAnnotations: usableEntries(annotations, v.text, note),
+  };
 }

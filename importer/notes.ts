@@ -5,35 +5,50 @@ import { isTree, type Tree } from "../settings/merge.ts";
 export type Note = (text: string) => void;
 
 export class Notes {
-  readonly #places = new Map<string, Set<string>>();
+  readonly #placesByText = new Map<string, Set<string>>();
 
   about(place: string): Note {
-    return (text) => void this.#places.set(text, (this.#places.get(text) ?? new Set()).add(place));
+    return (text) => {
+      const places = this.#placesByText.get(text) ?? new Set();
+      if (place) places.add(place);
+      this.#placesByText.set(text, places);
+    };
   }
 
-  /** Each remark once, after all the places that it is about. */
+  /** Each note once, after all the places that it is about. */
   list(): string[] {
-    return [...this.#places].map(([text, places]) =>
-      [[...places].filter(Boolean).join(", "), text].filter(Boolean).join(": "),
+    return [...this.#placesByText].map(([text, places]) =>
+      places.size > 0 ? `${[...places].join(", ")}: ${text}` : text,
     );
   }
 }
 
-/** A dump of a live object holds many fields that say nothing. */
-export const saysNothing = (value: unknown): boolean =>
-  typeof value === "object" && value !== null ? Object.values(value).every(saysNothing) : !value && value !== 0;
+/** Whether a value is absent, false, empty, or made only of such values. A dump of a live object holds many. */
+export function saysNothing(value: unknown): boolean {
+  if (typeof value === "object" && value !== null) return Object.values(value).every(saysNothing);
+  return !value && value !== 0;
+}
 
-export function leaveOut(fields: Tree, note: Note, why = "Tandem has no such setting"): void {
-  const names = Object.keys(fields).filter((name) => !saysNothing(fields[name]));
+export function noteLeftOut(names: string[], note: Note, why: string): void {
   if (names.length > 0) note(`Left out ${names.join(", ")}: ${why}.`);
 }
 
-/** Sets something that several services share, at a dotted path. The first value stays. */
+/** Notes as left out those of the fields that have a value. */
+export function leaveOut(fields: Tree, note: Note, why = "Tandem has no such setting"): void {
+  const names = Object.keys(fields).filter((name) => !saysNothing(fields[name]));
+  noteLeftOut(names, note, why);
+}
+
+/** Sets a setting that several services share, at a dotted path. The first value stays, and a later one is noted. */
 export function share(settings: Tree, path: string, value: unknown, note: Note): void {
-  const [key = "", ...rest] = path.split(".");
   if (value === undefined) return;
-  const held = (settings[key] ??= rest.length > 0 ? {} : value);
-  if (rest.length > 0 && isTree(held)) share(held, rest.join("."), value, note);
-  else if (!isDeepStrictEqual(held, value))
+  const [key = "", ...innerKeys] = path.split(".");
+  const isNested = innerKeys.length > 0;
+  settings[key] ??= isNested ? {} : value;
+  const current = settings[key];
+  if (isNested && isTree(current)) {
+    share(current, innerKeys.join("."), value, note);
+  } else if (!isDeepStrictEqual(current, value)) {
     note(`Left out its own ${key}: Tandem has one for all, and took the first.`);
+  }
 }

@@ -12,16 +12,18 @@ export function foldStages(settings: Tree, note: Note): void {
   note(`It cannot run in stages here, so the cards of its ${stages} stages count toward tensorParallel.`);
 }
 
-/** Says the same cards in settings that the engine has. Returns how many workers now stand for one. */
+/** Restates a worker's cards in settings that the engine has. Returns how many workers now stand for one. */
 export function foldParallelism(settings: Tree, { features }: Engine, note: Note): number {
-  const take = (key: "dataParallel" | "nodesPerWorker") => {
+  /** Removes a setting that the engine lacks, and returns the size that it gave. */
+  function removeUnsupported(key: "dataParallel" | "nodesPerWorker"): number {
     if (features.includes(key)) return 1;
     const size = Number(settings[key] ?? 1);
     delete settings[key];
     return size;
-  };
+  }
   if (!features.includes("pipelineParallel")) foldStages(settings, note);
-  const [ranks, nodes] = [take("dataParallel"), take("nodesPerWorker")];
+  const ranks = removeUnsupported("dataParallel");
+  const nodes = removeUnsupported("nodesPerWorker");
   if (nodes > 1) {
     const cards = plural(Number(settings.tensorParallel ?? 1), "card");
     note(`It spans ${nodes} nodes, which Tandem arranges only for vLLM. In the stack it needs ${cards} in one node.`);

@@ -12,12 +12,11 @@ export const fillIn = "The manifest is a template. Fill it in first, as envsubst
 export function withoutPlaceholders(manifest: unknown, schema: z.ZodType, note: Note): unknown {
   const copy = structuredClone(manifest);
   for (const { path } of schema.safeParse(copy).error?.issues ?? []) {
-    const holder = path
-      .slice(0, -1)
-      .reduce((each, key) => (each as Record<PropertyKey, unknown> | undefined)?.[key], copy);
+    let parent = copy;
+    for (const step of path.slice(0, -1)) parent = (parent as Record<PropertyKey, unknown> | undefined)?.[step];
     const key = String(path.at(-1));
-    if (!isTree(holder) || !isPlaceholder(holder[key])) continue;
-    delete holder[key];
+    if (!isTree(parent) || !isPlaceholder(parent[key])) continue;
+    delete parent[key];
     note(`Left out ${path.join(".")}: it is a placeholder.`);
   }
   return copy;

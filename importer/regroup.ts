@@ -33,26 +33,34 @@ function splitByModel(group: Group, notes: Notes): Group[] {
   }));
 }
 
-/** The groups that complete one which cannot answer by itself. */
+/**
+ * The groups that take in one which cannot answer by itself. A lone frontend joins every group in its namespace that
+ * can answer. Lone prefill workers join the first of those that serves their model.
+ */
 function hostsOf(group: Group, groups: Group[]): Group[] {
-  const workers = workersOf(group);
-  const answering = groups.filter((other) => other.namespace === group.namespace && !workersOf(other).every(prefills));
-  if (group.sources.every((source) => isFrontend(source) || needless(source))) return answering;
-  if (workers.length === 0 || !workers.every(prefills)) return [];
-  return answering.filter((other) => served(workersOf(other)[0]) === served(workers[0])).slice(0, 1);
+  const canAnswer = (other: Group) => workersOf(other).some((worker) => !prefills(worker));
+  const candidates = groups.filter((other) => other.namespace === group.namespace && canAnswer(other));
+  const isOnlyFrontend = group.sources.every((source) => isFrontend(source) || needless(source));
+  if (isOnlyFrontend) return candidates;
+
+  const [firstWorker] = workersOf(group);
+  if (!firstWorker || canAnswer(group)) return [];
+  const host = candidates.find((other) => served(workersOf(other)[0]) === served(firstWorker));
+  return host ? [host] : [];
 }
 
 export function regroup(deployments: Group[], notes: Notes): Group[] {
   const groups = deployments.flatMap((group) => splitByModel(group, notes));
-  const moves = new Map(groups.map((group) => [group, hostsOf(group, groups)]));
-  return groups.flatMap((group) => {
-    const hosts = moves.get(group) ?? [];
+  const hostsByGroup = new Map(groups.map((group) => [group, hostsOf(group, groups)]));
+  const regrouped: Group[] = [];
+  for (const [group, hosts] of hostsByGroup) {
     if (hosts.length > 0) {
       const names = hosts.map(({ name }) => name).join(", ");
       notes.about(group.name)(`It cannot answer by itself, and graphs share no parts, so it is now part of ${names}.`);
-      return [];
+      continue;
     }
-    const guests = groups.filter((other) => moves.get(other)?.includes(group));
-    return { ...group, sources: [group, ...guests].flatMap(({ sources }) => sources) };
-  });
+    const guests = groups.filter((other) => hostsByGroup.get(other)?.includes(group));
+    regrouped.push({ ...group, sources: [group, ...guests].flatMap(({ sources }) => sources) });
+  }
+  return regrouped;
 }

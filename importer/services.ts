@@ -149,6 +149,37 @@ export interface Service {
   note: Note;
 }
 
+/** The fields of a deployment that apply to each of its services. */
+type Inherited = Pick<Service, "labels" | "annotations"> & { env: Service["main"]["env"] };
+
+function toService(component: z.output<typeof betaService>, inherited: Inherited, note: Note): Service {
+  const { name, type, replicas, multinode, sharedMemorySize, runtimeVersionOverride, podTemplate, ...others } =
+    component;
+  const { dynamoNamespace, frontendSidecar, ...unknownFields } = others;
+  const { labels, annotations, ...unknownMetadata } = podTemplate.metadata;
+  leaveOut({ dynamoNamespace }, note, "each generation of a graph gets its own");
+  leaveOut({ frontendSidecar }, note, "Tandem runs a frontend for the graph");
+  leaveOut({ ...unknownFields, "podTemplate.metadata": unknownMetadata }, note);
+
+  const { containers } = podTemplate.spec;
+  const main = containers.find((each) => each.name === "main") ?? containers[0] ?? container.parse({});
+  const sidecars = containers.filter((each) => each !== main && each.name !== frontendSidecar);
+  return {
+    name,
+    type,
+    replicas,
+    nodes: multinode?.nodeCount || 1,
+    sharedMemory: sharedMemorySize,
+    dynamo: runtimeVersionOverride,
+    labels: { ...inherited.labels, ...labels },
+    annotations: { ...inherited.annotations, ...annotations },
+    // Each service expands its variables in place, so it needs its own copy of the inherited ones.
+    main: { ...main, env: structuredClone([...inherited.env, ...main.env]) },
+    pod: { ...podTemplate.spec, containers: sidecars },
+    note,
+  };
+}
+
 /** `prefix` tells the services of several deployments apart in notes. */
 export function servicesOf(manifest: Manifest, notes: Notes, prefix: string): Service[] {
   const note = notes.about(manifest.metadata.name ?? "");
@@ -164,33 +195,11 @@ export function servicesOf(manifest: Manifest, notes: Notes, prefix: string): Se
   leaveOut({ ...unknown, "metadata.labels": data.metadata.labels, "metadata.annotations": own }, note);
   for (const { name } of pvcs.filter(({ create }) => create)) note(`Tandem does not create the claim ${name}.`);
 
-  return [...Object.entries(services).map(([name, each]) => upgraded(name, each)), ...components].map((service) => {
-    const { name, type, replicas, multinode, sharedMemorySize, runtimeVersionOverride, podTemplate, ...more } = service;
-    const { dynamoNamespace, frontendSidecar, ...rest } = more;
-    const note = notes.about(prefix + name);
-    leaveOut({ dynamoNamespace }, note, "each generation of a graph gets its own");
-    leaveOut({ frontendSidecar }, note, "Tandem runs a frontend for the graph");
-    const { labels: ownLabels, annotations: ownAnnotations, ...metadata } = podTemplate.metadata;
-    leaveOut({ ...rest, "podTemplate.metadata": metadata }, note);
-    const { containers } = podTemplate.spec;
-    const main = containers.find((each) => each.name === "main") ?? containers[0] ?? container.parse({});
-    return {
-      name,
-      type,
-      replicas,
-      nodes: multinode?.nodeCount || 1,
-      sharedMemory: sharedMemorySize,
-      dynamo: runtimeVersionOverride,
-      labels: { ...labels, ...ownLabels },
-      annotations: { ...annotations, ...ownAnnotations },
-      main: { ...main, env: structuredClone([...envs, ...env, ...main.env]) },
-      pod: {
-        ...podTemplate.spec,
-        containers: containers.filter((each) => each !== main && each.name !== frontendSidecar),
-      },
-      note,
-    };
-  });
+  const upgradedServices = Object.entries(services).map(([name, service]) => upgraded(name, service));
+  const inherited = { labels, annotations, env: [...envs, ...env] };
+  return [...upgradedServices, ...components].map((component) =>
+    toService(component, inherited, notes.about(prefix + component.name)),
+  );
 }
 
 export const cudaOnly = (): UserError =>

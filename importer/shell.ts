@@ -3,6 +3,7 @@ import { type Assignment, parse, type SyntaxNode, type Word, type WordPart } fro
 
 /** Stands before an expansion whose value only the running pod knows. No real argument holds a NUL. */
 export const unknownMark = "\0";
+/** Stands where the shell would split an unquoted expansion into several arguments. */
 const fieldBreak = "\uffff";
 
 export interface ShellCommand {
@@ -36,7 +37,9 @@ export function readScript(source: string, lookup: Lookup): Script {
     if (!operation) return value;
     if (operation.type !== "Default" || operation.operator.endsWith("+")) return undefined;
     if (operation.operator.endsWith("?")) return value;
-    return value === undefined || (!value && operation.operator.startsWith(":")) ? textOf(operation.operand) : value;
+    // `${NAME-default}` replaces only an unset variable, and `${NAME:-default}` an empty one too.
+    const takesDefault = value === undefined || (value === "" && operation.operator.startsWith(":"));
+    return takesDefault ? textOf(operation.operand) : value;
   }
 
   function partText(part: WordPart, quoted: boolean): string {
@@ -56,7 +59,8 @@ export function readScript(source: string, lookup: Lookup): Script {
     const folded = /^\\ (-|python|$)/.test(word.text);
     if (folded) script.folded = true;
     const text = textOf(word, false).slice(folded ? 1 : 0);
-    return text === "" && /["']/.test(word.text) ? [""] : text.split(fieldBreak).filter(Boolean);
+    const isQuotedEmpty = text === "" && /["']/.test(word.text);
+    return isQuotedEmpty ? [""] : text.split(fieldBreak).filter(Boolean);
   }
 
   function assigned({ name, value, append }: Assignment): string {
@@ -65,29 +69,36 @@ export function readScript(source: string, lookup: Lookup): Script {
     return [before, ...value.elements.flatMap(fieldsOf)].join(fieldBreak);
   }
 
+  /** A condition or a loop is not followed, so every variable that it might set becomes unknown. */
+  function skipCompound({ pos, end }: SyntaxNode): void {
+    script.needsShell = true;
+    for (const [, name = ""] of source.slice(pos, end).matchAll(/(?<![\w-])(\w+)\+?=/g)) {
+      variables.set(name, `${unknownMark}$${name}`);
+    }
+  }
+
+  function runCommand({ name, prefix, args, redirects }: Extract<SyntaxNode, { type: "Command" }>): void {
+    if (redirects.length > 0) script.needsShell = true;
+    const isExport = name?.value === "export";
+    const exportArgs = isExport ? args : [];
+    const assignments = [...prefix, ...exportArgs].filter((each) => each.type === "Assignment");
+    if (!name || isExport) {
+      for (const assignment of assignments) variables.set(assignment.name, assigned(assignment));
+      for (const arg of exportArgs) exported.add(arg.type === "Word" ? arg.value : arg.name);
+      return;
+    }
+    const words = [name, ...args].flatMap((word) => (word.type === "Word" ? fieldsOf(word) : word.text));
+    const env = new Map([...variables].filter(([variable]) => exported.has(variable)));
+    for (const assignment of assignments) env.set(assignment.name, assigned(assignment));
+    if (words[0] === "set") return;
+    script.steps.push({ words: words[0] === "exec" ? words.slice(1) : words, env });
+  }
+
   function run(node: SyntaxNode): void {
-    if (node.type === "Statement") return run(node.command);
-    if (node.type === "AndOr" || node.type === "Pipeline") return node.commands.forEach(run);
-    if (node.type !== "Command") {
-      script.needsShell = true;
-      for (const [, name = ""] of source.slice(node.pos, node.end).matchAll(/(?<![\w-])(\w+)\+?=/g))
-        variables.set(name, `${unknownMark}$${name}`);
-      return;
-    }
-    if (node.redirects.length > 0) script.needsShell = true;
-    const exports = node.name?.value === "export";
-    const assignments = [...node.prefix, ...(exports ? node.args : [])].filter((each) => each.type === "Assignment");
-    if (!node.name || exports) {
-      for (const each of assignments) variables.set(each.name, assigned(each));
-      for (const each of exports ? node.args : []) exported.add(each.type === "Word" ? each.value : each.name);
-      return;
-    }
-    const words = [node.name, ...node.args].flatMap((each) => (each.type === "Word" ? fieldsOf(each) : each.text));
-    const env = new Map([
-      ...[...variables].filter(([name]) => exported.has(name)),
-      ...assignments.map((each) => [each.name, assigned(each)] as const),
-    ]);
-    if (words[0] !== "set") script.steps.push({ words: words.slice(words[0] === "exec" ? 1 : 0), env });
+    if (node.type === "Statement") run(node.command);
+    else if (node.type === "AndOr" || node.type === "Pipeline") node.commands.forEach(run);
+    else if (node.type === "Command") runCommand(node);
+    else skipCompound(node);
   }
 
   if (parsed.errors?.length) return { steps: [], needsShell: true };

@@ -2,42 +2,57 @@
 import * as z from "zod";
 import { engines } from "../plan/engines/index.ts";
 import { groupFlags } from "./flags.ts";
-import { leaveOut } from "./notes.ts";
-import { type ServiceProgram, programOf } from "./program.ts";
+import { noteLeftOut } from "./notes.ts";
+import { programOf, type ServiceProgram } from "./program.ts";
 import { container, type Service } from "./services.ts";
 
-const lineOf = ({ command, args }: Service["main"]) => [...command, ...args].join(" ");
-const linksThem = /^--(host|(grpc-)?port|\w+-endpoint)$/;
+type Container = Service["main"];
+
+const commandText = ({ command, args }: Container) => [...command, ...args].join(" ");
+const linkingFlag = /^--(host|(grpc-)?port|\w+-endpoint)$/;
+
+/** What the importer knows of the engine whose sidecar this container runs. */
+function engineBehind(sidecar: Container) {
+  return engines
+    .flatMap(({ imported }) => imported ?? [])
+    .find(({ module }) => new RegExp(`\\bdynamo[-.]${module}[-.]sidecar\\b`).test(commandText(sidecar)));
+}
+
+/** The server takes the sidecar's place, and gets its environment too. */
+function promoteServer(service: Service, server: Container, initContainers: Container[]): void {
+  const { main: sidecar, pod } = service;
+  const { image, restartPolicy, ...rest } = server;
+  const distinctSources = new Map([...sidecar.envFrom, ...server.envFrom].map((each) => [JSON.stringify(each), each]));
+  service.main = { ...rest, env: [...sidecar.env, ...server.env], envFrom: [...distinctSources.values()] };
+  pod.containers = pod.containers.filter((each) => each !== server);
+  if (initContainers.includes(server)) pod.initContainers = initContainers.filter((each) => each !== server);
+}
 
 /** Makes the server the service's main container, and returns its flags as those of Dynamo's own worker. */
 export function withoutSidecar(service: Service): ServiceProgram | undefined {
-  const { main: sidecar, pod, note } = service;
-  const { module, server: startsServer } =
-    engines
-      .map(({ imported }) => imported)
-      .find((each) => each && new RegExp(`\\bdynamo[-.]${each.module}[-.]sidecar\\b`).test(lineOf(sidecar))) ?? {};
-  if (!startsServer) return undefined;
-  const steps = z.array(container).safeParse(pod.initContainers).data ?? [];
-  const server = [...pod.containers, ...steps].find((each) => startsServer.test(lineOf(each)));
+  const { pod, note } = service;
+  const engine = engineBehind(service.main);
+  const serverCommand = engine?.server;
+  if (!serverCommand) return undefined;
+  const initContainers = z.array(container).safeParse(pod.initContainers).data ?? [];
+  const server = [...pod.containers, ...initContainers].find((each) => serverCommand.test(commandText(each)));
   if (!server) return undefined;
-  const own = groupFlags(programOf(service).args).filter(({ name }) => name.startsWith("--"));
-  const { image, restartPolicy, ...rest } = server;
-  const envFrom = new Map([...sidecar.envFrom, ...server.envFrom].map((each) => [JSON.stringify(each), each]));
-  service.main = { ...rest, env: [...sidecar.env, ...server.env], envFrom: [...envFrom.values()] };
-  pod.containers = pod.containers.filter((each) => each !== server);
-  if (steps.includes(server)) pod.initContainers = steps.filter((each) => each !== server);
+
+  const sidecarFlags = groupFlags(programOf(service).args).filter(({ name }) => name.startsWith("--"));
+  promoteServer(service, server, initContainers);
   note(
     `Left out its sidecar, and the images of that and of ${server.name}: Dynamo's own worker does the work of both.`,
   );
 
   const program = programOf(service);
-  const args = program.args.slice(program.args.findIndex((word) => startsServer.test(word)) + 1);
-  const named = args[0]?.startsWith("-") ? args : ["--model", ...args];
-  const flags = [...own, ...groupFlags(named)];
-  const links = flags.filter(({ name }) => linksThem.test(name));
-  leaveOut(Object.fromEntries(links.map(({ name }) => [name, true])), note, "they link the two containers");
-  const kept = flags.filter((flag) => !links.includes(flag)).flatMap(({ words }) => words);
+  const serverArgs = program.args.slice(program.args.findIndex((word) => serverCommand.test(word)) + 1);
+  // A server takes its model as a first word with no flag.
+  const serverFlags = groupFlags(serverArgs[0]?.startsWith("-") ? serverArgs : ["--model", ...serverArgs]);
+  const flags = [...sidecarFlags, ...serverFlags];
+  const linkNames = new Set(flags.map(({ name }) => name).filter((name) => linkingFlag.test(name)));
+  noteLeftOut([...linkNames], note, "they link the two containers");
+  const args = flags.filter(({ name }) => !linkNames.has(name)).flatMap(({ words }) => words);
   // A sidecar that is told no role takes the engine's.
-  const role = /"kv_producer"/.test(kept.join()) ? ["--disaggregation-mode", "prefill"] : [];
-  return { ...program, module, args: [...role, ...kept] };
+  const role = args.some((arg) => arg.includes('"kv_producer"')) ? ["--disaggregation-mode", "prefill"] : [];
+  return { ...program, module: engine.module, args: [...role, ...args] };
 }

@@ -1,15 +1,15 @@
 // Makes a graph short: without what Tandem writes by itself, and with what its roles share said once.
 import { isDeepStrictEqual } from "node:util";
 import { engineFor } from "../plan/engines/index.ts";
-import { placesRanks, structuralFlags } from "../plan/flags/owned.ts";
+import { isRefusedInArgs, ownedFlags, placesRanks } from "../plan/flags/owned.ts";
 import type { GraphPlan } from "../plan/types/graphs.ts";
 import type { Container } from "../plan/types/pods.ts";
 import { engineSettings } from "../settings/graphs/role.ts";
 import { graphSchema } from "../settings/graphs/schema.ts";
-import { isTree, type Tree } from "../settings/merge.ts";
-import { groupFlags } from "./flags.ts";
-import type { Graph, ImportedRole } from "./graph.ts";
+import type { Tree } from "../settings/merge.ts";
+import { type TypedFlag, groupFlags } from "./flags.ts";
 import { share } from "./notes.ts";
+import type { ImportedGraph, ImportedRole } from "./types.ts";
 
 const flagsOf = ({ settings }: ImportedRole) => groupFlags((settings.args ?? []) as string[]);
 
@@ -28,95 +28,101 @@ function dropWrittenReferences({ settings, note }: ImportedRole, written: NonNul
   if (pod.containers?.length === 0) delete pod.containers;
 }
 
-/** `bare` is the plan of the graph without its own arguments, variables and patches. */
-export function dropWritten({ parts }: Graph, bare: GraphPlan): void {
-  const { version = "", profile } = bare.dynamo ?? {};
-  const removed = profile?.removedFlags ?? [];
-  for (const part of parts) {
-    const { role, settings, note } = part;
-    const main = bare.workloads.find((each) => each.role === role)?.template.spec.containers[0];
-    const written = groupFlags(main?.args ?? []);
-    settings.args = flagsOf(part).flatMap(({ name, words, value }) => {
-      const own = written.find((each) => each.name === name);
-      if (!own && !(name in structuralFlags) && !placesRanks(name) && !removed.includes(name)) return words;
-      const owner = structuralFlags[name] ? `, from the setting ${structuralFlags[name]}` : "";
-      if (!own && removed.includes(name)) note(`Left out ${name}: Dynamo ${version} stops at start on it.`);
-      else if (!own || own.value !== value) note(`Left out ${name}: Tandem decides it${owner}.`);
-      return [];
-    });
-    const isWritten = (name: string, value: unknown) =>
-      main?.env?.some((each) => each.name === name && each.value === value);
-    const env = settings.env as Tree;
-    for (const name of Object.keys(env)) if (isWritten(name, env[name])) delete env[name];
-    dropWrittenReferences(part, main?.env ?? []);
+/** Removes the flags that Tandem writes or forbids. One that Tandem writes with the same value goes without a note. */
+function dropWrittenFlags(role: ImportedRole, writtenArgs: string[], { dynamo }: GraphPlan): void {
+  const writtenFlags = groupFlags(writtenArgs);
+  const keptArgs: string[] = [];
+  for (const { name, words, value } of flagsOf(role)) {
+    const written = writtenFlags.find((flag) => flag.name === name);
+    if (!written && dynamo?.profile.removedFlags.includes(name)) {
+      role.note(`Left out ${name}: Dynamo ${dynamo.version} stops at start on it.`);
+    } else if (!written && !isRefusedInArgs(name) && !placesRanks(name)) {
+      keptArgs.push(...words);
+    } else if (!written || written.value !== value) {
+      const source = isRefusedInArgs(name) ? `, from the setting ${ownedFlags.get(name)?.setting}` : "";
+      role.note(`Left out ${name}: Tandem decides it${source}.`);
+    }
+  }
+  role.settings.args = keptArgs;
+}
+
+/** Removes what Tandem writes by itself. `bare` is the plan of the graph without its arguments, variables and patches. */
+export function dropWritten({ roles }: ImportedGraph, bare: GraphPlan): void {
+  for (const imported of roles) {
+    const main = bare.workloads.find(({ role }) => role === imported.role)?.template.spec.containers[0];
+    dropWrittenFlags(imported, main?.args ?? [], bare);
+    const writtenEnv = main?.env ?? [];
+    const env = imported.settings.env as Tree;
+    for (const { name, value } of writtenEnv) {
+      if (env[name] === value) delete env[name];
+    }
+    dropWrittenReferences(imported, writtenEnv);
   }
 }
 
-/** Takes what all the maps have in common out of them. */
-function takeCommon(maps: Tree[], may: (key: string) => boolean = () => true): Tree {
+/** Removes the entries that all the maps have in common, and returns them. */
+function extractCommon(maps: Tree[], mayExtract: (key: string) => boolean = () => true): Tree {
   const common = Object.entries(maps[0] ?? {}).filter(
-    ([key, value]) => may(key) && maps.every((map) => isDeepStrictEqual(map[key], value)),
+    ([key, value]) => mayExtract(key) && maps.every((map) => isDeepStrictEqual(map[key], value)),
   );
-  for (const [key] of common) for (const map of maps) delete map[key];
+  for (const map of maps) {
+    for (const [key] of common) delete map[key];
+  }
   return Object.fromEntries(common);
 }
 
-/** Maps in which a role's entries add to the graph's. */
-const addedUp = ["env", "secretEnv", "podLabels", "podAnnotations"];
-
-export function hoistShared({ settings, parts }: Graph): void {
-  const workers = parts.filter(({ path }) => path !== "frontend");
-  // A flag that is given twice keeps its place, since the last one counts.
-  const [first = [], ...others] = workers.map(flagsOf);
-  const shared = first.filter(({ name, words }) =>
-    [first, ...others].every((flags) =>
-      isDeepStrictEqual(
-        flags.filter((each) => each.name === name).map((each) => each.words),
-        [words],
-      ),
-    ),
-  );
-  for (const part of workers)
-    part.settings.args = flagsOf(part).flatMap(({ name, words }) =>
-      shared.some((each) => each.name === name) ? [] : words,
-    );
-  const maps = addedUp.map((key) => [key, takeCommon(workers.map((part) => part.settings[key] as Tree))]);
-  const lists = new Set(["args", ...addedUp]);
-  const common = takeCommon(
-    workers.map((part) => part.settings),
-    (key) => key in engineSettings && (workers.length === 1 || !lists.has(key)),
-  );
-  const args = [...shared.flatMap(({ words }) => words), ...((common.args ?? []) as string[])];
-  Object.assign(settings, common, Object.fromEntries(maps), { args });
+/** Removes the flags that every worker has alike, and returns their words. */
+function extractCommonArgs(workers: ImportedRole[]): string[] {
+  const flagsByWorker = workers.map(flagsOf);
+  // A flag that a worker is given twice keeps its place, since the last one counts.
+  const hasOnce = (flags: TypedFlag[], { name, words }: TypedFlag) => {
+    const uses = flags.filter((flag) => flag.name === name);
+    return uses.length === 1 && isDeepStrictEqual(uses[0]?.words, words);
+  };
+  const common = (flagsByWorker[0] ?? []).filter((flag) => flagsByWorker.every((flags) => hasOnce(flags, flag)));
+  const commonNames = new Set(common.map(({ name }) => name));
+  for (const worker of workers) {
+    const ownFlags = flagsOf(worker).filter(({ name }) => !commonNames.has(name));
+    worker.settings.args = ownFlags.flatMap(({ words }) => words);
+  }
+  return common.flatMap(({ words }) => words);
 }
+
+/** The maps in which a role's entries add to the graph's, rather than replace them. */
+const additiveMaps = ["env", "secretEnv", "podLabels", "podAnnotations"];
+
+/** Moves to the graph what all of its workers have in common. */
+export function hoistShared({ settings, roles }: ImportedGraph): void {
+  const workers = roles.filter(({ path }) => path !== "frontend");
+  const workerSettings = workers.map((worker) => worker.settings);
+  const commonArgs = extractCommonArgs(workers);
+  const commonMaps: Tree = {};
+  for (const key of additiveMaps) commonMaps[key] = extractCommon(workerSettings.map((own) => own[key] as Tree));
+
+  const isAdditive = (key: string) => key === "args" || additiveMaps.includes(key);
+  const mayHoist = (key: string) => key in engineSettings && (workers.length === 1 || !isAdditive(key));
+  const common = extractCommon(workerSettings, mayHoist);
+  const args = [...commonArgs, ...((common.args ?? []) as string[])];
+  Object.assign(settings, common, commonMaps, { args });
+}
+
+const leadingKeys = ["engine", "model", "revision", "servedName", "image", "dynamo", "topology"];
+const keyOrder = [...leadingKeys, ...Object.keys(graphSchema.shape)];
+const defaults: Tree = graphSchema.parse({ engine: engineFor.default.name });
 
 const isEmpty = (value: unknown) =>
   value === undefined || (typeof value === "object" && Object.keys(value ?? {}).length === 0);
-const order = [
-  "engine",
-  "model",
-  "revision",
-  "servedName",
-  "image",
-  "dynamo",
-  "topology",
-  ...Object.keys(graphSchema.shape),
-];
-const defaults: Tree = graphSchema.parse({ engine: engineFor.default.name });
-
-const filled = (settings: Tree): Tree =>
-  Object.fromEntries(Object.entries(settings).filter(([, value]) => !isEmpty(value)));
 
 export const inOrder = (settings: Tree, keys: string[]): Tree =>
   Object.fromEntries(Object.entries(settings).sort(([a], [b]) => keys.indexOf(a) - keys.indexOf(b)));
 
-/** The graph's settings, in the manual's order and without those that say nothing. */
-export function assemble({ settings, parts }: Graph, leaving: string[] = []): Tree {
+/** The graph's settings in the manual's order, without empty values and defaults, and without the roles' `omittedKeys`. */
+export function assemble({ settings, roles }: ImportedGraph, omittedKeys: string[] = []): Tree {
   const graph: Tree = { ...settings };
-  for (const { path, settings: own, note } of parts) {
-    const kept = filled(Object.fromEntries(Object.entries(own).filter(([key]) => !leaving.includes(key))));
-    if (!isEmpty(kept)) share(graph, path, kept, note);
+  for (const role of roles) {
+    const kept = Object.entries(role.settings).filter(([key, value]) => !omittedKeys.includes(key) && !isEmpty(value));
+    if (kept.length > 0) share(graph, role.path, Object.fromEntries(kept), role.note);
   }
-  const said = Object.entries(filled(graph)).filter(([key, value]) => isTree(value) || value !== defaults[key]);
-  return inOrder(Object.fromEntries(said), order);
+  const stated = Object.entries(graph).filter(([key, value]) => !isEmpty(value) && value !== defaults[key]);
+  return inOrder(Object.fromEntries(stated), keyOrder);
 }

@@ -1,5 +1,6 @@
 import type { AcceleratorName, Family } from "../catalog/accelerators.ts";
 import type { Tree } from "../settings/merge.ts";
+import type { Note } from "./notes.ts";
 import type { ServiceProgram } from "./program.ts";
 import type { Service } from "./services.ts";
 
@@ -23,6 +24,21 @@ export interface Member extends ParsedService {
   retargeted: boolean;
   /** It runs the user's own program. */
   custom: boolean;
+}
+
+/** The settings of one kind of pod. */
+export interface ImportedRole {
+  /** The name that the plan gives its workload. */
+  role: string;
+  /** Where its settings go, as a dotted path from the graph. */
+  path: string;
+  settings: Tree;
+  note: Note;
+}
+
+export interface ImportedGraph {
+  settings: Tree;
+  roles: ImportedRole[];
 }
 
 /** What all the graphs of an import share, and add to. */

@@ -1,9 +1,9 @@
 // What a stack's own `args` may hold.
 import { error, type Problem, warning } from "../../../settings/finding.ts";
+import type { Fault } from "../../args/parse.ts";
 import { flagOf, valueIn } from "../../args/read.ts";
 import { adviceOn } from "../../flags/advice.ts";
-import { forwardedFlags, optionalFlags, placesRanks, sizingFlags, structuralFlags } from "../../flags/owned.ts";
-import type { Fault } from "../../args/parse.ts";
+import { isRefusedInArgs, ownedFlags, placesRanks } from "../../flags/owned.ts";
 import { type CommandLine, commandLineOf } from "../../flags/program.ts";
 import type { Member } from "../../pods/member.ts";
 import { isVllmWorker } from "../../types/engines.ts";
@@ -28,19 +28,18 @@ function ownFlags(member: Member, graph: GraphPlan) {
     const use = uses.get(index);
     const flag = flagOf((use && [use.name, ...use.flag.names].find((name) => name.startsWith("--"))) ?? arg);
     if (!flag) return [];
-    const managed = written.includes(flag) || flag in structuralFlags || (hasRanks && placesRanks(flag));
+    const managed = written.includes(flag) || isRefusedInArgs(flag) || (hasRanks && placesRanks(flag));
     return { arg, index, flag, claim: removed.includes(flag) ? "removed" : managed ? "managed" : undefined };
   });
 }
 
-type Forwarded = (typeof forwardedFlags)[keyof typeof forwardedFlags];
-const forwarded: Partial<Record<string, Forwarded>> = forwardedFlags;
-
-/** Where a setting that the member's command line hands on is written. */
-function settingPath(key: Forwarded, { role }: Member, { settings, path }: GraphPlan): string | undefined {
-  if (!role) return undefined;
+/** The path of the setting whose value the member's command line hands on with this flag, if that setting is set. */
+function forwardedSettingPath(flag: string, { role }: Member, { settings, path }: GraphPlan): string | undefined {
+  const owned = ownedFlags.get(flag);
+  if (!role || !owned?.forwarded) return undefined;
+  const key = owned.setting;
   if (key in role.settings) return role.pathOf(key as keyof RolePlan["settings"]);
-  return settings[key] === undefined ? undefined : `${path}.${key}`;
+  return (settings as Record<string, unknown>)[key] === undefined ? undefined : `${path}.${key}`;
 }
 
 /** vLLM's server checks these pairs after parsing (entrypoints/openai/cli_args.py, `validate_parsed_serve_args`). */
@@ -67,14 +66,13 @@ function* parserProblems(
 ): Iterable<Problem> {
   // The tables are read only for a stack that gives a parser something to refuse.
   const typed =
-    ownArgs(member).length > 0 || Object.values(forwardedFlags).some((key) => settingPath(key, member, graph));
+    ownArgs(member).length > 0 || [...ownedFlags.keys()].some((flag) => forwardedSettingPath(flag, member, graph));
   const line = typed ? commandLineOf(member, graph) : undefined;
   if (!line) return;
   const claimed = new Set(ownFlags(member, graph).flatMap(({ index, claim }) => (claim ? index : [])));
   for (const fault of [...line.faults, ...lonelyFlags(line)].filter(({ kind }) => kinds.includes(kind))) {
     const word = line.words[fault.at] ?? "";
-    const key = forwarded[word];
-    const path = fault.at >= line.ownFrom ? pathOf("args", word) : key && settingPath(key, member, graph);
+    const path = fault.at >= line.ownFrom ? pathOf("args", word) : forwardedSettingPath(word, member, graph);
     if (!path || claimed.has(fault.at - line.ownFrom) || joinedFlag(word)) continue;
     const advice = adviceOn(fault, line);
     yield line.program.sure
@@ -102,13 +100,13 @@ export const argRules = [
       yield error(pathOf("args"), "No other pod could reach a server that listens on loopback. Remove the host flag.");
     }
     for (const { arg, flag, claim } of ownFlags(member, graph)) {
-      const setting = structuralFlags[flag] ?? sizingFlags[flag] ?? optionalFlags[flag] ?? forwarded[flag];
+      const { setting, inArgs } = ownedFlags.get(flag) ?? {};
       if (claim === "managed") {
         yield error(
           pathOf("args", arg),
           `Tandem decides ${flag}, and this would contradict it. Remove it${setting ? `, and use the setting ${setting}` : ""}.`,
         );
-      } else if (!claim && flag in sizingFlags && !graph.engine.simulated)
+      } else if (!claim && inArgs === "warned" && !graph.engine.simulated)
         yield warning(
           pathOf("args", arg),
           `A setting stands for ${flag}. Remove it from args, and use the setting ${setting}.`,
