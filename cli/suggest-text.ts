@@ -8,6 +8,14 @@ import { borrowedConstants } from "./estimate.ts";
 const rate = ({ estimate }: Shape) => estimate?.requestsPerSecond ?? 0;
 const percent = (share: number) => `${Math.round(share * 100)}%`;
 
+/** Why the best disaggregated shape loses. `gain` is its rate over that of the best aggregated one. */
+function whySplitLoses(split: Shape, gain: number, traffic: Traffic): string {
+  if (!keepsPace(split, traffic)) return "is too slow for this pace";
+  if (gain > worthwhileGain) return "needs tensor parallelism, which is fragile on these cards";
+  if (gain >= 1) return `is estimated to gain less than ${percent(worthwhileGain - 1)}`;
+  return `serves an estimated ${percent(1 - gain)} fewer requests`;
+}
+
 /** Whether to disaggregate, and why. `shapes` are best first. */
 export function verdict(shapes: [Shape, ...Shape[]], pool: PoolPlan, traffic: Traffic): string {
   const [best] = shapes;
@@ -24,13 +32,7 @@ export function verdict(shapes: [Shape, ...Shape[]], pool: PoolPlan, traffic: Tr
   if (best.disaggregated) {
     return `Disaggregated serving is the better choice here: prompts no longer hold up answers, so it serves an estimated ${percent(gain - 1)} more requests than ${rival.topology} at this pace.`;
   }
-  const why = !keepsPace(rival, traffic)
-    ? "is too slow for this pace"
-    : gain > worthwhileGain
-      ? "needs tensor parallelism, which is fragile on these cards"
-      : gain >= 1
-        ? `is estimated to gain less than ${percent(worthwhileGain - 1)}`
-        : `serves an estimated ${percent(1 - gain)} fewer requests`;
+  const why = whySplitLoses(rival, gain, traffic);
   return `${together}: the best split, ${rival.topology}, ${why}, and needs etcd and NATS.`;
 }
 

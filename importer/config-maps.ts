@@ -22,16 +22,22 @@ function dataOf(name: unknown, manifests: Manifest[]): Tree | undefined {
 const copied = (what: string, configMap: string) =>
   `${what} now in the stack, so later changes to the ConfigMap ${configMap} do not reach it.`;
 
+/** The variables that `envFrom` takes from whole ConfigMaps, each as if `env` referred to it. */
+function variablesFromConfigMaps({ envFrom }: Service["main"], manifests: Manifest[]) {
+  return envFrom.flatMap(({ configMapRef, prefix }) => {
+    if (!isTree(configMapRef) || !configMapRef.name) return [];
+    const { name } = configMapRef;
+    const keys = Object.keys(dataOf(name, manifests) ?? {});
+    return keys.map((key) => ({ name: String(prefix ?? "") + key, valueFrom: { configMapKeyRef: { name, key } } }));
+  });
+}
+
 /** Writes out the variables that the service's command line takes from a ConfigMap. */
 export function resolveVariables({ main, note }: Service, manifests: Manifest[]): void {
-  const used = new Set([...main.command, ...main.args].join(" ").match(/(?<=\$[({]?)\w+/g));
-  const whole = main.envFrom.flatMap(({ configMapRef, prefix }) => {
-    const name = isTree(configMapRef) ? configMapRef.name : undefined;
-    return Object.keys((name && dataOf(name, manifests)) ?? {})
-      .map((key) => ({ name: String(prefix ?? "") + key, valueFrom: { configMapKeyRef: { name, key } } }))
-      .filter((variable) => used.has(variable.name));
-  });
-  main.env = [...whole, ...main.env].map((variable) => {
+  const commandText = [...main.command, ...main.args].join(" ");
+  const used = new Set(commandText.match(/(?<=\$[({]?)\w+/g));
+  const inherited = variablesFromConfigMaps(main, manifests).filter(({ name }) => used.has(name));
+  main.env = [...inherited, ...main.env].map((variable) => {
     const from = keyReference.safeParse(variable.valueFrom?.configMapKeyRef).data;
     const value = from && used.has(variable.name) ? dataOf(from.name, manifests)?.[from.key] : undefined;
     if (!from || value === undefined) return variable;
@@ -53,8 +59,9 @@ function parsed(text: string): unknown {
 /** As vLLM and SGLang turn an entry of the file into arguments. */
 function argsOf([key, value]: [string, unknown]): string[] {
   if (value === false || value === null || (Array.isArray(value) && value.length === 0)) return [];
-  const values = value === true ? [] : isTree(value) ? [JSON.stringify(value)] : [value].flat().map(String);
-  return [`--${key}`, ...values];
+  if (value === true) return [`--${key}`];
+  if (isTree(value)) return [`--${key}`, JSON.stringify(value)];
+  return [`--${key}`, ...[value].flat().map(String)];
 }
 
 /** Puts the file's flags before the others, which win. A mount that nothing else names goes with the file. */

@@ -7,7 +7,7 @@ import { modelIn } from "./flags.ts";
 import { type Note, noteLeftOut, share } from "./notes.ts";
 import type { Service } from "./services.ts";
 import { unknownMark } from "./shell.ts";
-import type { Member } from "./types.ts";
+import type { GraphService } from "./types.ts";
 
 const hubToken = /^(HF_TOKEN|HUGGING_FACE_HUB_TOKEN)$/;
 export const hubFolder = /^(HF_HOME|HF_HUB_CACHE|HUGGINGFACE_HUB_CACHE|TRANSFORMERS_CACHE)$/;
@@ -27,7 +27,7 @@ export interface ImportedEnv {
 type Variable = Service["main"]["env"][number];
 
 /** The container's variables and those that its script exports. Of two with one name, the later one counts. */
-function variablesOf({ service, program, custom }: Member): Variable[] {
+function variablesOf({ service, program, custom }: GraphService): Variable[] {
   // A custom program keeps its script, which then sets these itself.
   const exported = custom ? [] : [...program.env].map(([name, value]) => ({ name, value }));
   const byName = new Map([...service.main.env, ...exported].map((variable) => [variable.name, variable]));
@@ -52,7 +52,7 @@ function settingsFor(name: string, value: string): Tree | undefined {
 }
 
 /** Why a variable with a plain value cannot be kept. */
-function whyLeftOut(name: string, value: string, { program, custom }: Member): string | undefined {
+function whyLeftOut(name: string, value: string, { program, custom }: GraphService): string | undefined {
   if (value.includes(unknownMark)) return "only the running pod knows its value";
   if (hubFolder.test(name)) return "Tandem chooses the folder, and the setting cache keeps models";
   if (offline.test(name) && !custom && !modelIn(program.args)?.startsWith("/")) {
@@ -78,7 +78,7 @@ function readEnvFrom({ main, note }: Service, stack: Tree): Service["main"]["env
   return kept;
 }
 
-export function readEnv(member: Member, stack: Tree): ImportedEnv {
+export function readEnv(member: GraphService, stack: Tree): ImportedEnv {
   const { service, program, retargeted, custom } = member;
   const { note } = service;
   const settings: Tree = {};

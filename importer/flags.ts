@@ -12,7 +12,7 @@ import { UserError } from "../settings/user-error.ts";
 import type { Note } from "./notes.ts";
 import { fillIn, isPlaceholder } from "./placeholders.ts";
 import { unknownMark } from "./shell.ts";
-import type { Member } from "./types.ts";
+import type { GraphService } from "./types.ts";
 
 export interface TypedFlag {
   /** The flag's one name, whatever the spelling. Empty for words that follow no flag. */
@@ -68,13 +68,10 @@ export function groupFlags(args: string[]): TypedFlag[] {
 export const modelIn = (args: string[]): string | undefined =>
   groupFlags(args).find(({ name }) => settingOf(name) === "model")?.value;
 
-const lengthUnits: Record<string, number> = { k: 1e3, K: 2 ** 10, m: 1e6, M: 2 ** 20 };
-
 /** Reads vLLM's other spellings: `32k` is 32,000 tokens, `32K` is 32,768, and `half` is float16. */
 function normalizeValue(key: GraphKey, value: string): string | number {
   if (key === "dtype") return value.replace(/^half$/, "float16").replace(/^float$/, "float32");
-  const [, amount, unit] = /^([\d.]+)([kKmM])$/.exec(value) ?? [];
-  return key === "maxModelLen" && unit ? Number(amount) * (lengthUnits[unit] ?? 1) : value;
+  return key === "maxModelLen" ? (numberFrom(value) ?? value) : value;
 }
 
 const asTree = (value: unknown): Tree => (isTree(value) ? value : {});
@@ -121,7 +118,7 @@ function switchSettings({ name, words }: TypedFlag, engine: Engine): Tree | unde
 }
 
 /** The settings that replace a flag: none for a flag that is left out, and `undefined` for one that stays in `args`. */
-function settingsFor(flag: TypedFlag, { service, retargeted }: Member, engine: Engine): Tree | undefined {
+function settingsFor(flag: TypedFlag, { service, retargeted }: GraphService, engine: Engine): Tree | undefined {
   const { name, words, value = "" } = flag;
   const key = settingOf(name);
   const unknownVariable = words.join(" ").split(unknownMark)[1]?.split(" ")[0];
@@ -145,7 +142,7 @@ function settingsFor(flag: TypedFlag, { service, retargeted }: Member, engine: E
 }
 
 /** Returns graph and role settings together, with the flags that no setting stands for as `args`. */
-export function readFlags(member: Member, engine: Engine): Tree {
+export function readFlags(member: GraphService, engine: Engine): Tree {
   const settings: Tree = {};
   const args: string[] = [];
   for (const flag of groupFlags(member.program.args)) {

@@ -11,7 +11,7 @@ import { dynamoOf } from "./images.ts";
 import { engineOf, isFrontend, needless } from "./kinds.ts";
 import { componentRoles, frontendRole, workerRoles } from "./roles.ts";
 import { cudaOnly } from "./services.ts";
-import type { ImportedGraph, Member, ParsedService, StackDraft } from "./types.ts";
+import type { ImportedGraph, GraphService, ParsedService, StackDraft } from "./types.ts";
 
 function withoutNeedless(sources: ParsedService[]): ParsedService[] {
   const kept: ParsedService[] = [];
@@ -52,7 +52,7 @@ function customModel(sources: ParsedService[]): string | undefined {
 }
 
 /** Refuses the services that one graph cannot hold together, and notes those that it leaves out. */
-function checkServices(members: Member[], engine: Engine): void {
+function checkServices(members: GraphService[], engine: Engine): void {
   const otherPrograms = engine.userPrograms ? [] : members.filter((member) => !engineOf(member));
   for (const { service, cards } of otherPrograms) {
     if (cards.count !== 0) {

@@ -6,10 +6,10 @@ import { UserError } from "../settings/user-error.ts";
 import * as v from "../settings/values.ts";
 import { engineOf } from "./kinds.ts";
 import type { Note } from "./notes.ts";
-import type { Member, ParsedService, StackDraft } from "./types.ts";
+import type { GraphService, ParsedService, StackDraft } from "./types.ts";
 
 /** An image as the manifest has it, if it has one. Manifests leave a tag for `envsubst` to fill in. */
-export function ownImage({ service: { main, note } }: Member): string | undefined {
+export function ownImage({ service: { main, note } }: GraphService): string | undefined {
   const image = v.image.safeParse(main.image?.replace(/:[^:/]*[$<][^/]*$/, `:${workerImagePins.dynamo}`)).data;
   if (image && image !== main.image)
     note(`The image's tag is a placeholder, and became ${workerImagePins.dynamo}. Check it.`);
@@ -17,7 +17,7 @@ export function ownImage({ service: { main, note } }: Member): string | undefine
 }
 
 /** Absent where the engine's default image will do. */
-export function imageOf(member: Member, { image, accelerator }: StackDraft): string | undefined {
+export function imageOf(member: GraphService, { image, accelerator }: StackDraft): string | undefined {
   const { service, retargeted, custom } = member;
   const given = image ?? (retargeted ? undefined : ownImage(member));
   if (given) return given;

@@ -29,14 +29,16 @@ export function saysNothing(value: unknown): boolean {
   return !value && value !== 0;
 }
 
+export const withoutEmpty = (fields: Tree): Tree =>
+  Object.fromEntries(Object.entries(fields).filter(([, value]) => !saysNothing(value)));
+
 export function noteLeftOut(names: string[], note: Note, why: string): void {
   if (names.length > 0) note(`Left out ${names.join(", ")}: ${why}.`);
 }
 
 /** Notes as left out those of the fields that have a value. */
 export function leaveOut(fields: Tree, note: Note, why = "Tandem has no such setting"): void {
-  const names = Object.keys(fields).filter((name) => !saysNothing(fields[name]));
-  noteLeftOut(names, note, why);
+  noteLeftOut(Object.keys(withoutEmpty(fields)), note, why);
 }
 
 /** Sets a setting that several services share, at a dotted path. The first value stays, and a later one is noted. */

@@ -62,11 +62,8 @@ export function dropShortMemory({ roles }: ImportedGraph, unsized: GraphPlan): v
     const main = unsized.workloads.find((each) => each.role === name)?.template.spec.containers[0];
     const needed = main?.resources?.requests?.memory;
     if (!role || !needed || typeof settings.memory !== "string") continue;
-    if (
-      hostKvGiB(unsized, role) + embeddingsGiB(unsized, role) === 0 ||
-      gibibytes(settings.memory) >= gibibytes(needed)
-    )
-      continue;
+    const hasBuffers = hostKvGiB(unsized, role) + embeddingsGiB(unsized, role) > 0;
+    if (!hasBuffers || gibibytes(settings.memory) >= gibibytes(needed)) continue;
     note(
       `Left out its memory of ${settings.memory}: with its buffers in host memory it needs ${needed}, which Tandem reserves.`,
     );

@@ -19,7 +19,7 @@ import { share } from "./notes.ts";
 import { foldParallelism } from "./parallel.ts";
 import { readPod } from "./pod.ts";
 import { unknownMark } from "./shell.ts";
-import type { ImportedRole, Member, ParsedService, StackDraft } from "./types.ts";
+import type { ImportedRole, GraphService, ParsedService, StackDraft } from "./types.ts";
 
 export const engineIn = (graph: Tree): Engine => engines.find(({ name }) => name === graph.engine) ?? engineFor.default;
 
@@ -32,7 +32,7 @@ function replicasOf({ service: { replicas, note } }: ParsedService): number {
 const unlessOne = (count: number) => (count === 1 ? undefined : count);
 
 /** Returns the settings of a service's own pods, and puts those that the whole graph shares into `graph`. */
-function settingsOf(member: Member, graph: Tree, draft: StackDraft): Tree {
+function settingsOf(member: GraphService, graph: Tree, draft: StackDraft): Tree {
   const { service, program, custom } = member;
   const { note } = service;
   const environment = readEnv(member, draft.stack);
@@ -52,7 +52,7 @@ function settingsOf(member: Member, graph: Tree, draft: StackDraft): Tree {
 }
 
 interface Worker {
-  member: Member;
+  member: GraphService;
   settings: Tree;
   /** The workers that stand for each of the service's replicas. */
   copies: number;
@@ -61,7 +61,7 @@ interface Worker {
 }
 
 /** `native` is a worker whose image suits the pool's cards, which the workers for other cards then run too. */
-function readWorker(member: Member, native: Member | undefined, graph: Tree, draft: StackDraft): Worker {
+function readWorker(member: GraphService, native: GraphService | undefined, graph: Tree, draft: StackDraft): Worker {
   const { service, cards, retargeted } = member;
   const { note } = service;
   const { role: flaggedRole, ...settings } = settingsOf(member, graph, draft);
@@ -104,7 +104,7 @@ function noteDifferences({ settings, member }: Worker, first: ImportedRole): voi
 }
 
 /** Also sets the graph's topology. */
-export function workerRoles(members: Member[], graph: Tree, draft: StackDraft): ImportedRole[] {
+export function workerRoles(members: GraphService[], graph: Tree, draft: StackDraft): ImportedRole[] {
   const native = draft.image ? undefined : members.find(({ retargeted }) => !retargeted);
   const workers = members.map((member) => readWorker(member, native, graph, draft));
   const hasPrefill = workers.some((worker) => statedRole(worker) === "prefill");
@@ -132,7 +132,7 @@ export function workerRoles(members: Member[], graph: Tree, draft: StackDraft): 
   return roleNames.flatMap((role) => roles.get(role) ?? []);
 }
 
-export function componentRoles(members: Member[], graph: Tree, draft: StackDraft): ImportedRole[] {
+export function componentRoles(members: GraphService[], graph: Tree, draft: StackDraft): ImportedRole[] {
   const takenNames = new Set(["frontend"]);
   // With no model there is no frontend of Dynamo's, so the user's own takes the requests.
   const ownFrontend = graph.model ? undefined : members.find(({ service }) => service.type === "frontend");
@@ -159,7 +159,12 @@ export function componentRoles(members: Member[], graph: Tree, draft: StackDraft
   });
 }
 
-export function frontendRole(member: Member, workers: ImportedRole[], graph: Tree, draft: StackDraft): ImportedRole {
+export function frontendRole(
+  member: GraphService,
+  workers: ImportedRole[],
+  graph: Tree,
+  draft: StackDraft,
+): ImportedRole {
   const { main, note } = member.service;
   const replicas = replicasOf(member);
   const runsGraphImage =

@@ -19,7 +19,7 @@ export interface ParsedService {
   cards: Cards;
 }
 
-export interface Member extends ParsedService {
+export interface GraphService extends ParsedService {
   /** It was written for other cards than the pool's, so its image and its tuning do not apply. */
   retargeted: boolean;
   /** It runs the user's own program. */

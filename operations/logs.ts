@@ -24,8 +24,20 @@ export interface LogReader {
   note(text: string): void;
 }
 
+// The pods that belong to no generation, by their component label.
 const ofGraph = ["proxy", "release"];
 const ofStack = ["endpoint", "etcd", "nats"];
+
+/** With no role, the workers and frontends of these graphs are wanted. */
+function isWanted({ metadata: { labels = {} } }: PodObject, graphNames: string[], role: string | undefined): boolean {
+  const graph = labels[label.graph] ?? "";
+  const isOfWantedGraph = graphNames.includes(graph);
+  if (label.generation in labels) return isOfWantedGraph && (!role || labels[label.role] === role);
+  if (!role || labels[label.component] !== role) return false;
+  if (ofStack.includes(role)) return true;
+  if (role === "proxy") return isOfWantedGraph && Object.keys(proxyLabels(graph)).every((key) => key in labels);
+  return isOfWantedGraph && ofGraph.includes(role);
+}
 
 async function findPods(stack: RunningStack, role: string | undefined): Promise<Pod[]> {
   const { plan, graphs } = stack;
@@ -33,14 +45,7 @@ async function findPods(stack: RunningStack, role: string | undefined): Promise<
   const text = await stack.require(`/api/v1/namespaces/${plan.namespace}/pods?${query}`);
   const { items } = JSON.parse(text) as { items: PodObject[] };
   const names = graphs.map(({ name }) => name);
-  const isWanted = ({ metadata: { labels = {} } }: PodObject) => {
-    const [graph = "", component] = [labels[label.graph], labels[label.component]];
-    if (label.generation in labels) return names.includes(graph) && (!role || labels[label.role] === role);
-    if (!role || component !== role) return false;
-    if (role === "proxy") return names.includes(graph) && Object.keys(proxyLabels(graph)).every((key) => key in labels);
-    return ofStack.includes(role) || (ofGraph.includes(role) && names.includes(graph));
-  };
-  const pods = items.filter(isWanted).map(toPod);
+  const pods = items.filter((pod) => isWanted(pod, names, role)).map(toPod);
   if (pods.length > 0) return pods;
   const roles = [
     ...new Set(graphs.flatMap(({ workloads }) => workloads.map((each) => each.role))),
@@ -56,10 +61,10 @@ export async function readLogs(stack: RunningStack, options: LogOptions, reader:
   const { role, previous, follow, tail, sinceSeconds } = options;
   let isWhole = true;
   const copy = async ({ name }: Pod, container: string, extra: Record<string, boolean | undefined>) => {
-    const given = Object.entries({ container, tailLines: tail, sinceSeconds, ...extra });
-    const query = new URLSearchParams(
-      given.flatMap(([key, value]) => (value === undefined ? [] : [[key, `${value}`]])),
-    );
+    const query = new URLSearchParams();
+    for (const [key, value] of Object.entries({ container, tailLines: tail, sinceSeconds, ...extra })) {
+      if (value !== undefined) query.set(key, String(value));
+    }
     try {
       const input = await stack.stream(`/api/v1/namespaces/${stack.plan.namespace}/pods/${name}/log?${query}`);
       for await (const text of createInterface({ input })) reader.line(name, text);
@@ -81,14 +86,17 @@ export async function readLogs(stack: RunningStack, options: LogOptions, reader:
     if (crashed.length === 0) reader.note("None of these pods has crashed.");
     return isWhole;
   }
-  const present = async (pod: Pod) => {
-    const speaks = pod.running || pod.step || (pod.lastExit && !crashed.includes(pod));
-    if (speaks && crashed.includes(pod)) reader.note(`${pod.name} since then:`);
-    if (speaks) await copy(pod, pod.step ?? "main", { follow });
-    else if (!pod.lastExit)
+  async function copyCurrentLog(pod: Pod): Promise<void> {
+    const hasCrashed = crashed.includes(pod);
+    const hasUnreadLog = pod.running || pod.step || (pod.lastExit && !hasCrashed);
+    if (hasUnreadLog) {
+      if (hasCrashed) reader.note(`${pod.name} since then:`);
+      await copy(pod, pod.step ?? "main", { follow });
+    } else if (!pod.lastExit) {
       reader.note(`${pod.name} has not started. ${pod.blocked ?? pod.unschedulable ?? ""}`.trim());
-  };
-  if (follow) await Promise.all(pods.map(present));
-  else for (const pod of pods) await present(pod);
+    }
+  }
+  if (follow) await Promise.all(pods.map(copyCurrentLog));
+  else for (const pod of pods) await copyCurrentLog(pod);
   return isWhole;
 }

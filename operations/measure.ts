@@ -46,10 +46,14 @@ const spread = (values: number[]): Spread => ({
   p95: percentile(values, 0.95),
 });
 
-async function sample(
-  { url, apiKey, model, maxTokens }: Benchmark,
-  prompt: string,
-): Promise<{ first: number; last: number; tokens: number }> {
+/** One answer. Its times count from the moment that the request was sent. */
+interface Sample {
+  firstTokenMs: number;
+  lastTokenMs: number;
+  tokens: number;
+}
+
+async function timeRequest({ url, apiKey, model, maxTokens }: Benchmark, prompt: string): Promise<Sample> {
   const start = performance.now();
   const response = await open(
     { url, apiKey },
@@ -64,48 +68,53 @@ async function sample(
     }),
   );
   if (response.statusCode !== 200) throw new Error(`${response.statusCode} ${(await text(response)).slice(0, 300)}`);
-  let [first, last, tokens, latest] = [0, 0, 0, ""];
+  const sample: Sample = { firstTokenMs: 0, lastTokenMs: 0, tokens: 0 };
+  let lastEvent = "";
   const parser = createParser({
     onEvent({ data }) {
-      latest = data;
+      lastEvent = data;
       if (data === "[DONE]") return;
       const { choices, usage } = JSON.parse(data) as { choices?: unknown[]; usage?: { completion_tokens: number } };
       // Several tokens can share an event, so the server's count is used.
-      tokens = usage?.completion_tokens ?? tokens;
-      if (choices?.length) last = performance.now() - start;
-      first ||= last;
+      sample.tokens = usage?.completion_tokens ?? sample.tokens;
+      if (!choices?.length) return;
+      sample.lastTokenMs = performance.now() - start;
+      sample.firstTokenMs ||= sample.lastTokenMs;
     },
   });
   for await (const chunk of response.setEncoding("utf8") as AsyncIterable<string>) parser.feed(chunk);
-  if (latest !== "[DONE]" || !tokens) throw new Error(`the stream ended early: ${latest.slice(-300)}`);
-  return { first, last, tokens };
+  if (lastEvent !== "[DONE]" || !sample.tokens) throw new Error(`the stream ended early: ${lastEvent.slice(-300)}`);
+  return sample;
 }
 
+const meanGapMs = ({ firstTokenMs, lastTokenMs, tokens }: Sample) => (lastTokenMs - firstTokenMs) / (tokens - 1);
+
 /** Sends a fixed number of streamed completions, with a fixed number in flight. */
-export async function measure(load: Benchmark): Promise<Measurement> {
-  const samples: Awaited<ReturnType<typeof sample>>[] = [];
+export async function measure(benchmark: Benchmark): Promise<Measurement> {
+  const samples: Sample[] = [];
   const failures: string[] = [];
   let sent = 0;
-  const client = async () => {
-    while (sent < load.requests) {
-      await sample(load, load.prompt(sent++)).then(
-        (each) => samples.push(each),
-        (error: Error) => failures.push(error.message),
-      );
+  async function runClient(): Promise<void> {
+    while (sent < benchmark.requests) {
+      const prompt = benchmark.prompt(sent);
+      sent += 1;
+      try {
+        samples.push(await timeRequest(benchmark, prompt));
+      } catch (error) {
+        failures.push((error as Error).message);
+      }
     }
-  };
+  }
   const start = performance.now();
-  await Promise.all(Array.from({ length: load.concurrency }, client));
+  await Promise.all(Array.from({ length: benchmark.concurrency }, runClient));
   const seconds = (performance.now() - start) / 1000;
   return {
     requests: sent,
     failed: failures.length,
     firstFailure: failures[0],
     seconds,
-    firstTokenMs: spread(samples.map(({ first }) => first)),
-    interTokenMs: spread(
-      samples.filter(({ tokens }) => tokens > 1).map(({ first, last, tokens }) => (last - first) / (tokens - 1)),
-    ),
+    firstTokenMs: spread(samples.map(({ firstTokenMs }) => firstTokenMs)),
+    interTokenMs: spread(samples.filter(({ tokens }) => tokens > 1).map(meanGapMs)),
     tokensPerSecond: samples.reduce((sum, { tokens }) => sum + tokens, 0) / seconds,
     requestsPerSecond: samples.length / seconds,
   };

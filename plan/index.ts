@@ -6,46 +6,66 @@ import { estimateCost } from "./cost/index.ts";
 import { planEndpoint } from "./endpoint/index.ts";
 import { planGeneration } from "./graphs/generation.ts";
 import { shapeGraph } from "./graphs/shape.ts";
-import { digest, dnsLabel, sharedNames, withKind } from "./names.ts";
+import { digest, dnsLabel, sharedNames, type SharedNames, withKind } from "./names.ts";
 import { pullSecrets } from "./pods/base.ts";
 import { proxyOutline } from "./pods/proxy-outline.ts";
 import { podSecurityOf } from "./pods/security.ts";
 import { cardsIn, demandRangeOn, updateEffect } from "./pools/capacity.ts";
 import { planPools, planSupport } from "./pools/index.ts";
 import { applyRules } from "./rules/index.ts";
+import type { Placement } from "./types/pods.ts";
 import type { Plan, StackShape } from "./types/stack.ts";
 
-function shapeStack({ stack, owner, settings, caBundle, secretNames }: Spec, findings: Finding[]): StackShape {
+/** etcd and NATS are named after all that shapes their pods. A change then makes a new cluster beside the old one. */
+function discoveryNames({ owner, settings }: Spec, names: SharedNames, placement: Placement) {
+  const { etcd, nats, registry, openShift } = settings;
+  const podSettings = [
+    placement,
+    registry.mirror,
+    pullSecrets({ settings, names }),
+    ...(openShift ? ["openShift"] : []),
+  ];
+  // One member with no volume has no other setting that matters.
+  const etcdShape = etcdHasVolumes(etcd) ? { ...etcd, volume: undefined } : 1;
+  const nameOf = (kind: "etcd" | "nats", shape: unknown) =>
+    `${withKind(owner ?? kind, kind)}-${digest([images[kind], shape, podSettings])}`;
+  return { etcdName: nameOf("etcd", etcdShape), natsName: nameOf("nats", nats) };
+}
+
+function shapeStack(spec: Spec, findings: Finding[]): StackShape {
+  const { stack, owner, settings, caBundle, secretNames } = spec;
   const namespace = settings.namespace ?? dnsLabel(`tandem-${stack}`);
   const names = sharedNames(namespace, owner);
   const pools = planPools({ settings, namespace, owner }, findings);
   const support = planSupport(settings, pools);
-  const { etcd, nats, registry } = settings;
-  const around = [
-    support.placement,
-    registry.mirror,
-    pullSecrets({ settings, names }),
-    ...(settings.openShift ? ["openShift"] : []),
-  ];
-  const etcdName = `${withKind(owner ?? "etcd", "etcd")}-${digest([images.etcd, etcdHasVolumes(etcd) ? { ...etcd, volume: undefined } : 1, around])}`;
-  const natsName = `${withKind(owner ?? "nats", "nats")}-${digest([images.nats, nats, around])}`;
+  const { etcdName, natsName } = discoveryNames(spec, names, support.placement);
   return { stack, namespace, owner, names, settings, pools, support, etcdName, natsName, caBundle, secretNames };
 }
 
-const order = (a = "", b = "") => Number(a > b) - Number(a < b);
+/** A value that the schema refused is missing from the settings, so the planner would only remark on it again. */
+function followsFromRefusal({ path, rule }: Finding, refusedPath: string): boolean {
+  const isAtOrAbove = `${refusedPath}.`.startsWith(`${path}.`);
+  return isAtOrAbove || (rule === "pool" && refusedPath.startsWith("pools"));
+}
 
-/** Each finding once, with its place, errors first and then in the order of the files. */
-function report(spec: Spec, planned: Finding[]): Finding[] {
-  // A value that was refused is missing from the settings, which the planner would only remark on again.
-  const refused = spec.findings.map(({ path }) => path).filter(Boolean);
-  const follows = ({ path, rule }: Finding) =>
-    refused.some((each) => `${each}.`.startsWith(`${path}.`) || (rule === "pool" && each.startsWith("pools")));
-  const all = [...spec.findings, ...(spec.complete ? planned.filter((each) => !follows(each)) : [])].map((each) =>
-    each.file ? each : { ...each, ...spec.locate(each.path) },
-  );
-  return [...new Map(all.map((each) => [[each.rule, each.path, each.line, each.message].join(), each])).values()].sort(
-    (a, b) => order(a.level, b.level) || order(a.file, b.file) || (a.line ?? 0) - (b.line ?? 0),
-  );
+const compareText = (a = "", b = "") => Number(a > b) - Number(a < b);
+
+/** Errors come before warnings, and each kind is in the order of the files. */
+const compareFindings = (a: Finding, b: Finding) =>
+  compareText(a.level, b.level) || compareText(a.file, b.file) || (a.line ?? 0) - (b.line ?? 0);
+
+/** The findings of reading and of planning together: each once, with its place, and sorted. */
+function report(spec: Spec, planFindings: Finding[]): Finding[] {
+  const refusedPaths = spec.findings.map(({ path }) => path).filter(Boolean);
+  const isNews = (finding: Finding) => !refusedPaths.some((path) => followsFromRefusal(finding, path));
+  // Where a file could not be read, the plan is not of the user's settings.
+  const relevant = spec.complete ? planFindings.filter(isNews) : [];
+  const distinct = new Map<string, Finding>();
+  for (const finding of [...spec.findings, ...relevant]) {
+    const located = finding.file ? finding : { ...finding, ...spec.locate(finding.path) };
+    distinct.set([located.rule, located.path, located.line, located.message].join(), located);
+  }
+  return [...distinct.values()].sort(compareFindings);
 }
 
 /** Decides everything about a stack, and finds everything wrong with it. Pure: it reads and writes nothing. */

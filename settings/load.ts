@@ -35,27 +35,31 @@ const notInherited = { protect: null, ttl: null };
 /** A layer and all that it extends, topmost first. */
 export function withBases(top: Layer): Layer[] {
   const layers = [top];
-  const seen = new Set<string>();
-  for (let layer = top; typeof layer.values?.extends === "string";) {
+  const readFiles = new Set<string>();
+  let layer = top;
+  while (typeof layer.values?.extends === "string") {
     const base = readStackFile(beside(layer.file, layer.values.extends));
     const place = { file: layer.file, line: layer.lines.get("extends") };
     // A file that cannot be opened is the fault of the line that names it.
     base.findings = base.findings.map((each) => (each.rule === "file" ? { ...each, path: "extends", ...place } : each));
-    if (base.values && base.findings.length === 0 && Object.keys(base.values).length === 0) {
+    if (!base.values) return [...layers, base];
+
+    const refuseBase = (rule: string, message: string): Layer[] => [
+      ...layers,
+      { ...base, values: undefined, findings: [refusal(rule, "extends", message, place)] },
+    ];
+    if (base.findings.length === 0 && Object.keys(base.values).length === 0) {
       const message = `${base.file} has no settings, so an up would remove all that it declared. Restore the file, or remove extends.`;
-      return [...layers, { ...base, values: undefined, findings: [refusal("file", "extends", message, place)] }];
+      return refuseBase("file", message);
     }
-    if (base.values && seen.size === seen.add(realpathSync(base.file)).size) {
+    const realPath = realpathSync(base.file);
+    if (readFiles.has(realPath)) {
       const chain = layers.map(({ file }) => file).join(" > ");
-      const cycle = refusal(
-        "extends-cycle",
-        "extends",
-        `These files extend each other: ${chain}. Remove one extends.`,
-        place,
-      );
-      return [...layers, { ...base, values: undefined, findings: [cycle] }];
+      return refuseBase("extends-cycle", `These files extend each other: ${chain}. Remove one extends.`);
     }
-    layers.push((layer = base));
+    readFiles.add(realPath);
+    layers.push(base);
+    layer = base;
   }
   return layers;
 }

@@ -5,7 +5,7 @@ import { parseAllDocuments } from "yaml";
 import type { KubernetesObject } from "../../components/program/render.ts";
 import { currentSandbox } from "../sandbox/state.ts";
 import { run } from "../sandbox/tools/process.ts";
-import { ratioAtMost, noTarget, type Row, timePairs } from "./compare.ts";
+import { noTarget, ratioAtMost, type Row, timePairs } from "./compare.ts";
 import { peakMiB } from "./memory.ts";
 import { createStack, mockerGraph, type Stack, unasked } from "./stack.ts";
 
@@ -96,7 +96,9 @@ async function applyIdle(stack: Stack): Promise<void> {
 }
 
 export async function* scale(): AsyncGenerator<Row> {
-  const [many, few, one] = [await stackOf(100), await stackOf(10), await stackOf(1)];
+  const many = await stackOf(100);
+  const few = await stackOf(10);
+  const one = await stackOf(1);
   const preview =
     ({ folder, name }: Stack) =>
     () =>
@@ -108,7 +110,7 @@ export async function* scale(): AsyncGenerator<Row> {
     ["PULUMI_SKIP_CHECKPOINTS=true pulumi preview", "10 graphs", preview(many), preview(few), 7],
   ] as const;
   for (const [name, against, measured, baseline, most] of comparisons) {
-    // In runs of their own, as watching costs time. They warm the caches too.
+    // Memory is measured in runs of its own, as watching it costs time. Those runs also warm the caches.
     const peaks: Row["pairs"] = [[await peakMiB(measured), await peakMiB(baseline)]];
     const pairs = await timePairs(3, measured, baseline, 0);
     yield { what: `\`${name}\` of 100 graphs`, against, unit: "ms", pairs, target: ratioAtMost(most) };

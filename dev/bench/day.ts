@@ -1,10 +1,11 @@
 // One day of traffic, a quarter of a minute to the hour, on a graph that scales and on one that is fixed at its peak.
 import { setTimeout as sleep } from "node:timers/promises";
-import { measure, percentile, randomText } from "../../operations/measure.ts";
+import { type Benchmark, measure, percentile, randomText } from "../../operations/measure.ts";
+import { sum } from "../../plan/model/block.ts";
 import { SandboxError } from "../sandbox/tools/process.ts";
 import { ratioAtMost, type Row } from "./compare.ts";
 import { teamEndpointOf } from "./endpoint.ts";
-import { createStack, mockerGraph, unasked } from "./stack.ts";
+import { createStack, mockerGraph, type Stack, unasked } from "./stack.ts";
 
 const secondsPerHour = 15;
 // Clients in each hour of an office's day, with none at night.
@@ -19,6 +20,49 @@ function officeHours(start: number) {
     { from: at(4), to: at(8), topology: "1A" },
     { from: at(8), to: at(16), topology: peak },
   ];
+}
+
+const hourSince = (start: number) => Math.floor((Date.now() - start) / 1000 / secondsPerHour);
+const isDayOver = (start: number) => hourSince(start) >= clientsByHour.length;
+
+type Server = Pick<Benchmark, "url" | "apiKey" | "model">;
+
+/** Sends requests in the hours that have more than `index` clients, and returns their first-token times. */
+async function runClient(index: number, server: Server, start: number): Promise<number[]> {
+  const firstTokenMs: number[] = [];
+  while (!isDayOver(start)) {
+    if (index < (clientsByHour[hourSince(start)] ?? 0)) {
+      const result = await measure({
+        ...server,
+        concurrency: 1,
+        requests: 1,
+        maxTokens: 128,
+        prompt: () => randomText(256),
+      });
+      if (result.firstFailure) throw new SandboxError(`A request failed: ${result.firstFailure}`);
+      firstTokenMs.push(result.firstTokenMs.mean);
+    }
+    await sleep(500);
+  }
+  return firstTokenMs;
+}
+
+async function countCardHours(stack: Stack, graph: string, start: number): Promise<number> {
+  const selector = `--selector=app.kubernetes.io/instance=${graph},tandem/role=worker`;
+  const workerCounts: number[] = [];
+  while (!isDayOver(start)) {
+    const names = await stack.kubectl("get", "pods", selector, "--output=name");
+    workerCounts.push(names.split("\n").filter(Boolean).length);
+    await sleep(3000);
+  }
+  return (24 * sum(workerCounts)) / workerCounts.length;
+}
+
+/** Each graph here serves a model of its own name. */
+async function replayDay(stack: Stack, server: Server, start: number) {
+  const clients = Array.from({ length: Math.max(...clientsByHour) }, (_, index) => runClient(index, server, start));
+  const [cardHours, times] = await Promise.all([countCardHours(stack, server.model, start), Promise.all(clients)]);
+  return { cardHours, p95FirstTokenMs: percentile(times.flat(), 0.95) };
 }
 
 export async function* day(): AsyncGenerator<Row> {
@@ -36,46 +80,12 @@ export async function* day(): AsyncGenerator<Row> {
   const stack = await createStack("day", settings(officeHours(start)));
   await stack.pulumi("up", ...unasked);
   const front = await teamEndpointOf(stack, "default");
-  const hourNow = () => Math.floor((Date.now() - start) / 1000 / secondsPerHour);
   // The night may begin late: nothing happens in it.
-  if (hourNow() > 3)
+  if (hourSince(start) > 3)
     throw new SandboxError("The stack came up too late for its schedule. Run this on an idle machine.");
   await sleep(Math.max(0, start - Date.now()));
 
-  async function replay(model: string) {
-    const firstTokenMs: number[] = [];
-    const workers: number[] = [];
-    const client = async (index: number) => {
-      while (hourNow() < clientsByHour.length) {
-        const isActive = index < (clientsByHour[hourNow()] ?? 0);
-        const result =
-          isActive &&
-          (await measure({
-            ...front,
-            model,
-            concurrency: 1,
-            requests: 1,
-            maxTokens: 128,
-            prompt: () => randomText(256),
-          }));
-        if (result && result.firstFailure) throw new SandboxError(`A request failed: ${result.firstFailure}`);
-        if (result) firstTokenMs.push(result.firstTokenMs.mean);
-        await sleep(500);
-      }
-    };
-    const count = async () => {
-      const selector = `--selector=app.kubernetes.io/instance=${model},tandem/role=worker`;
-      for (; hourNow() < clientsByHour.length; await sleep(3000))
-        workers.push(
-          (await stack.kubectl("get", "pods", selector, "--output=name")).split("\n").filter(Boolean).length,
-        );
-    };
-    await Promise.all([count(), ...Array.from({ length: Math.max(...clientsByHour) }, (_, index) => client(index))]);
-    return {
-      cardHours: (24 * workers.reduce((sum, each) => sum + each, 0)) / workers.length,
-      slow: percentile(firstTokenMs, 0.95),
-    };
-  }
+  const replay = (model: string) => replayDay(stack, { ...front, model }, start);
   const [scaled, fixed] = await Promise.all([replay("scaled"), replay("fixed")]);
   const against = "a graph fixed at its peak";
   yield {
@@ -89,7 +99,7 @@ export async function* day(): AsyncGenerator<Row> {
     what: "its 95th-percentile first-token time",
     against,
     unit: "ms",
-    pairs: [[scaled.slow, fixed.slow]],
+    pairs: [[scaled.p95FirstTokenMs, fixed.p95FirstTokenMs]],
     target: ratioAtMost(1.2),
   };
   await stack.pulumi("destroy", ...unasked);

@@ -25,21 +25,35 @@ function loss(runs: Run[], fitted: Fitted, card: AcceleratorName, tried: Efficie
   );
 }
 
-/** Changes one constant at a time, in ever smaller steps. */
+/** Tries each of a card's constants one step up and one step down. Returns `start` itself where no step helps. */
+function improve(start: Efficiency, step: number, lossOf: (tried: Efficiency) => number): Efficiency {
+  let best = start;
+  let bestLoss = lossOf(start);
+  for (const key of keys) {
+    for (const factor of [step, 1 / step]) {
+      const tried = { ...best, [key]: best[key] * factor };
+      const isShare = key !== "layerMicroseconds";
+      if (isShare && tried[key] > largestShare) continue;
+      const triedLoss = lossOf(tried);
+      if (triedLoss < bestLoss) {
+        best = tried;
+        bestLoss = triedLoss;
+      }
+    }
+  }
+  return best;
+}
+
+/** Coordinate descent: changes one constant at a time, and makes the step smaller whenever no card improves. */
 function fit(runs: Run[], cards: AcceleratorName[]): Fitted {
   const fitted: Fitted = new Map(cards.map((card) => [card, usual]));
-  for (let step = 1.2; step > 1.004;) {
+  let step = 1.2;
+  while (step > 1.004) {
     let improved = false;
     for (const [card, start] of fitted) {
-      let best = start;
-      let least = loss(runs, fitted, card, best);
-      for (const [key, factor] of keys.flatMap((each) => [[each, step] as const, [each, 1 / step] as const])) {
-        const tried = { ...best, [key]: best[key] * factor };
-        const its =
-          key !== "layerMicroseconds" && tried[key] > largestShare ? Infinity : loss(runs, fitted, card, tried);
-        if (its < least) [best, least, improved] = [tried, its, true];
-      }
+      const best = improve(start, step, (tried) => loss(runs, fitted, card, tried));
       fitted.set(card, best);
+      if (best !== start) improved = true;
     }
     if (!improved) step = Math.sqrt(step);
   }

@@ -30,9 +30,17 @@ async function unlessRefused(what: string, ask: () => Promise<Remark[]>): Promis
   }
 }
 
-const list = async <Item>(target: CheckedStack, path: string) =>
-  (JSON.parse((await target.read(path)) ?? "{}") as { items?: Item[] }).items ?? [];
+async function readObject<Shape>(target: CheckedStack, path: string): Promise<Partial<Shape>> {
+  const body = await target.read(path);
+  return JSON.parse(body ?? "{}") as Partial<Shape>;
+}
 
+async function list<Item>(target: CheckedStack, path: string): Promise<Item[]> {
+  const { items = [] } = await readObject<{ items: Item[] }>(target, path);
+  return items;
+}
+
+/** Pod Security's levels, strictest first. */
 const levels = ["restricted", "baseline", "privileged"];
 
 /** Tandem labels a namespace of its own with the level that the pods need. */
@@ -41,7 +49,7 @@ export async function checkNamespace(target: CheckedStack): Promise<Remark[]> {
   if (!settings.existingNamespace) return [];
   return unlessRefused("it", async () => {
     const key = "pod-security.kubernetes.io/enforce";
-    const { metadata } = JSON.parse((await target.read(`/api/v1/namespaces/${namespace}`)) ?? "{}") as V1Namespace;
+    const { metadata } = await readObject<V1Namespace>(target, `/api/v1/namespaces/${namespace}`);
     const level = metadata?.labels?.[key] ?? "privileged";
     const remedy = `Run: kubectl label --overwrite namespace ${namespace} ${key}=${podSecurity}`;
     return levels.indexOf(level) < levels.indexOf(podSecurity)
@@ -66,24 +74,28 @@ async function networkRemarks(target: CheckedStack, { name, settings: { rdma } }
     return [errorRemark(`The cluster has no Multus, so ${path} gives a pod no interface. Install Multus.`)];
   const remarks = [];
   for (const network of rdma.networks) {
-    const [own, namespace = target.plan.namespace] = network.split("/").reverse();
-    if (!(await target.read(`${multusApi}/namespaces/${namespace}/network-attachment-definitions/${own}`)))
-      remarks.push(
-        errorRemark(
-          `Namespace ${namespace} has no NetworkAttachmentDefinition ${own}. Create it, or write NAMESPACE/NAME in ${path}.`,
-        ),
-      );
+    const [attachment, namespace = target.plan.namespace] = network.split("/").reverse();
+    const exists = await target.read(
+      `${multusApi}/namespaces/${namespace}/network-attachment-definitions/${attachment}`,
+    );
+    if (exists) continue;
+    const remedy = `Create it, or write NAMESPACE/NAME in ${path}.`;
+    remarks.push(errorRemark(`Namespace ${namespace} has no NetworkAttachmentDefinition ${attachment}. ${remedy}`));
   }
   return remarks;
 }
 
-export const checkPool = async (target: CheckedStack, pool: PoolPlan): Promise<Remark[]> => [
-  ...(await unlessRefused("its nodes", async () => [
-    ...poolRemarks(pool, target.plan, await list<V1Node>(target, "/api/v1/nodes")),
-  ])),
-  ...(await unlessRefused("its runtime", () => runtimeRemarks(target, pool))),
-  ...(await unlessRefused("its networks", () => networkRemarks(target, pool))),
-];
+async function nodeRemarks(target: CheckedStack, pool: PoolPlan): Promise<Remark[]> {
+  const nodes = await list<V1Node>(target, "/api/v1/nodes");
+  return [...poolRemarks(pool, target.plan, nodes)];
+}
+
+export async function checkPool(target: CheckedStack, pool: PoolPlan): Promise<Remark[]> {
+  const nodes = await unlessRefused("its nodes", () => nodeRemarks(target, pool));
+  const runtime = await unlessRefused("its runtime", () => runtimeRemarks(target, pool));
+  const networks = await unlessRefused("its networks", () => networkRemarks(target, pool));
+  return [...nodes, ...runtime, ...networks];
+}
 
 async function podRemarks(
   target: CheckedStack,
@@ -115,24 +127,28 @@ async function podRemarks(
   ];
 }
 
-/** Asks one pod of each role on each node, and every pod that is not ready. */
+/** One ready pod of each role on each node, and every pod that is not ready. */
+function samplePods(pods: V1Pod[]): V1Pod[] {
+  const sampled = new Map<string | undefined, V1Pod>();
+  for (const pod of pods) {
+    const { metadata, spec, status } = pod;
+    if (!spec?.nodeName || metadata?.deletionTimestamp) continue;
+    const isReady = status?.containerStatuses?.every(({ ready }) => ready);
+    const roleOnNode = `${metadata?.labels?.[label.role]} ${spec.nodeName}`;
+    sampled.set(isReady ? roleOnNode : metadata?.name, pod);
+  }
+  return [...sampled.values()];
+}
+
 export async function checkPods(target: CheckedStack, graph: GraphPlan): Promise<Remark[]> {
   // These run no engine that Tandem knows, and may have no Python.
   if (graph.engine.simulated || graph.engine.userPrograms) return [];
   return unlessRefused("its pods", async () => {
     const selector = `${label.graph}=${graph.name},${label.generation}=${graph.generation}`;
-    const pods = (
-      await list<V1Pod>(
-        target,
-        `/api/v1/namespaces/${target.plan.namespace}/pods?labelSelector=${encodeURIComponent(selector)}`,
-      )
-    ).filter(({ metadata, spec }) => spec?.nodeName && !metadata?.deletionTimestamp);
-    const kindOf = ({ metadata, spec, status }: V1Pod) =>
-      status?.containerStatuses?.every(({ ready }) => ready)
-        ? `${metadata?.labels?.[label.role]} ${spec?.nodeName}`
-        : metadata?.name;
+    const path = `/api/v1/namespaces/${target.plan.namespace}/pods?labelSelector=${encodeURIComponent(selector)}`;
+    const pods = await list<V1Pod>(target, path);
     const remarks = [];
-    for (const pod of new Map(pods.map((each) => [kindOf(each), each])).values()) {
+    for (const pod of samplePods(pods)) {
       const found = await unlessRefused("it", () => podRemarks(target, graph, pod));
       const about = `Pod ${pod.metadata?.name} on ${pod.spec?.nodeName}`;
       remarks.push(...found.map(({ level, text }) => ({ level, text: `${about}: ${text}` })));

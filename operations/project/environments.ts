@@ -24,6 +24,8 @@ export interface Environment {
 export const testTemplate = "pr";
 const isTestStack = (name: string) => new RegExp(`^${testTemplate}(-\\d+)?$`).test(name);
 const stageKey = "ci:stage";
+const stagingName = /(^|[._-])stag(e|ing)($|[\d._-])/i;
+const productionName = /(^|[._-])prod(uction)?($|[\d._-])/i;
 
 export const isStackName = (name: string): boolean => /^[\w.-]{1,100}$/.test(name);
 
@@ -41,10 +43,11 @@ function stageOf(name: string, file: string): Environment["stage"] | undefined {
     return stage;
   }
   const { protect, ttl } = readPulumiFile(file).values ?? {};
-  // Reap would destroy it, and the next merge bring it back.
+  // `reap` would destroy a stack with a ttl, and the next merge would bring it back.
   if (ttl) return undefined;
-  if (/(^|[._-])stag(e|ing)($|[\d._-])/i.test(name)) return "2";
-  return /(^|[._-])prod(uction)?($|[\d._-])/i.test(name) || flag.safeParse(protect).data ? "3" : "1";
+  if (stagingName.test(name)) return "2";
+  const isProduction = productionName.test(name) || flag.safeParse(protect).data;
+  return isProduction ? "3" : "1";
 }
 
 const configFiles = () => readdirSync(".").filter(pulumiStackOf).sort();
@@ -86,12 +89,13 @@ export function affectedSince(commit: string): Environment[] {
   const environments = findEnvironments();
   const changed = changedFiles(commit).filter((file) => !/^\.github\/|^\.gitignore$|\.md$/.test(file));
   const removed = changed.filter((file) => !file.includes("/") && pulumiStackOf(file) && !existsSync(file));
-  const settings = new Set([...removed, ...configFiles().flatMap(sourcesOf)]);
-  const altersAll = changed.some((file) => !settings.has(file));
-  return [
-    ...environments.filter(({ file }) => altersAll || sourcesOf(file).some((source) => changed.includes(source))),
-    ...removed
-      .map((file): Environment => ({ name: pulumiStackOf(file) ?? "", file, stage: "removed" }))
-      .filter(({ name }) => isStackName(name) && !isTestStack(name)),
-  ];
+  const settingsFiles = new Set([...removed, ...configFiles().flatMap(sourcesOf)]);
+  const altersAll = changed.some((file) => !settingsFiles.has(file));
+  const altered = environments.filter(
+    ({ file }) => altersAll || sourcesOf(file).some((source) => changed.includes(source)),
+  );
+  const removedEnvironments = removed
+    .map((file): Environment => ({ name: pulumiStackOf(file) ?? "", file, stage: "removed" }))
+    .filter(({ name }) => isStackName(name) && !isTestStack(name));
+  return [...altered, ...removedEnvironments];
 }

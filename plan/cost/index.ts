@@ -7,6 +7,12 @@ import { plural } from "../words.ts";
 
 export const hoursPerMonth = 730;
 
+/** No nodes cost nothing, even where the price of one is not known. */
+function priceOf(nodes: number, hourlyUsdEach: number | undefined): number | undefined {
+  if (nodes === 0) return 0;
+  return hourlyUsdEach === undefined ? undefined : nodes * hourlyUsdEach;
+}
+
 /** Nodes that the user prices. A borrowed pool costs its share of their cards. */
 function ownNodes({ name, settings, nodeCount, cardsPerNode, accelerator }: PoolPlan): CostLine {
   const { borrow, hourlyUsdPerNode } = settings;
@@ -14,7 +20,7 @@ function ownNodes({ name, settings, nodeCount, cardsPerNode, accelerator }: Pool
   const what = borrow ? `${plural(borrow.cards, "borrowed card")}` : plural(nodeCount, `${accelerator.title} node`);
   return {
     item: `Pool ${name}: ${what}`,
-    hourlyUsd: nodeCount === 0 ? 0 : hourlyUsdPerNode === undefined ? undefined : nodes * hourlyUsdPerNode,
+    hourlyUsd: priceOf(nodeCount === 0 ? 0 : nodes, hourlyUsdPerNode),
     pricePath: `pools.${name}.hourlyUsdPerNode`,
   };
 }
@@ -25,13 +31,14 @@ function instanceLine(
   region: string,
   { settings }: StackShape,
 ): CostLine {
-  const listed = Object.hasOwn(instancePrices, type) ? instancePrices[type] : undefined;
-  const own = pool === undefined ? undefined : settings.pools[pool]?.hourlyUsdPerNode;
-  const each = own ?? listed?.[region] ?? listed?.[pricesRegion];
-  const ceiling = market === "spot" && own === undefined ? " (spot, at most)" : "";
+  const listPrices = Object.hasOwn(instancePrices, type) ? instancePrices[type] : undefined;
+  const ownPrice = pool === undefined ? undefined : settings.pools[pool]?.hourlyUsdPerNode;
+  const price = ownPrice ?? listPrices?.[region] ?? listPrices?.[pricesRegion];
+  const owner = pool ? `Pool ${pool}` : "Support nodes";
+  const ceiling = market === "spot" && ownPrice === undefined ? " (spot, at most)" : "";
   return {
-    item: `${pool ? `Pool ${pool}` : "Support nodes"}: ${count} × ${type}${ceiling}`,
-    hourlyUsd: count === 0 ? 0 : each === undefined ? undefined : count * each,
+    item: `${owner}: ${count} × ${type}${ceiling}`,
+    hourlyUsd: priceOf(count, price),
     pricePath: pool && `pools.${pool}.hourlyUsdPerNode`,
   };
 }
@@ -72,7 +79,7 @@ export function estimateCost(stack: StackShape): Cost {
   return { lines, hourlyUsd, notes: billed ? [awsNote(billed)] : [] };
 }
 
-/** Its nodes, and AWS' fee for hybrid ones. NaN where a price is not known. */
+/** What a pool's nodes cost, with AWS' fee for hybrid ones. The result is NaN where a price is not known. */
 export const hourlyUsdOfPool = ({ lines }: Cost, { name }: PoolPlan): number =>
   lines
     .filter(({ pricePath }) => pricePath?.startsWith(`pools.${name}.`))

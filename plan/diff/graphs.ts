@@ -13,36 +13,46 @@ export interface GraphChange {
   effect?: UpdateEffect;
 }
 
-/** What going from one generation to another costs, where the two can differ in shape, beside the plan's other graphs. */
-function releaseEffect(old: GraphPlan, next: GraphPlan, { pools, graphs }: Plan): UpdateEffect {
-  const onNewPools: GraphShape = {
-    ...old,
-    roles: old.roles.map((role) => ({ ...role, pool: pools.find(({ name }) => name === role.pool.name) ?? role.pool })),
-  };
-  const smallest = (graph: GraphShape): GraphShape => ({
-    ...graph,
-    roles: graph.roles.map((role) => ({ ...role, replicas: 1 })),
-  });
-  const others = graphs.filter((graph) => graph !== next);
-  const hold = (running: GraphShape[]) => next.roles.every(({ pool }) => fits(demandOn(pool, running), pool));
+const withOneReplicaEach = (graph: GraphShape): GraphShape => ({
+  ...graph,
+  roles: graph.roles.map((role) => ({ ...role, replicas: 1 })),
+});
+
+/** What a release costs, by how much of both generations fits on the new plan's pools beside its other graphs. */
+function releaseEffect(before: GraphPlan, after: GraphPlan, { pools, graphs }: Plan): UpdateEffect {
+  const oldRoles = before.roles.map((role) => ({
+    ...role,
+    pool: pools.find(({ name }) => name === role.pool.name) ?? role.pool,
+  }));
+  const bothGenerations: GraphShape[] = [{ ...before, roles: oldRoles }, after];
+  const otherGraphs = graphs.filter((graph) => graph !== after);
+  const haveRoom = (running: GraphShape[]) => after.roles.every(({ pool }) => fits(demandOn(pool, running), pool));
   // Graphs that scale may have grown into the spare cards, and give those back only to spare the release an outage.
-  if (hold([...others, onNewPools, next].map(atLargest))) return "seamless";
-  return hold([...others, smallest(onNewPools), smallest(next)]) ? "reduced" : "downtime";
+  if (haveRoom([...otherGraphs, ...bothGenerations].map(atLargest))) return "seamless";
+  return haveRoom([...otherGraphs, ...bothGenerations.map(withOneReplicaEach)]) ? "reduced" : "downtime";
 }
 
-const replicasOf = ({ workloads, settings }: GraphPlan) =>
-  [settings.proxy.replicas, ...workloads.map(({ role, replicas }) => `${role} ${replicas}`).sort()].join();
+/** Text that is equal for two graphs exactly when all their replica counts are. */
+function replicaCounts({ workloads, settings }: GraphPlan): string {
+  const byRole = workloads.map(({ role, replicas }) => `${role} ${replicas}`).sort();
+  return [settings.proxy.replicas, ...byRole].join();
+}
+
+const runningGraphs = (plan: Plan | undefined) => plan?.graphs.filter(({ parked }) => !parked) ?? [];
 
 export function graphChanges(old: Plan | undefined, next: Plan | undefined): GraphChange[] {
-  const running = (plan: Plan | undefined) => plan?.graphs.filter(({ parked }) => !parked) ?? [];
-  const names = new Set([...running(next), ...running(old)].map(({ name }) => name));
+  const oldGraphs = runningGraphs(old);
+  const newGraphs = runningGraphs(next);
+  const names = new Set([...newGraphs, ...oldGraphs].map(({ name }) => name));
   return [...names].map((name): GraphChange => {
-    const [before, after] = [old, next].map((plan) => running(plan).find((graph) => graph.name === name));
+    const before = oldGraphs.find((graph) => graph.name === name);
+    const after = newGraphs.find((graph) => graph.name === name);
     const sides = { name, before, after };
     if (!next || !after) return { ...sides, kind: "stopped" };
     if (!before) return { ...sides, kind: "started" };
-    if (before.generation !== after.generation)
+    if (before.generation !== after.generation) {
       return { ...sides, kind: "released", effect: releaseEffect(before, after, next) };
-    return { ...sides, kind: replicasOf(before) === replicasOf(after) ? "unchanged" : "scaled" };
+    }
+    return { ...sides, kind: replicaCounts(before) === replicaCounts(after) ? "unchanged" : "scaled" };
   });
 }

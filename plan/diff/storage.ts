@@ -26,22 +26,27 @@ function* namespaces(old: Plan, next: Plan | undefined, stays: Plan | undefined,
 }
 
 function* cache(old: Plan, stays: Plan | undefined, quote: Quote): Iterable<string> {
-  const [was, is] = [old.settings.cache, stays?.settings.cache];
-  if (!was?.claim) return;
-  const what = `the model cache ${quote(was.claim)}`;
+  const before = old.settings.cache;
+  const after = stays?.settings.cache;
+  if (!before?.claim) return;
+  const what = `the model cache ${quote(before.claim)}`;
   const lost = `**Lost:** ${what} is deleted, so models are downloaded again.`;
-  if (!stays || is?.claim !== was.claim) {
-    // A claim with no size is somebody else's, and stays.
-    if (was.size) yield lost;
-  } else if (!was.size) {
-    if (is.size) yield adoption(what, "foreign-object", stays, quote);
-  } else if (!is.size) {
-    yield `**Handed over:** ${what} stays and is no longer the stack's.`;
-  } else if (was.size !== is.size || was.storageClass !== is.storageClass) {
-    if (!stays.settings.allow.includes("cache-changed"))
-      yield `**Refused:** ${what} keeps its size and class. Give ${quote("cache.claim")} a new name, or grow it with ${quote("allow: [cache-changed]")}.`;
-    // A claim can only grow in place.
-    else if (was.storageClass !== is.storageClass || gibibytes(is.size) < gibibytes(was.size)) yield lost;
+  // The stack owns a claim only where it gives the size. A claim with no size is somebody else's, and stays.
+  if (!stays || after?.claim !== before.claim) {
+    if (before.size) yield lost;
+    return;
+  }
+  if (!before.size && after.size) yield adoption(what, "foreign-object", stays, quote);
+  if (before.size && !after.size) yield `**Handed over:** ${what} stays and is no longer the stack's.`;
+  if (!before.size || !after.size) return;
+
+  const changesClass = before.storageClass !== after.storageClass;
+  if (!changesClass && before.size === after.size) return;
+  if (!stays.settings.allow.includes("cache-changed")) {
+    yield `**Refused:** ${what} keeps its size and class. Give ${quote("cache.claim")} a new name, or grow it with ${quote("allow: [cache-changed]")}.`;
+  } else if (changesClass || gibibytes(after.size) < gibibytes(before.size)) {
+    // Growing is the only change that a claim can make in place.
+    yield lost;
   }
 }
 

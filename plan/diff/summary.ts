@@ -9,8 +9,9 @@ import { lossesOf } from "./losses.ts";
 import { changedSettings, type SettingChange } from "./settings.ts";
 import { shareChanges } from "./shares.ts";
 
+/** `extends` is left out: what it brings shows in the other settings. */
 export const settingChanges = (old: Plan, next: Plan): SettingChange[] =>
-  changedSettings({ ...old.settings, extends: 0 }, { ...next.settings, extends: 0 });
+  changedSettings({ ...old.settings, extends: undefined }, { ...next.settings, extends: undefined });
 
 export const isPriceUnknown = (plan: Plan | undefined): boolean =>
   plan?.cost.hourlyUsd === 0 && plan.cost.lines.some(({ hourlyUsd }) => hourlyUsd === undefined);
@@ -28,55 +29,66 @@ export function outcomeOf({ kind, effect, before, after }: GraphChange): string 
 
 /** etcd and NATS never change in place. */
 export function newClusters(old: Plan, next: Plan): string[] {
-  const replaced = (["etcd", "nats"] as const).filter(
-    (part) => old.needs[part] && next.needs[part] && old[`${part}Name`] !== next[`${part}Name`],
-  );
+  const replaced: string[] = [];
+  if (old.needs.etcd && next.needs.etcd && old.etcdName !== next.etcdName) replaced.push("etcd");
+  if (old.needs.nats && next.needs.nats && old.natsName !== next.natsName) replaced.push("NATS");
   return replaced.map(
-    (part) =>
-      `A new ${part === "nats" ? "NATS" : part} starts beside the old one. Graphs move to it by a release, and the old one is then deleted.`,
+    (name) =>
+      `A new ${name} starts beside the old one. Graphs move to it by a release, and the old one is then deleted.`,
   );
 }
 
-const fewOf = (names: string[]) =>
-  names.slice(0, 8).join(", ") + (names.length > 8 ? ` and ${names.length - 8} more` : "");
+const mostNamesListed = 8;
 
+function listNames(names: string[]): string {
+  const listed = names.slice(0, mostNamesListed).join(", ");
+  return names.length > mostNamesListed ? `${listed} and ${names.length - mostNamesListed} more` : listed;
+}
+
+/** One edit of a shared anchor changes every graph alike, so equal changes share a line: `graphs.{a, b}.image: x → y`. */
 function settingLines(changes: SettingChange[]): string[] {
-  // One edit of a shared anchor changes every graph alike.
-  const alike = new Map<string, string[]>();
+  const graphsByChange = new Map<string, string[]>();
   for (const { path, before = "not set", after = "not set" } of changes) {
-    const [, graph = "", rest] = /^graphs\.([^.]+)\.(.+)$/s.exec(path) ?? [];
-    const line = `${rest ?? path}: ${before} → ${after}`;
-    alike.set(line, [...(alike.get(line) ?? []), ...(graph ? [graph] : [])]);
+    const [, graph, pathInGraph] = /^graphs\.([^.]+)\.(.+)$/s.exec(path) ?? [];
+    const change = `${pathInGraph ?? path}: ${before} → ${after}`;
+    const graphs = graphsByChange.get(change) ?? [];
+    if (graph) graphs.push(graph);
+    graphsByChange.set(change, graphs);
   }
-  return [...alike].map(([line, graphs]) => {
-    const holder = graphs.length > 1 ? `graphs.{${fewOf(graphs)}}.` : graphs.map((name) => `graphs.${name}.`).join("");
-    return holder + line;
+  return [...graphsByChange].map(([change, graphs]) => {
+    if (graphs.length === 0) return change;
+    return graphs.length === 1 ? `graphs.${graphs[0]}.${change}` : `graphs.{${listNames(graphs)}}.${change}`;
   });
 }
 
 function graphLines(graphs: GraphChange[]): string[] {
   const changed = graphs.filter(({ kind }) => kind !== "unchanged");
-  const lines = [...new Set(changed.map(outcomeOf))].map((outcome) => {
-    const names = changed.filter((each) => outcomeOf(each) === outcome).map(({ name }) => name);
-    return `Graph${names.length > 1 ? "s" : ""} ${fewOf(names)}: ${outcome}`;
+  if (changed.length === 0) return ["Every graph keeps its pods, so no model reloads."];
+  const outcomes = new Set(changed.map(outcomeOf));
+  return [...outcomes].map((outcome) => {
+    const names = changed.filter((change) => outcomeOf(change) === outcome).map(({ name }) => name);
+    return `${names.length > 1 ? "Graphs" : "Graph"} ${listNames(names)}: ${outcome}`;
   });
-  return lines.length > 0 ? lines : ["Every graph keeps its pods, so no model reloads."];
 }
 
-function costLines(old: Plan, next: Plan): string[] {
-  const cards = next.pools.flatMap(({ name, cards: all }) => {
-    const [was = 0, is = 0] = [old, next].map(({ cardsUsed }) => cardsUsed.get(name));
-    return was === is ? [] : [`Cards used in pool ${name}: ${was} → ${is} of ${all}.`];
+function cardLines(old: Plan, next: Plan): string[] {
+  return next.pools.flatMap(({ name, cards }) => {
+    const before = old.cardsUsed.get(name) ?? 0;
+    const after = next.cardsUsed.get(name) ?? 0;
+    return before === after ? [] : [`Cards used in pool ${name}: ${before} → ${after} of ${cards}.`];
   });
-  const [was, is] = [old, next].map((plan) =>
-    isPriceUnknown(plan) ? "not known" : `${dollars(plan.cost.hourlyUsd)} an hour`,
-  );
-  if (was === is) return [...cards, `Cost: ${is}${isPriceUnknown(next) ? "" : ", as before"}.`];
-  const more = (next.cost.hourlyUsd - old.cost.hourlyUsd) * hoursPerMonth;
-  const monthly = [old, next].some(isPriceUnknown)
-    ? ""
-    : `, ${dollars(Math.abs(more))} a month ${more > 0 ? "more" : "less"}`;
-  return [...cards, `Cost: ${was} → ${is}${monthly}.`];
+}
+
+const formatPrice = (plan: Plan) => (isPriceUnknown(plan) ? "not known" : `${dollars(plan.cost.hourlyUsd)} an hour`);
+
+function costLine(old: Plan, next: Plan): string {
+  const before = formatPrice(old);
+  const after = formatPrice(next);
+  if (before === after) return isPriceUnknown(next) ? `Cost: ${after}.` : `Cost: ${after}, as before.`;
+  if (isPriceUnknown(old) || isPriceUnknown(next)) return `Cost: ${before} → ${after}.`;
+  const monthlyChange = (next.cost.hourlyUsd - old.cost.hourlyUsd) * hoursPerMonth;
+  const direction = monthlyChange > 0 ? "more" : "less";
+  return `Cost: ${before} → ${after}, ${dollars(Math.abs(monthlyChange))} a month ${direction}.`;
 }
 
 function causesAndEffects(causes: string[], effects: string[]): string {
@@ -93,7 +105,8 @@ export function upgradeSummaryOf(old: Plan, next: Plan, upgrade: string): string
 
 /** Nothing where nothing changes. `upgrade` is the sentence that says that Tandem itself has changed. */
 export function summaryOf(old: Plan, next: Plan, upgrade?: string): string | undefined {
-  const [settings, graphs] = [settingChanges(old, next), graphChanges(old, next)];
+  const settings = settingChanges(old, next);
+  const graphs = graphChanges(old, next);
   if (!upgrade && settings.length === 0 && graphs.every(({ kind }) => kind === "unchanged")) return undefined;
   const losses = lossesOf(old, next, graphs, String);
   const effects = [
@@ -101,7 +114,8 @@ export function summaryOf(old: Plan, next: Plan, upgrade?: string): string | und
     ...shareChanges(old, next, String),
     ...newClusters(old, next),
     ...(losses.length > 0 ? losses : ["Nothing will be down or lost."]),
-    ...costLines(old, next),
+    ...cardLines(old, next),
+    costLine(old, next),
   ];
   const causes = [...(upgrade ? [upgrade] : []), ...settingLines(settings)];
   const unknownCause = "No setting. The cause is a file that they name, or a change to Tandem's own code.";

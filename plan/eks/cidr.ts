@@ -20,7 +20,10 @@ export const overlap = (a: string, b: string): boolean => contains(a, b) || cont
 /** The letters of the zones that a VPC has room for. No region has more. */
 export const zoneLetters = "abcdefgh";
 
-/** A sixteenth of the VPC, chosen by the zone's letter alone, so that no other zone can renumber it. */
+/**
+ * A sixteenth of the VPC, chosen by the zone's letter alone, so that no other zone can renumber it. In 10.0.0.0/16,
+ * zone b has the private subnet 10.0.16.0/20 and the public subnet 10.0.144.0/20.
+ */
 export function subnetCidr(vpc: string, zone: string, kind: "private" | "public"): string {
   const slot = zoneLetters.indexOf(zone.slice(-1)) + (kind === "public" ? zoneLetters.length : 0);
   const prefix = prefixOf(vpc) + 4;

@@ -23,15 +23,13 @@ export const kubernetesVersion = ({ version }: EksSettings): string => /\d+\.\d+
 
 /** Whether the stack serves from the user's own servers: its graphs name a hybrid pool, or it has no other. */
 export function onPremises({ pools, graphs }: Settings): boolean {
-  const hybrid = Object.keys(pools).filter((name) => pools[name]?.hybrid);
-  const parts = Object.values(graphs).flatMap((graph) => [
-    ...[graph, graph.encode, graph.prefill, graph.decode, graph.worker],
-    ...Object.values(graph.components),
-  ]);
-  return (
-    hybrid.length > 0 &&
-    (hybrid.length === Object.keys(pools).length || parts.some((part) => hybrid.includes(part?.pool ?? "")))
-  );
+  const hybridPools = Object.keys(pools).filter((name) => pools[name]?.hybrid);
+  if (hybridPools.length === 0) return false;
+  if (hybridPools.length === Object.keys(pools).length) return true;
+  return Object.values(graphs).some((graph) => {
+    const roles = [graph.encode, graph.prefill, graph.decode, graph.worker, ...Object.values(graph.components)];
+    return [graph, ...roles].some((settings) => hybridPools.includes(settings?.pool ?? ""));
+  });
 }
 
 /** Until a server has joined, a stack on premises has no node at all. */

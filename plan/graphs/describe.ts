@@ -12,30 +12,28 @@ export interface Stage {
   receives?: "requests" | "KV";
 }
 
+const supportStage = (name: string, pods: number): Stage => ({
+  name,
+  details: [plural(pods, "pod")],
+  receives: "requests",
+});
+
+function roleStage(role: RolePlan, isCustom: boolean): Stage {
+  const details = [plural(role.replicas, isCustom ? "pod" : "worker")];
+  if (role.cardsPerReplica > 0) details.push(`× ${plural(role.cardsPerReplica, "card")}`);
+  if (isCustom) return { name: role.name, details, role };
+  return { name: role.name, details, role, receives: role.name === "decode" ? "KV" : "requests" };
+}
+
 export function stagesOf({ settings, gate, roles, workloads, engine }: GraphPlan): Stage[] {
-  const custom = engine.userPrograms;
-  const pods = (name: string, count: number): Stage => ({
-    name,
-    details: [plural(count, "pod")],
-    receives: "requests",
-  });
+  const stages: Stage[] = [];
+  if (gate) stages.push(supportStage("proxy", settings.proxy.replicas));
   const frontend = workloads.find(({ role }) => role === "frontend");
-  const workers = roles
-    .filter(({ name }) => name !== "frontend")
-    .map((role): Stage => ({
-      name: role.name,
-      details: [
-        plural(role.replicas, custom ? "pod" : "worker"),
-        ...(role.cardsPerReplica > 0 ? [`× ${plural(role.cardsPerReplica, "card")}`] : []),
-      ],
-      role,
-      receives: custom ? undefined : role.name === "decode" ? "KV" : "requests",
-    }));
-  return [
-    ...(gate ? [pods("proxy", settings.proxy.replicas)] : []),
-    ...(frontend ? [pods("frontend", frontend.replicas)] : []),
-    ...workers,
-  ];
+  if (frontend) stages.push(supportStage("frontend", frontend.replicas));
+  for (const role of roles) {
+    if (role.name !== "frontend") stages.push(roleStage(role, engine.userPrograms === true));
+  }
+  return stages;
 }
 
 /** What a release of a new generation costs. */

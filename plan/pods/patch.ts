@@ -3,19 +3,29 @@ import type { GraphShape, RolePlan } from "../types/graphs.ts";
 import type { PodSpec, PodTemplate } from "../types/pods.ts";
 
 // A container can mount one volume twice, so mounts are told apart by their path.
-const identity = (item: unknown) => (isTree(item) ? (item.mountPath ?? item.name) : undefined);
+const mergeKeyOf = (item: unknown) => (isTree(item) ? (item.mountPath ?? item.name) : undefined);
 
-function merge(under: unknown, over: unknown): unknown {
-  if (isTree(under) && isTree(over)) {
-    return {
-      ...under,
-      ...Object.fromEntries(Object.entries(over).map(([key, value]) => [key, merge(under[key], value)])),
-    };
-  }
-  if (!Array.isArray(under) || !Array.isArray(over) || over.length === 0 || !over.every(identity)) return over;
-  const patches = new Map(over.map((item) => [identity(item), item]));
-  const kept = under.map((item) => (patches.has(identity(item)) ? merge(item, patches.get(identity(item))) : item));
-  return [...kept, ...over.filter((item) => !under.some((each) => identity(each) === identity(item)))];
+function mergeMaps(base: Tree, patch: Tree): Tree {
+  const patched = Object.entries(patch).map(([key, value]) => [key, merge(base[key], value)]);
+  return { ...base, ...Object.fromEntries(patched) };
+}
+
+/** Patches the items that the base has, in their places, and appends the new ones. */
+function mergeNamedLists(base: unknown[], patch: unknown[]): unknown[] {
+  const patchesByKey = new Map(patch.map((item) => [mergeKeyOf(item), item]));
+  const baseKeys = new Set(base.map(mergeKeyOf));
+  const patched = base.map((item) => {
+    const itemPatch = patchesByKey.get(mergeKeyOf(item));
+    return itemPatch ? merge(item, itemPatch) : item;
+  });
+  const added = patch.filter((item) => !baseKeys.has(mergeKeyOf(item)));
+  return [...patched, ...added];
+}
+
+function merge(base: unknown, patch: unknown): unknown {
+  if (isTree(base) && isTree(patch)) return mergeMaps(base, patch);
+  const isNamedList = Array.isArray(patch) && patch.length > 0 && patch.every(mergeKeyOf);
+  return isNamedList && Array.isArray(base) ? mergeNamedLists(base, patch) : patch;
 }
 
 /** Applies a user's `pod` setting: maps merge, lists of named items merge by name, and the rest replaces. */

@@ -1,6 +1,6 @@
 // Holds Kubernetes' own syntax, as a user wrote it, to Kubernetes' own schema.
 import { podSchema } from "../../catalog/pod-schema.ts";
-import { isTree } from "../../settings/merge.ts";
+import { isTree, type Tree } from "../../settings/merge.ts";
 import { suggestion } from "../../settings/nearest.ts";
 
 export interface SchemaFault {
@@ -24,41 +24,62 @@ const scalars: Record<string, [accepts: (value: unknown) => boolean, wanted: str
   ],
 };
 
-const fieldsOf = (type: string) =>
-  (podSchema[type] ?? "").split(" ").map((field) => {
-    const [name = "", kind = ""] = field.split(":");
-    return { name: name.replace("!", ""), required: name.endsWith("!"), type: kind };
+/** Reads a row of the catalog, such as `name!:string value:string`, in which `!` marks a required field. */
+function fieldsOf(type: string) {
+  return (podSchema[type] ?? "").split(" ").map((field) => {
+    const [name = "", fieldType = ""] = field.split(":");
+    return { name: name.replace("!", ""), required: name.endsWith("!"), type: fieldType };
   });
+}
 
-/** What the API server would refuse or drop in a value of a type, such as `PodSpec`. Values are never echoed. */
-export function* schemaFaults(value: unknown, type: string, keys: string[] = []): Iterable<SchemaFault> {
-  const wants = (what: string) => ({ keys, message: `Kubernetes would refuse this. Write ${what}.` });
-  const [accepts, wanted = ""] = scalars[type] ?? [];
-  if (value === undefined || value === null) return;
-  if (accepts) {
-    if (!accepts(value)) yield wants(wanted);
-  } else if (type.endsWith("|")) {
-    const choices = type.split("|");
-    if (!isText(value) || !choices.includes(value))
-      yield { keys, message: `Kubernetes has no such choice. ${suggestion(String(value), choices.slice(0, -1))}` };
-  } else if (type.startsWith("[") || type.startsWith("{")) {
-    const list = type.startsWith("[");
-    if (!(list ? Array.isArray(value) : isTree(value))) return yield wants(list ? "a list" : "a map");
-    for (const [key, each] of Object.entries(value)) yield* schemaFaults(each, type.slice(1), [...keys, key]);
-  } else if (type in podSchema) {
-    if (!isTree(value)) return yield wants("a map");
-    const fields = fieldsOf(type);
-    for (const [key, each] of Object.entries(value)) {
-      const field = fields.find(({ name }) => name === key);
-      const remedy = () =>
-        suggestion(
-          key,
-          fields.map(({ name }) => name),
-        );
-      if (field) yield* schemaFaults(each, field.type, [...keys, key]);
-      else yield { keys: [...keys, key], message: `Kubernetes' ${type} has no field ${key}. ${remedy()}` };
-    }
-    for (const { name } of fields.filter(({ name, required }) => required && (value[name] ?? null) === null))
-      yield { keys, message: `Kubernetes' ${type} needs ${name}. Add it.`, missing: true };
+const wrongType = (keys: string[], wanted: string): SchemaFault => ({
+  keys,
+  message: `Kubernetes would refuse this. Write ${wanted}.`,
+});
+
+function* objectFaults(value: Tree, type: string, keys: string[]): Iterable<SchemaFault> {
+  const fields = fieldsOf(type);
+  const fieldNames = fields.map(({ name }) => name);
+  for (const [key, child] of Object.entries(value)) {
+    const field = fields.find(({ name }) => name === key);
+    if (field) yield* schemaFaults(child, field.type, [...keys, key]);
+    else
+      yield {
+        keys: [...keys, key],
+        message: `Kubernetes' ${type} has no field ${key}. ${suggestion(key, fieldNames)}`,
+      };
   }
+  for (const { name, required } of fields) {
+    const isAbsent = value[name] === undefined || value[name] === null;
+    if (required && isAbsent) yield { keys, message: `Kubernetes' ${type} needs ${name}. Add it.`, missing: true };
+  }
+}
+
+function* itemFaults(collection: object, itemType: string, keys: string[]): Iterable<SchemaFault> {
+  for (const [key, item] of Object.entries(collection)) yield* schemaFaults(item, itemType, [...keys, key]);
+}
+
+/** Kubernetes reads an empty text as the default choice. */
+function* choiceFaults(value: unknown, choices: string[], keys: string[]): Iterable<SchemaFault> {
+  if (isText(value) && (value === "" || choices.includes(value))) return;
+  yield { keys, message: `Kubernetes has no such choice. ${suggestion(String(value), choices)}` };
+}
+
+/**
+ * What the API server would refuse or drop in a value. Values are never echoed. A type is spelled as in the catalog:
+ * `PodSpec`, `[Container` for a list, `{string` for a map, and `Always|Never|` for a choice.
+ */
+export function schemaFaults(value: unknown, type: string, keys: string[] = []): Iterable<SchemaFault> {
+  if (value === undefined || value === null) return [];
+  const scalar = scalars[type];
+  if (scalar) {
+    const [accepts, wanted] = scalar;
+    return accepts(value) ? [] : [wrongType(keys, wanted)];
+  }
+  if (type.endsWith("|")) return choiceFaults(value, type.split("|").slice(0, -1), keys);
+  if (type.startsWith("["))
+    return Array.isArray(value) ? itemFaults(value, type.slice(1), keys) : [wrongType(keys, "a list")];
+  if (type.startsWith("{")) return isTree(value) ? itemFaults(value, type.slice(1), keys) : [wrongType(keys, "a map")];
+  if (!(type in podSchema)) return [];
+  return isTree(value) ? objectFaults(value, type, keys) : [wrongType(keys, "a map")];
 }

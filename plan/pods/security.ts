@@ -4,14 +4,12 @@ import { isTree } from "../../settings/merge.ts";
 import type { PodTemplate } from "../types/pods.ts";
 import type { Plan } from "../types/stack.ts";
 
-/** Every value that is set at a dotted path, through lists. */
-const at = (root: unknown, path: string): unknown[] =>
-  path
-    .split(".")
-    .reduce<unknown[]>(
-      (values, key) => values.flatMap((value) => (isTree(value) ? (value[key] ?? []) : [])),
-      [root].flat(),
-    );
+/** Every value that is set at a dotted path, through lists: `ports.hostPort` gives the host port of each port. */
+function at(root: unknown, path: string): unknown[] {
+  let values: unknown[] = [root].flat();
+  for (const key of path.split(".")) values = values.filter(isTree).flatMap((parent) => parent[key] ?? []);
+  return values;
+}
 
 const within = (allowed: string[], values: unknown[]) => values.every((value) => allowed.includes(String(value)));
 const containersOf = ({ spec }: PodTemplate) => [...at(spec, "containers"), ...at(spec, "initContainers")];
@@ -20,7 +18,8 @@ const contextsOf = (pod: PodTemplate) => at([pod.spec, ...containersOf(pod)], "s
 const handlers = ["livenessProbe", "readinessProbe", "startupProbe", "lifecycle.postStart", "lifecycle.preStop"];
 
 function meetsBaseline(pod: PodTemplate): boolean {
-  const [containers, contexts] = [containersOf(pod), contextsOf(pod)];
+  const containers = containersOf(pod);
+  const contexts = contextsOf(pod);
   const forbidden = [
     ...["hostNetwork", "hostPID", "hostIPC", "volumes.hostPath"].flatMap((path) => at(pod.spec, path)),
     ...at(containers, "ports.hostPort"),

@@ -4,13 +4,26 @@ import type { PoolPlan } from "../types/pools.ts";
 import type { StackShape } from "../types/stack.ts";
 import { nodeMemoryGiB } from "./host-memory.ts";
 
+/** These describe the nodes themselves, so a borrower takes them as they are. */
+const settingsOfNodes = [
+  "memoryGiB",
+  "allocation",
+  "taints",
+  "runtimeClass",
+  "groups",
+  "otherGpus",
+  "scaleOutPorts",
+  "gaudiSoftware",
+] as const;
+
 /** The settings with which another stack borrows all of a pool. */
 export function asBorrowed({ namespace }: StackShape, pool: PoolPlan): Tree {
-  const { memoryGiB, allocation, taints, runtimeClass, groups, otherGpus, scaleOutPorts, gaudiSoftware, rdma } =
-    pool.settings;
+  const { settings } = pool;
+  const { rdma } = settings;
   const selector = pool.placement.nodeSelector;
   return {
-    ...{ memoryGiB, allocation, taints, runtimeClass, groups, otherGpus, scaleOutPorts, gaudiSoftware, selector },
+    ...Object.fromEntries(settingsOfNodes.map((key) => [key, settings[key]])),
+    selector,
     accelerator: pool.acceleratorName,
     nodes: pool.nodeCount,
     nodeMemoryGiB: nodeMemoryGiB(pool),

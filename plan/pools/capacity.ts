@@ -22,20 +22,24 @@ export const demandOn = (pool: PoolPlan, graphs: GraphShape[]): Demand =>
 
 export const cardsIn = (demand: Demand): number => [...demand].reduce((sum, [cards, pods]) => sum + cards * pods, 0);
 
-/** Whether the pods fit, each within one node. Largest first is exact for sizes that divide each other. */
+/**
+ * Whether the pods fit, each within one node. The largest are placed first, which is exact for sizes that divide each
+ * other. Two nodes of 8 cards hold pods of 8, 4 and 4 cards, but not three pods of 5, although those take only 15.
+ */
 export function fits(demand: Demand, pool: Pick<PoolPlan, "cards" | "nodeCount" | "cardsPerNode">): boolean {
   if (cardsIn(demand) > pool.cards) return false;
-  const free = new Array<number>(pool.nodeCount).fill(pool.cardsPerNode);
-  return [...demand]
-    .sort(([a], [b]) => b - a)
-    .every(([cards, pods]) => {
-      for (const [node, left] of free.entries()) {
-        const placed = Math.min(pods, Math.floor(left / cards));
-        free[node] = left - placed * cards;
-        pods -= placed;
-      }
-      return pods === 0;
-    });
+  const freeByNode = new Array<number>(pool.nodeCount).fill(pool.cardsPerNode);
+  const largestFirst = [...demand].sort(([a], [b]) => b - a);
+  for (const [cards, pods] of largestFirst) {
+    let unplaced = pods;
+    for (const [node, free] of freeByNode.entries()) {
+      const placed = Math.min(unplaced, Math.floor(free / cards));
+      freeByNode[node] = free - placed * cards;
+      unplaced -= placed;
+    }
+    if (unplaced !== 0) return false;
+  }
+  return true;
 }
 
 /** The demand on a pool with every graph at its smallest size, and at its largest. */

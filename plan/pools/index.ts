@@ -37,6 +37,14 @@ function fabricOf({ rdma, instanceType }: PoolSettings): { resource?: string; pl
 
 type Home = Pick<StackShape, "settings" | "namespace" | "owner">;
 
+function countNodes({ nodes, hybrid, borrow }: PoolSettings, cardsPerNode: number): number {
+  if (Array.isArray(nodes)) return new Set(nodes).size;
+  if (nodes !== undefined) return nodes;
+  // The user's own servers count only once they have joined.
+  if (hybrid) return 0;
+  return borrow ? Math.ceil(borrow.cards / cardsPerNode) : 1;
+}
+
 function planPool(
   name: string,
   settings: PoolSettings,
@@ -53,24 +61,27 @@ function planPool(
     );
   }
   const accelerator = accelerators[acceleratorName];
-  const cardsPerNode = accelerator.resource
-    ? (settings.cardsPerNode ?? instance?.cards ?? accelerator.cardsPerNode)
-    : 0;
-  const nodeCount = Array.isArray(nodes)
-    ? new Set(nodes).size
-    : (nodes ?? (hybrid ? 0 : Math.ceil((borrow?.cards ?? 0) / cardsPerNode) || 1));
-  const labelled = Array.isArray(nodes) || borrow?.from !== undefined || instanceType !== undefined || hybrid;
+  const statedCards = settings.cardsPerNode ?? instance?.cards ?? accelerator.cardsPerNode;
+  const cardsPerNode = accelerator.resource ? statedCards : 0;
+  const nodeCount = countNodes(settings, cardsPerNode);
+  const hasPoolLabel = Array.isArray(nodes) || borrow?.from !== undefined || instanceType !== undefined || hybrid;
   const nodeSelector = {
-    ...(labelled && { [label.pool]: poolLabelValue(borrow?.from ?? namespace, name) }),
+    ...(hasPoolLabel && { [label.pool]: poolLabelValue(borrow?.from ?? namespace, name) }),
     ...settings.selector,
   };
   // Kubernetes' convention is to taint a node with the name of its extended resource.
   const taints = [...(accelerator.resource ? [accelerator.resource] : []), ...settings.taints];
   const fabric = fabricOf(settings);
-  const wanted = [
+  const neededPlugins = [
     ...pluginsOf[accelerator.family](settings.allocation === "dra", accelerator.pciIds ?? []),
     ...(fabric.plugin ? [fabric.plugin] : []),
   ];
+  // A borrowed pool's owner runs its plugins.
+  const ownPlugins = settings.installPlugins && !borrow ? neededPlugins : [];
+  function imageOf(plugin: plugins.Plugin): string {
+    const defaultImage = instance?.pluginImages?.[plugin.name] ?? plugin.image;
+    return settings.pluginImages[plugin.name] ?? mirrored(defaultImage, stack.registry.mirror);
+  }
   return {
     name,
     objectName: owner ? `${owner}-${name}` : name,
@@ -86,12 +97,7 @@ function planPool(
       ...(taints.length > 0 && { tolerations: taints.map(tolerationFor) }),
     },
     nodesToLabel: Array.isArray(nodes) && !borrow ? [...new Set(nodes)] : [],
-    plugins: (settings.installPlugins && !borrow ? wanted : []).map((plugin) => ({
-      ...plugin,
-      image:
-        settings.pluginImages[plugin.name] ??
-        mirrored(instance?.pluginImages?.[plugin.name] ?? plugin.image, stack.registry.mirror),
-    })),
+    plugins: ownPlugins.map((plugin) => ({ ...plugin, image: imageOf(plugin) })),
     rdmaResource: fabric.resource,
     localCache: instance?.localNvme ? `${nvmeFolder}/tandem` : undefined,
   };
@@ -109,9 +115,11 @@ export function planPools(home: Home, findings: Finding[]): PoolPlan[] {
 /** Any node of the cluster, for what needs no card and names no pool. */
 export function anyNode(stack: StackShape): PoolPlan {
   const { settings, namespace, support, pools } = stack;
-  const awaited = awaitsServers(stack) && pools.find((pool) => pool.settings.hybrid);
-  const any = planPool("", poolSchema.parse({ accelerator: "cpu" }), { settings, namespace }) as PoolPlan;
-  return awaited || { ...any, placement: support.placement };
+  const hybridPool = pools.find((pool) => pool.settings.hybrid);
+  // Until a server joins there is no node at all, which the empty hybrid pool says.
+  if (hybridPool && awaitsServers(stack)) return hybridPool;
+  const cpuPool = planPool("", poolSchema.parse({ accelerator: "cpu" }), { settings, namespace }) as PoolPlan;
+  return { ...cpuPool, placement: support.placement };
 }
 
 /** The nodes that pods without cards may use, and the pools whose taints they must then tolerate. */

@@ -32,13 +32,17 @@ export interface Node {
   additionalProperties?: Node | false;
 }
 
-/** Settings after validation, which is the side that has the defaults. The planner adds the names of its engines. */
-export const settingsSchema = (schema: z.ZodType = stackSchema): Node =>
-  JSON.parse(JSON.stringify(z.toJSONSchema(schema, { target: "draft-7" })), (_, node: Node | null) =>
-    node?.engineName
-      ? { default: engineFor.default.name, description: node.description, type: "string", enum: engineNames }
-      : node,
-  ) as Node;
+/** `settings/` cannot know the engines, so it only marks the place where their names belong. */
+function withEngineNames(_key: string, node: Node | null): Node | null {
+  if (!node?.engineName) return node;
+  return { default: engineFor.default.name, description: node.description, type: "string", enum: engineNames };
+}
+
+/** The JSON Schema of settings after validation, which is the side that has the defaults. */
+export function settingsSchema(schema: z.ZodType = stackSchema): Node {
+  const json = JSON.stringify(z.toJSONSchema(schema, { target: "draft-7" }));
+  return JSON.parse(json, withEngineNames) as Node;
+}
 
 /** The node of a map's values, or of a list's items. */
 export const itemOf = ({ items, additionalProperties }: Node): Node | undefined =>
@@ -47,7 +51,9 @@ export const itemOf = ({ items, additionalProperties }: Node): Node | undefined 
 /** What the plan takes for an Output that is not known yet; nothing where no Output may stand. */
 export function standInOf(node: Node): unknown {
   if (node.plain) return undefined;
+  if (node.standIn !== undefined) return node.standIn;
   const item = itemOf(node);
-  const inner = item && standInOf(item);
-  return node.standIn ?? (inner === undefined ? undefined : node.items ? Array(node.minItems ?? 0).fill(inner) : {});
+  const itemStandIn = item && standInOf(item);
+  if (itemStandIn === undefined) return undefined;
+  return node.items ? Array(node.minItems ?? 0).fill(itemStandIn) : {};
 }

@@ -116,11 +116,12 @@ export const eksPoolRules = [
         `${placeholderAmi} is a placeholder, which pulumi preview will refuse. Build an image (docs/aws.md), and set its id.`,
       );
     }
-    const [wanted, last] = [pool?.settings.gaudiSoftware, instance?.gaudiSoftware];
-    if (wanted && last && !atLeast(last, minorOf(wanted))) {
+    const wanted = pool?.settings.gaudiSoftware;
+    const lastSupported = instance?.gaudiSoftware;
+    if (wanted && lastSupported && !atLeast(lastSupported, minorOf(wanted))) {
       yield error(
         `${path}.gaudiSoftware`,
-        `Gaudi software after ${minorOf(last)} does not support ${instanceType}. Remove gaudiSoftware, or set "${last}".`,
+        `Gaudi software after ${minorOf(lastSupported)} does not support ${instanceType}. Remove gaudiSoftware, or set "${lastSupported}".`,
       );
     }
   }),

@@ -7,7 +7,7 @@ import { changesOfRole, type PodChanges } from "../../pods/patch.ts";
 import { proxyOutline } from "../../pods/proxy-outline.ts";
 import { schemaFaults } from "../../pods/schema.ts";
 import { podRoles } from "../../pools/capacity.ts";
-import type { GraphPlan } from "../../types/graphs.ts";
+import type { GraphPlan, RolePlan } from "../../types/graphs.ts";
 import type { PodSpec, PodTemplate } from "../../types/pods.ts";
 import type { Plan } from "../../types/stack.ts";
 import { firm, graphRule } from "../rule.ts";
@@ -64,35 +64,72 @@ function* patchProblems(pod: Tree, path: string): Iterable<Problem> {
   }
 }
 
-function* written(value: unknown, type: string, path: string, whole = true): Iterable<Problem> {
-  for (const { keys, message, missing } of schemaFaults(value, type))
-    if (whole || !missing) yield error([path, ...keys].join("."), message);
+/** Checks a patch by itself. A required field that it lacks is no fault, as the pod may have that field. */
+function patchSchemaProblems(patch: Tree, path: string): Problem[] {
+  const faults = [...schemaFaults(patch, "PodSpec")].filter(({ missing }) => !missing);
+  return faults.map(({ keys, message }) => error([path, ...keys].join("."), message));
 }
 
-/** Items of a list go by their names, as their places in the pod are not those in the patch. */
-function placeIn(pod: unknown, [key, ...rest]: string[]): string[] {
+/** Replaces each index in a path by the item's name, since an item's place in the pod is not its place in the patch. */
+function namedPath(parent: unknown, [key, ...innerKeys]: string[]): string[] {
   if (key === undefined) return [];
-  const value = (pod as Record<string, unknown>)[key];
-  const name = Array.isArray(pod) && isTree(value) && typeof value.name === "string" ? value.name : key;
-  return [name, ...placeIn(value, rest)];
+  const child = (parent as Record<string, unknown>)[key];
+  const name = Array.isArray(parent) && isTree(child) && typeof child.name === "string" ? child.name : key;
+  return [name, ...namedPath(child, innerKeys)];
 }
 
-/** What only the patched pod shows. */
-function* incomplete(pod: PodSpec, path: string, outlined = false): Iterable<Problem> {
+/** Finds the required fields that the pod still lacks once it is patched. */
+function* missingFieldProblems(pod: PodSpec, path: string, outlined = false): Iterable<Problem> {
   for (const { keys, message, missing } of schemaFaults(pod, "PodSpec")) {
-    const place = placeIn(pod, keys).join(".");
-    if (missing && !(outlined && place.startsWith("containers.main."))) yield error(path, `At ${place}: ${message}`);
+    const place = namedPath(pod, keys).join(".");
+    const isFilledInLater = outlined && place.startsWith("containers.main.");
+    if (missing && !isFilledInLater) yield error(path, `At ${place}: ${message}`);
   }
-  for (const { name } of (pod.initContainers ?? []).filter(({ image }) => !image))
-    yield error(path, `This pod has no step ${name}, so this adds one. Give it an image.`);
+  for (const { name, image } of pod.initContainers ?? []) {
+    if (!image) yield error(path, `This pod has no step ${name}, so this adds one. Give it an image.`);
+  }
 }
 
-// Tandem's, and those that Kubernetes' controllers write.
+function schemaProblems({ changes: { pod: patch }, pathOf, result, outlined }: Changed): Iterable<Problem> {
+  // The rule pod-patch reports a patch that cannot be merged.
+  if (!patch || [...patchProblems(patch, "")].length > 0) return [];
+  const problems = patchSchemaProblems(patch, pathOf("pod"));
+  if (problems.length > 0) return problems;
+  const patched = result()?.spec;
+  return patched ? missingFieldProblems(patched, pathOf("pod"), outlined) : [];
+}
+
+function* probeProblems({ settings, pathOf }: RolePlan): Iterable<Problem> {
+  for (const probe of ["readinessProbe", "livenessProbe"] as const) {
+    for (const { keys, message } of schemaFaults(settings[probe], "Probe")) {
+      yield error([pathOf(probe), ...keys].join("."), message);
+    }
+  }
+}
+
+// These labels are Tandem's, and those that Kubernetes' controllers write.
 const ownLabel =
   /^(tandem\/|app\.kubernetes\.io\/(instance|component)$|pod-template-hash$|controller-revision-hash$|(apps|statefulset)\.kubernetes\.io\/)/;
 const ownAnnotation = /^(files\.)?tandem\//;
 // Kubernetes allows 256 KiB in all, of which Tandem's own files take a part.
 const annotationKiB = 200;
+
+function* metadataProblems({ changes, pathOf, result }: Changed): Iterable<Problem> {
+  const reserved = (key: keyof PodChanges, name: string, remedy = "Use another key.") =>
+    error(`${pathOf(key, name)}.${name}`, `Tandem or Kubernetes sets this, and relies on it. ${remedy}`);
+  for (const name of Object.keys(changes.podLabels ?? {})) {
+    if (ownLabel.test(name)) yield reserved("podLabels", name);
+  }
+  const annotations = Object.entries(changes.podAnnotations ?? {});
+  for (const [name, value] of annotations) {
+    const valueInPod = result()?.metadata.annotations?.[name] ?? value;
+    const remedy = name === networksAnnotation ? "List every network in the pool's rdma.networks." : undefined;
+    if (ownAnnotation.test(name) || valueInPod !== value) yield reserved("podAnnotations", name, remedy);
+  }
+  if (Buffer.byteLength(annotations.flat().join("")) > annotationKiB * 1024) {
+    yield error(pathOf("podAnnotations"), `These exceed ${annotationKiB} KiB. Put long text in a ConfigMap.`);
+  }
+}
 
 export const podRules = [
   firm(
@@ -105,37 +142,13 @@ export const podRules = [
     "pod-schema",
     `A \`pod\` patch or a probe does not fit the schema of Kubernetes ${podSchemaVersion}.`,
     function* (graph, plan) {
-      for (const { changes, pathOf, result, outlined } of changedPods(graph, plan)) {
-        if (!changes.pod || [...patchProblems(changes.pod, "")].length > 0) continue;
-        const problems = [...written(changes.pod, "PodSpec", pathOf("pod"), false)];
-        const pod = problems.length === 0 ? result()?.spec : undefined;
-        yield* pod ? incomplete(pod, pathOf("pod"), outlined) : problems;
-      }
-      for (const { settings, pathOf } of graph.roles)
-        for (const key of ["readinessProbe", "livenessProbe"] as const)
-          yield* written(settings[key], "Probe", pathOf(key));
+      for (const pod of changedPods(graph, plan)) yield* schemaProblems(pod);
+      for (const role of graph.roles) yield* probeProblems(role);
     },
   ),
   firm(
-    graphRule(
-      "pod-metadata",
-      "A pod's label or annotation is one of Tandem's own, or too long.",
-      function* (graph, plan) {
-        for (const { changes, pathOf, result } of changedPods(graph, plan)) {
-          const taken = (key: keyof PodChanges, name: string, remedy = "Use another key.") =>
-            error(`${pathOf(key, name)}.${name}`, `Tandem or Kubernetes sets this, and relies on it. ${remedy}`);
-          const annotations = Object.entries(changes.podAnnotations ?? {});
-          for (const name of Object.keys(changes.podLabels ?? {}))
-            if (ownLabel.test(name)) yield taken("podLabels", name);
-          for (const [name, value] of annotations) {
-            const remedy = name === networksAnnotation ? "List every network in the pool's rdma.networks." : undefined;
-            if (ownAnnotation.test(name) || (result()?.metadata.annotations?.[name] ?? value) !== value)
-              yield taken("podAnnotations", name, remedy);
-          }
-          if (Buffer.byteLength(annotations.flat().join("")) > annotationKiB * 1024)
-            yield error(pathOf("podAnnotations"), `These exceed ${annotationKiB} KiB. Put long text in a ConfigMap.`);
-        }
-      },
+    graphRule("pod-metadata", "A pod's label or annotation is one of Tandem's own, or too long.", (graph, plan) =>
+      changedPods(graph, plan).flatMap((pod) => [...metadataProblems(pod)]),
     ),
   ),
 ];

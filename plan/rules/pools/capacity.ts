@@ -8,10 +8,12 @@ import { graphRule, poolRule } from "../rule.ts";
 
 const usersOf = (pool: PoolPlan, plan: Plan) =>
   plan.graphs.filter((graph) => !graph.parked && graph.roles.some((role) => role.pool === pool));
-const moreCards = ({ name, settings }: PoolPlan) =>
-  settings.borrow
-    ? `raise pools.${name}.borrow.cards`
-    : `add nodes to pool ${name}${settings.cardsPerNode || settings.instanceType ? "" : ` (or set its cardsPerNode, if that is wrong)`}`;
+
+function moreCards({ name, settings }: PoolPlan): string {
+  if (settings.borrow) return `raise pools.${name}.borrow.cards`;
+  const isCardCountKnown = settings.cardsPerNode || settings.instanceType;
+  return `add nodes to pool ${name}${isCardCountKnown ? "" : " (or set its cardsPerNode, if that is wrong)"}`;
+}
 
 export const capacityRules = [
   poolRule("pool-capacity", "The graphs need more cards than the pool has.", function* (pool, _, plan) {
@@ -68,9 +70,11 @@ export const capacityRules = [
     function* (graph, plan) {
       const pools = graph.roles.map(({ pool }) => pool);
       const [pool] = pools;
-      if (!pool || graph.update !== "downtime" || pools.some((each) => !fits(demandOn(each, plan.graphs), each)))
-        return;
-      yield (plan.settings.protect ? error : warning)(
+      if (!pool || graph.update !== "downtime") return;
+      // The rule pool-capacity reports a pool that cannot hold even one generation.
+      if (pools.some((each) => !fits(demandOn(each, plan.graphs), each))) return;
+      const report = plan.settings.protect ? error : warning;
+      yield report(
         `${graph.path}.topology`,
         `A release will stop this graph for one model start: there are no cards for one worker per role of the old and the new generation together. To avoid that, ${moreCards(pool)}.`,
       );

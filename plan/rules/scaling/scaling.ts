@@ -13,24 +13,43 @@ import { firm, graphRule, poolRule, stackRule } from "../rule.ts";
 
 /** The graphs at their smallest, at each minute of a week at which a period starts. */
 function* scheduledSizes(graphs: GraphPlan[]): Iterable<{ minute: number; path: string; sized: GraphPlan[] }> {
-  const periods = graphs
-    .filter(isScaled)
-    .flatMap((graph) => graph.settings.scale?.schedule.map((period, index) => ({ graph, period, index })) ?? []);
-  for (const date of new Set(periods.map(({ period }) => period.timezone)).size > 1 ? seasons : seasons.slice(0, 1)) {
-    const timed = periods.map((each) => ({ ...each, starts: startsOf(each.period, date) }));
-    for (const [minute, { graph, index }] of new Map(
-      timed.flatMap((each) => each.starts.map((start) => [start, each] as const)),
-    )) {
-      const open = timed.filter(({ starts, period }) => covers(starts, lengthOf(period), minute));
-      const sized = graphs.map((each) =>
-        grownTo(
-          each,
-          open.flatMap((it) => (it.graph === each ? it.period.topology : [])),
-        ),
-      );
-      yield { minute, path: `${graph.path}.scale.schedule.${index}.topology`, sized };
+  const periods = graphs.filter(isScaled).flatMap((graph) => {
+    const schedule = graph.settings.scale?.schedule ?? [];
+    return schedule.map((period, index) => ({ graph, period, path: `${graph.path}.scale.schedule.${index}.topology` }));
+  });
+  // Summer time moves periods against each other only where they are in different time zones.
+  const timeZones = new Set(periods.map(({ period }) => period.timezone));
+  const dates = timeZones.size > 1 ? seasons : seasons.slice(0, 1);
+  for (const date of dates) {
+    const timedPeriods = periods.map((each) => ({ ...each, starts: startsOf(each.period, date) }));
+    const pathsByStart = new Map<number, string>();
+    for (const { starts, path } of timedPeriods) {
+      for (const start of starts) pathsByStart.set(start, path);
+    }
+    for (const [minute, path] of pathsByStart) {
+      const active = timedPeriods.filter(({ starts, period }) => covers(starts, lengthOf(period), minute));
+      const topologiesOf = (graph: GraphPlan) =>
+        active.filter((each) => each.graph === graph).map(({ period }) => period.topology);
+      yield { minute, path, sized: graphs.map((graph) => grownTo(graph, topologiesOf(graph))) };
     }
   }
+}
+
+/** Why a topology under `scale` cannot be one of the graph's sizes. */
+function sizeProblem(size: string, { roles, settings: { topology, scale } }: GraphPlan): string | undefined {
+  const replicasByRole = sizesIn(size);
+  const largest = sizesIn(scale?.max ?? size);
+  if (Object.keys(replicasByRole).join() !== Object.keys(sizesIn(topology)).join()) {
+    const example = formatTopology(Object.fromEntries(roles.map(({ name, replicas }) => [name, 2 * replicas])));
+    return `${size} has other roles than topology ${topology}. Write one with the same, as in ${example}.`;
+  }
+  if (roles.some(({ name, replicas }) => (replicasByRole[name] ?? 0) < replicas)) {
+    return `${size} has fewer workers of a role than topology ${topology}, the smallest size. Lower topology, and put the larger size here.`;
+  }
+  if (roles.some(({ name }) => (replicasByRole[name] ?? 0) > (largest[name] ?? Infinity))) {
+    return `${size} is larger than scale.max, ${scale?.max}. Raise that.`;
+  }
+  return undefined;
 }
 
 /** What these graphs need of a pool that it lacks: cards, or else host memory. */
@@ -52,7 +71,7 @@ export const scalingRules = [
       "`scale` does not suit the graph's topology, its engine or its stack.",
       function* (graph, { endpoint }) {
         const { settings, path, engine, roles } = graph;
-        const { scale, topology } = settings;
+        const { scale } = settings;
         if (!scale || roles.some(({ replicas }) => replicas === 0)) return;
         if (engine.userPrograms || engine.soleWorker || !(engine.dynamo || engine.runsVllm))
           return yield error(`${path}.scale`, `Engine ${engine.name} reports no load to scale by. Remove scale.`);
@@ -68,27 +87,13 @@ export const scalingRules = [
           );
         if (!scale.max && !scale.idleAfter && scale.schedule.length === 0)
           yield warning(`${path}.scale`, "This changes nothing. Set max, idleAfter or schedule.");
-        const least = sizesIn(topology);
-        const example = formatTopology(Object.fromEntries(roles.map(({ name, replicas }) => [name, 2 * replicas])));
-        const named = [
-          ["max", scale.max],
-          ...scale.schedule.map((each, index) => [`schedule.${index}.topology`, each.topology]),
+        const sizes = [
+          { key: "max", size: scale.max },
+          ...scale.schedule.map(({ topology }, index) => ({ key: `schedule.${index}.topology`, size: topology })),
         ];
-        for (const [key, other] of named) {
-          if (!other) continue;
-          const [at, sizes, most] = [`${path}.scale.${key}`, sizesIn(other), sizesIn(scale.max ?? other)];
-          if (Object.keys(sizes).join() !== Object.keys(least).join())
-            yield error(
-              at,
-              `${other} has other roles than topology ${topology}. Write one with the same, as in ${example}.`,
-            );
-          else if (roles.some(({ name, replicas }) => (sizes[name] ?? 0) < replicas))
-            yield error(
-              at,
-              `${other} has fewer workers of a role than topology ${topology}, the smallest size. Lower topology, and put the larger size here.`,
-            );
-          else if (roles.some(({ name }) => (sizes[name] ?? 0) > (most[name] ?? Infinity)))
-            yield error(at, `${other} is larger than scale.max, ${scale.max}. Raise that.`);
+        for (const { key, size } of sizes) {
+          const problem = size && sizeProblem(size, graph);
+          if (problem) yield error(`${path}.scale.${key}`, problem);
         }
         for (const [index, { from, to }] of scale.schedule.entries()) {
           if (from.padStart(5, "0") === to.padStart(5, "0"))

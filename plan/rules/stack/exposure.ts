@@ -37,11 +37,8 @@ export const exposureRules = [
     "Two graphs, or a graph and the endpoint, are exposed under one host.",
     function* ({ settings }) {
       const owners = new Map<string, string>();
-      for (const {
-        expose: { host },
-        path,
-        owner,
-      } of exposuresOf(settings)) {
+      for (const { expose, path, owner } of exposuresOf(settings)) {
+        const { host } = expose;
         if (!host) continue;
         const first = owners.get(host);
         if (!first) owners.set(host, owner);
