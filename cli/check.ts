@@ -2,6 +2,7 @@ import { problemsOf } from "../operations/check/graphs.ts";
 import { checkNamespace, checkPods, checkPool } from "../operations/check/hosts.ts";
 import type { Remark } from "../operations/check/remark.ts";
 import { RunningStack, type TargetOptions } from "../operations/running-stack.ts";
+import { withDeployedSecrets } from "../operations/status/generations.ts";
 import { backingProblems } from "../operations/status/problems.ts";
 import { survey } from "../operations/status/survey.ts";
 import { isParkedByHand } from "../plan/roles/sizes.ts";
@@ -35,9 +36,10 @@ export const command = stackCommand("check")
     for (const pool of stack.plan.pools) {
       if (usedPools.has(pool)) printRemarks(`pools.${pool.name}`, await checkPool(stack, pool));
     }
-    for (const graph of runningGraphs) printRemarks(graph.path, await checkPods(stack, graph));
+    const graphs = withDeployedSecrets(stack.plan, stack.graphs, snapshot.seen);
+    for (const graph of graphs) if (!graph.parked) printRemarks(graph.path, await checkPods(stack, graph));
 
-    for (const graph of stack.graphs) {
+    for (const graph of graphs) {
       if (graph.parked) {
         console.log(`${graph.name}: skipped, as ${isParkedByHand(graph) ? "it is parked" : "its pool has no nodes"}`);
         continue;

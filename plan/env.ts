@@ -15,6 +15,10 @@ export const literal = (text: string): string => text.replace(/\$(?=[$(])/g, "$$
 function toVar(name: string, value: EnvValue): EnvVar {
   if (typeof value === "string") return { name, value: literal(value) };
   if ("field" in value) return { name, valueFrom: { fieldRef: { fieldPath: value.field } } };
+  if ("configMap" in value) {
+    const { configMap, key, optional } = value;
+    return { name, valueFrom: { configMapKeyRef: { name: configMap, key, ...(optional && { optional }) } } };
+  }
   return { name, valueFrom: { secretKeyRef: { name: value.existingSecret, key: value.key } } };
 }
 

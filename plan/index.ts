@@ -33,13 +33,13 @@ function discoveryNames({ owner, settings }: Spec, names: SharedNames, placement
 }
 
 function shapeStack(spec: Spec, findings: Finding[]): StackShape {
-  const { stack, owner, settings, caBundle, secretNames } = spec;
+  const { stack, owner, settings, caBundle, secretNames, secretVersions } = spec;
   const namespace = settings.namespace ?? dnsLabel(`tandem-${stack}`);
   const names = sharedNames(namespace, owner);
   const pools = planPools({ settings, namespace, owner }, findings);
   const support = planSupport(settings, pools);
   const { etcdName, natsName } = discoveryNames(spec, names, support.placement);
-  return { stack, namespace, owner, names, settings, pools, support, etcdName, natsName, caBundle, secretNames };
+  return { stack, namespace, owner, names, settings, pools, support, etcdName, natsName, caBundle, secretNames, secretVersions };
 }
 
 /** A value that the schema refused is missing from the settings, so the planner would only remark on it again. */

@@ -40,8 +40,8 @@ export const apiOver =
       }).catch((error: Error) => ({ status: 503, text: String(error.cause ?? error) }));
       // What is gone needs no more changing.
       if (status < 300 || (status === 404 && method !== "GET")) return text;
-      if (attempt === attempts || (status < 500 && status !== 429 && status !== 409))
-        throw new ApiError(status, `${method} ${path}: ${status} ${text}`);
+      const mayPass = status >= 500 || status === 429 || status === 409;
+      if (attempt === attempts || !mayPass) throw new ApiError(status, `${method} ${path}: ${status} ${text}`);
       await realClock.sleep(Math.min(attempt, 5));
     }
   };

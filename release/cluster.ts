@@ -17,6 +17,8 @@ export interface Workload {
   cards: number;
   /** Every name for the nodes that its pods need, a pool's former names included. Workloads that share one compete. */
   poolKeys: string[];
+  /** The keys of Secrets that its pods read. */
+  secretKeys: string[];
   /** In seconds since 1970, as are all times here. */
   created: number;
   /** Why the API server refuses to create its pods, as under a full quota. */

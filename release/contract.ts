@@ -37,6 +37,8 @@ export const pinsComponent = "pins";
 /** The key, in that ConfigMap, of the commit of a generation's model. The generation's pods read it as they start. */
 export const commitKey = (generation: string): string => `${generation}.commit`;
 
+export const isCommit = (text: string | undefined): boolean => /^[0-9a-f]{40}$/.test(text ?? "");
+
 /** The init container that downloads the model. Its termination message is the commit that it took. */
 export const downloadStep = "download";
 
@@ -63,16 +65,12 @@ export interface ReleaseSpec {
   url: string;
 }
 
-/** The longest that a release can take: three rounds of starts, a fetch, its drains, and as much again to undo them. */
-export const releaseSeconds = ({
-  startupSeconds,
-  drainSeconds,
-  replicas,
-  scaling,
-  fetchesAhead,
-}: ReleaseSpec): number =>
-  (fetchesAhead ? 4 : 3) * startupSeconds +
-  (4 + Object.values({ ...replicas, ...scaling?.most }).reduce((sum, n) => sum + n, 0)) * (drainSeconds + 30);
+/** The longest that a release can take: three rounds of starts, a fetch, and a drain for every pod and for the undoing. */
+export function releaseSeconds({ startupSeconds, drainSeconds, replicas, scaling, fetchesAhead }: ReleaseSpec): number {
+  const starts = fetchesAhead ? 4 : 3;
+  const pods = Object.values({ ...replicas, ...scaling?.most }).reduce((sum, count) => sum + count, 0);
+  return starts * startupSeconds + (4 + pods) * (drainSeconds + 30);
+}
 
 /** How long to bear with what usually mends itself: a plugin that is still starting, or a registry that stutters. */
 export const patienceOf = ({ startupSeconds }: ReleaseSpec): number => Math.min(180, startupSeconds / 4);

@@ -129,6 +129,8 @@ export function kubernetesCluster(api: Api, namespace: string, graph: string): C
         [annotation.paused]: pausedBy ? "true" : null,
         [annotation.pausedForRelease]: pausedBy === "release" ? "true" : null,
         [annotation.pausedReplicas]: null,
+        [annotation.pausedScaleIn]: null,
+        [annotation.pausedScaleOut]: null,
       }),
     async setPins(generation, { commit, images }, waiting) {
       const data = {

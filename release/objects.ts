@@ -1,15 +1,17 @@
 // Reads Kubernetes' objects as the facts that a release acts on.
 import { isDeepStrictEqual } from "node:util";
 import type { Autoscaler, Pins, Pod, Progress, ReleaseJob, Replicas, Route, Workload } from "./cluster.ts";
-import { commitKey, downloadStep, formerPoolsNote, label } from "./contract.ts";
+import { commitKey, downloadStep, formerPoolsNote, isCommit, label } from "./contract.ts";
 
 export const annotation = {
   /** On the live Service: `Route.replicas` and `Route.progress`, as JSON. */
   replicas: "tandem/replicas",
   progress: "tandem/progress",
-  /** On a ScaledObject: KEDA's two ways to pause it, and the mark of a pause that a release has made. */
+  /** On a ScaledObject: KEDA's ways to pause it, and the mark of a pause that a release has made. */
   paused: "autoscaling.keda.sh/paused",
   pausedReplicas: "autoscaling.keda.sh/paused-replicas",
+  pausedScaleIn: "autoscaling.keda.sh/paused-scale-in",
+  pausedScaleOut: "autoscaling.keda.sh/paused-scale-out",
   pausedForRelease: "tandem/paused-for-release",
 } as const;
 
@@ -29,11 +31,16 @@ interface Condition {
   message?: string;
 }
 
+interface Container {
+  env?: { name: string; value?: string; valueFrom?: { secretKeyRef?: { key: string } } }[];
+  resources?: { limits?: object };
+}
+
 export interface WorkloadObject {
   metadata: Metadata;
   spec: {
     replicas: number;
-    template: { spec: { nodeSelector?: object; containers: { resources?: { limits?: object } }[] } };
+    template: { spec: { nodeSelector?: object; containers: Container[] } };
   };
   status?: { conditions?: Condition[] };
 }
@@ -79,7 +86,7 @@ export interface PodObject {
   metadata: Metadata;
   spec: {
     nodeName?: string;
-    containers?: { env?: { name: string; value?: string }[] }[];
+    containers?: Container[];
     volumes?: { persistentVolumeClaim?: object }[];
   };
   status: {
@@ -114,6 +121,11 @@ function poolKeysOf({ metadata: { labels, annotations }, spec }: WorkloadObject)
   return [pool, ...(annotations?.[formerPoolsNote]?.split(",") ?? []), sameNodes];
 }
 
+const secretKeysOf = ({ spec }: WorkloadObject): string[] =>
+  spec.template.spec.containers
+    .flatMap(({ env = [] }) => env)
+    .flatMap(({ valueFrom }) => valueFrom?.secretKeyRef?.key ?? []);
+
 export const toWorkload = (kind: Workload["kind"], object: WorkloadObject): Workload => ({
   ...identityOf(object.metadata),
   kind,
@@ -122,6 +134,7 @@ export const toWorkload = (kind: Workload["kind"], object: WorkloadObject): Work
   pool: object.metadata.labels?.[label.pool],
   cards: Number(object.metadata.labels?.[label.cards] ?? 0),
   poolKeys: poolKeysOf(object),
+  secretKeys: secretKeysOf(object),
   refusal: conditionOf(object.status?.conditions, "ReplicaFailure", "True")?.message,
 });
 
@@ -180,9 +193,10 @@ export function toAutoscaler({ metadata, spec, status }: ScaledObject): Autoscal
   const { name, graph, generation, role } = identityOf(metadata);
   const { annotations = {} } = metadata;
   // KEDA pauses for any value but one that Go reads as false.
-  const isPaused = !/^(0|f|false)$/i.test(annotations[annotation.paused] ?? "false");
-  const isHeldAtSize = annotation.pausedReplicas in annotations;
-  const isForRelease = annotation.pausedForRelease in annotations && !isHeldAtSize;
+  const isOn = (key: string) => !/^(0|f|false)$/i.test(annotations[key] ?? "false");
+  const isPausedInPart =
+    annotation.pausedReplicas in annotations || isOn(annotation.pausedScaleIn) || isOn(annotation.pausedScaleOut);
+  const isForRelease = annotation.pausedForRelease in annotations && !isPausedInPart;
   const pausedBy = isForRelease ? "release" : "other";
   return {
     name,
@@ -190,14 +204,12 @@ export function toAutoscaler({ metadata, spec, status }: ScaledObject): Autoscal
     generation,
     role,
     minReplicas: spec.minReplicaCount ?? 1,
-    pausedBy: isPaused || isHeldAtSize ? pausedBy : undefined,
+    pausedBy: isOn(annotation.paused) || isPausedInPart ? pausedBy : undefined,
     stopped: conditionOf(status?.conditions, "Paused", "True") !== undefined,
   };
 }
 
 export const imagesKey = (generation: string): string => `${generation}.images`;
-
-export const isCommit = (text: string | undefined): text is string => /^[0-9a-f]{40}$/.test(text ?? "");
 
 export function toPins({ data = {} }: ConfigMapObject): Record<string, Pins> {
   const generations = Object.keys(data).map((key) => /^(.+)\.(commit|images)$/.exec(key)?.[1]);

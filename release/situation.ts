@@ -13,7 +13,7 @@ export interface Task {
 
 /** Whether a workload is of a graph that the stack has dropped, rather than of a neighbour in its namespace. */
 export const isDropped = ({ spec, stackGraphs }: Omit<Task, "job">, { graph, owner }: Workload): boolean =>
-  owner === spec.owner && !stackGraphs.includes(graph);
+  owner === spec.owner && graph !== spec.graph && !stackGraphs.includes(graph);
 
 /** The workloads and pods of one generation of one graph. */
 export interface Members {
@@ -125,7 +125,7 @@ export const placedReplicas = ({ workloads, pods }: Members): Replicas =>
 export const sizeIn = (replicas: Replicas, role: string): number | undefined =>
   Object.hasOwn(replicas, role) ? replicas[role] : undefined;
 
-/** The step that gives workloads these sizes, unless they have them. One that gets no size keeps its own. */
+/** The step that gives workloads these sizes, unless they have them. A workload that gets no size keeps its own. */
 export function resize(
   workloads: Workload[],
   sizeOf: (workload: Workload) => number | undefined,
@@ -138,12 +138,11 @@ export function resize(
 
 /** Stops a generation, its entry first, so that the answers that are open still have workers. */
 export function drain({ id, workloads, pods, stopping }: Members): Step | undefined {
-  const rest = resize(workloads, () => 0);
-  const open = rest && [...pods, ...stopping].some(({ entry }) => entry);
-  return (
-    resize(workloads, ({ entry }) => (entry ? 0 : undefined)) ??
-    (open ? { do: "wait", for: `the open answers of generation ${id}` } : rest)
-  );
+  const stopEntry = resize(workloads, ({ entry }) => (entry ? 0 : undefined));
+  if (stopEntry) return stopEntry;
+  const stopWorkers = resize(workloads, () => 0);
+  const hasOpenAnswers = [...pods, ...stopping].some(({ entry }) => entry);
+  return stopWorkers && hasOpenAnswers ? { do: "wait", for: `the open answers of generation ${id}` } : stopWorkers;
 }
 
 /** Changes whenever a pod comes, goes or restarts. */

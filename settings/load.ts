@@ -21,6 +21,8 @@ export interface Spec {
   caBundle?: string;
   /** The entries of `tandem:secrets`, where they can be known. */
   secretNames?: string[];
+  /** By entry, a version of each secret that `secretEnv` names. Only a deployment knows the values that these stand for. */
+  secretVersions?: Record<string, string>;
   findings: Finding[];
   /** False where a file could not be read, so that the settings are not the user's. */
   complete: boolean;

@@ -16,6 +16,7 @@ import { applyRepairs } from "./apply.ts";
 import { Declarations } from "./declarations.ts";
 import { lookAtCluster, noView, withDeclared } from "./look.ts";
 import { resolveDeclaration } from "./register.ts";
+import { withSecretVersions } from "./secret-versions.ts";
 
 /** The component that is being deployed. */
 export interface Root {
@@ -56,7 +57,8 @@ export async function deploy<Result>(
   const provider = component.getProvider("kubernetes:core/v1:Namespace");
   const firstView = root.inspectCluster ? await lookAtCluster(provider, given.plan) : noView();
   if (!firstView.upserts) await pulumi.log.warn(cannotUpsert, component);
-  const { plan, warning } = planAsDeployed(given.plan, firstView.snapshot);
+  const versioned = await withSecretVersions(name, component, given.plan, given.secrets);
+  const { plan, warning } = planAsDeployed(versioned, firstView.snapshot);
   if (warning) await pulumi.log.warn(warning);
 
   const declarations = new Declarations(firstView, plan.settings.protect || isProtected(component));

@@ -1,7 +1,7 @@
 // The Secrets that hold entries of `tandem:secrets`, or of a component's `secrets`.
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
-import { podSecrets } from "../../plan/stack/secrets.ts";
+import { podSecretEntries } from "../../plan/stack/secret-versions.ts";
 import type { Dependency } from "../deployment/declarations.ts";
 import type { Planned, Secrets } from "../inputs/plan.ts";
 import { refusalText, refuse } from "../refuse.ts";
@@ -41,10 +41,7 @@ function createSecret(
 
 /** Only what pods read: the kubeconfig, for one, stays out of the cluster. */
 export function createPodSecrets(scope: Scope, { plan, secrets }: Planned): Dependency[] {
-  const entries = podSecrets(plan.settings).flatMap(([path, entry]) =>
-    typeof entry === "string" ? [{ key: entry, entry, path }] : [],
-  );
-  return createSecret(scope, plan.names.secrets, "Opaque", entries, secrets);
+  return createSecret(scope, plan.names.secrets, "Opaque", podSecretEntries(plan), secrets);
 }
 
 export function createPullSecret(scope: Scope, { plan, secrets }: Planned): Dependency[] {

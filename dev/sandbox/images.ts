@@ -46,6 +46,12 @@ export async function loadMocker(version: string): Promise<string> {
   return image.name;
 }
 
+/** Points a name at a mocker image with another digest, as when a tag is pushed again. */
+export async function rebuildMocker(name: string): Promise<void> {
+  const image = dynamoImage(qualified(name), toolchain(), toolchain().mocker);
+  await importImage({ ...image, env: { ...image.env, REBUILT: "1" } }, currentSandbox(), ctr());
+}
+
 /** Adds the exporter that runs beside NATS in a stack with `monitoring`. */
 export async function loadNatsExporter(): Promise<void> {
   const name = "prometheus-nats-exporter";

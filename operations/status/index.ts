@@ -4,8 +4,10 @@ import { releaseSpecOf, runningGraphs } from "../../plan/graphs/release-spec.ts"
 import type { GraphPlan } from "../../plan/types/graphs.ts";
 import type { Plan } from "../../plan/types/stack.ts";
 import { isAsleep } from "../../release/decide.ts";
+import { pinsOf } from "../../release/pins.ts";
 import { type Members, membersOf, ofRole } from "../../release/situation.ts";
-import { backingProblems, frontProblems, graphProblems, proxyName, roleProblems, wantedReplicas } from "./problems.ts";
+import { withDeployedSecrets } from "./generations.ts";
+import { backingProblems, frontProblems, graphProblems, pauseProblems, proxyName, roleProblems, wantedReplicas } from "./problems.ts";
 import type { Count, Survey } from "./survey.ts";
 import { activityOf } from "./waiting.ts";
 
@@ -15,6 +17,8 @@ export interface GraphStatus {
   generation?: string;
   /** Its share of its served name's requests at the endpoint, from 0 to 1. */
   share?: number;
+  /** The commit of that generation's model, where the settings name a branch. */
+  commit?: string;
   /** That generation's replicas, by role. */
   roles: Record<string, Count>;
   /** The generation that is being released, what the release is doing, and how old it is. */
@@ -73,8 +77,8 @@ async function graphStatus(survey: Survey, plan: Plan, graph: GraphPlan): Promis
   if (graph.parked && !route) return { state: "asleep", roles, problems: [] };
 
   if (isAsleep(releaseSpecOf(plan, graph), seen)) {
-    // Its frontend may wait for a worker, and only the way in must be whole.
-    const problems = [...frontProblems(survey, plan, graph), ...backing];
+    // Its frontend may wait for a worker, and only the way in and the way to wake it must be whole.
+    const problems = [...frontProblems(survey, plan, graph), ...pauseProblems(survey, graph), ...backing];
     return { state: problems.length > 0 ? "down" : "asleep", generation, roles, problems };
   }
   const problems = [...(await graphProblems(survey, plan, graph)), ...backing];
@@ -86,9 +90,11 @@ async function graphStatus(survey: Survey, plan: Plan, graph: GraphPlan): Promis
 
 export async function statusOf(survey: Survey, plan: Plan, graphs: GraphPlan[]): Promise<StackStatus> {
   const entries = await Promise.all(
-    graphs.map(async (graph): Promise<[string, GraphStatus]> => {
+    withDeployedSecrets(plan, graphs, survey.seen).map(async (graph): Promise<[string, GraphStatus]> => {
       const share = shareOf(plan.endpoint, graph);
-      return [graph.name, { ...(await graphStatus(survey, plan, graph)), ...(share !== undefined && { share }) }];
+      const status = await graphStatus(survey, plan, graph);
+      const { commit } = pinsOf(survey.seen, graph.name, status.generation ?? "");
+      return [graph.name, { ...status, ...(commit && { commit }), ...(share !== undefined && { share }) }];
     }),
   );
   return {

@@ -5,10 +5,12 @@ import { releaseSpecOf, runningGraphs } from "../../plan/graphs/release-spec.ts"
 import { describeDrift } from "../../plan/reconcile/release.ts";
 import type { GraphPlan } from "../../plan/types/graphs.ts";
 import type { Plan } from "../../plan/types/stack.ts";
+import { needlesslyPaused } from "../../release/autoscaler.ts";
 import type { Pod, Replicas } from "../../release/cluster.ts";
 import { liveServiceName } from "../../release/contract.ts";
 import { pendingWork } from "../../release/decide.ts";
 import { explainBlocked, explainCrash, explainUnplaced, nameOf } from "../../release/diagnosis.ts";
+import { describeDifference, pinsOf } from "../../release/pins.ts";
 import { type Members, membersOf, ofRole } from "../../release/situation.ts";
 import { remediesFor } from "../check/crashes.ts";
 import type { Survey } from "./survey.ts";
@@ -32,7 +34,8 @@ async function explainUnready({ cluster }: Survey, pod: Pod, pool: string | unde
 /** One problem at most for each role of a generation. */
 export async function roleProblems(survey: Survey, { id, workloads, pods }: Members, wanted: Replicas) {
   const problems = Object.entries(wanted).map(async ([role, replicas]): Promise<string[]> => {
-    const [own, parts] = [ofRole(pods, role), ofRole(workloads, role)];
+    const own = ofRole(pods, role);
+    const parts = ofRole(workloads, role);
     const [first] = parts;
     if (!first) return [`The ${role} workload of generation ${id} is gone. ${runUp}`];
     const unready = own.find(({ ready, lastExit }) => !ready && lastExit) ?? own.find(({ ready }) => !ready);
@@ -53,7 +56,7 @@ function workloadProblems({ support }: Survey, { namespace }: Plan, kind: string
     : [];
 }
 
-/** Of etcd and NATS. */
+/** What is wrong with etcd and NATS. */
 export function backingProblems(survey: Survey, plan: Plan): string[] {
   const names = [...(plan.needs.etcd ? [plan.etcdName] : []), ...(plan.needs.nats ? [plan.natsName] : [])];
   return names.flatMap((name) => workloadProblems(survey, plan, "StatefulSet", name));
@@ -61,7 +64,7 @@ export function backingProblems(survey: Survey, plan: Plan): string[] {
 
 export const proxyName = ({ name }: GraphPlan): string => `${name}-proxy`;
 
-/** Of the way from a client to the live generation. */
+/** What is wrong on the way from a client to the live generation. */
 export function frontProblems(survey: Survey, plan: Plan, graph: GraphPlan): string[] {
   if (!graph.gate) return [];
   return [
@@ -69,6 +72,22 @@ export function frontProblems(survey: Survey, plan: Plan, graph: GraphPlan): str
     ...workloadProblems(survey, plan, "Deployment", proxyName(graph)),
     ...(shareOf(plan.endpoint, graph) ? workloadProblems(survey, plan, "Deployment", endpointName) : []),
   ];
+}
+
+export function pauseProblems({ seen }: Survey, graph: GraphPlan): string[] {
+  const paused = needlesslyPaused(seen).filter((each) => each.graph === graph.name);
+  return paused.map(({ name }) => `The autoscaler of ${name} is paused, so the graph neither scales nor wakes. ${runUp}`);
+}
+
+/** Names each pod that runs something else than what passed the gate. */
+function pinProblems({ seen }: Survey, graph: GraphPlan, { id, pods }: Members): string[] {
+  const pins = pinsOf(seen, graph.name, id);
+  const differences = pods.flatMap((pod) => {
+    const difference = describeDifference(pod, pins);
+    return difference ? [`The ${nameOf(pod)} ${difference}.`] : [];
+  });
+  const remedy = "Run pulumi up, which puts the pods through the gate. To hold them to one image, name it by its digest.";
+  return differences.length > 0 ? [[...differences, remedy].join("\n")] : [];
 }
 
 /** The size that the live generation is held to: the autoscaler's or the file's, unless the file describes another generation. */
@@ -93,11 +112,9 @@ export async function graphProblems(survey: Survey, plan: Plan, graph: GraphPlan
   const { generation, progress } = route;
   const failed = progress?.failure === undefined ? [] : [`The last release failed. ${progress.failure}`];
   if (!generation) return failed.length > 0 ? failed : [`No generation has passed the gate yet. ${runUp}`];
-  const roles = await roleProblems(
-    survey,
-    membersOf(seen, graph.name, generation),
-    wantedReplicas(survey, plan, graph),
-  );
+  const live = membersOf(seen, graph.name, generation);
+  const unready = await roleProblems(survey, live, wantedReplicas(survey, plan, graph));
+  const roles = [...unready, ...pinProblems(survey, graph, live)];
   const front = frontProblems(survey, plan, graph);
   if (generation !== graph.generation) {
     const remedy =

@@ -13,14 +13,16 @@ interface Recorded {
   settings: unknown;
   supportTaints: string[];
   generations: Record<string, string>;
+  secretVersions?: Plan["secretVersions"];
 }
 
-export const recordOf = ({ settings, support, graphs }: Plan, version: string): string =>
+export const recordOf = ({ settings, support, graphs, secretVersions }: Plan, version: string): string =>
   JSON.stringify({
     version,
     settings,
     supportTaints: taintsOf(support.placement.tolerations),
     generations: Object.fromEntries(graphs.map(({ name, generation }) => [name, generation])),
+    secretVersions,
   } satisfies Recorded);
 
 /** Tandem and the models' files may have changed since the last `up`, so only its outputs know which generations run. */
@@ -33,7 +35,8 @@ function withGenerations(plan: Plan, generations: Record<string, string>): Plan 
 function recordedPlan(recorded: Recorded, { spec }: Plan): Plan | undefined {
   const { settings, findings } = validate(recorded.settings);
   if (findings.length > 0) return undefined;
-  const plan = planStack(keepSupportTaints({ ...spec, settings }, recorded.supportTaints));
+  const { secretVersions, supportTaints } = recorded;
+  const plan = planStack(keepSupportTaints({ ...spec, settings, secretVersions }, supportTaints));
   return withGenerations({ ...plan, settings }, recorded.generations);
 }
 

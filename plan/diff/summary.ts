@@ -61,6 +61,11 @@ function settingLines(changes: SettingChange[]): string[] {
   });
 }
 
+function secretLines({ secretVersions: before = {} }: Plan, { secretVersions: after = {} }: Plan): string[] {
+  const changed = Object.keys(after).filter((entry) => Object.hasOwn(before, entry) && before[entry] !== after[entry]);
+  return changed.map((entry) => `The secret ${entry} has a new value.`);
+}
+
 function graphLines(graphs: GraphChange[]): string[] {
   const changed = graphs.filter(({ kind }) => kind !== "unchanged");
   if (changed.length === 0) return ["Every graph keeps its pods, so no model reloads."];
@@ -117,7 +122,7 @@ export function summaryOf(old: Plan, next: Plan, upgrade?: string): string | und
     ...cardLines(old, next),
     costLine(old, next),
   ];
-  const causes = [...(upgrade ? [upgrade] : []), ...settingLines(settings)];
+  const causes = [...(upgrade ? [upgrade] : []), ...settingLines(settings), ...secretLines(old, next)];
   const unknownCause = "No setting. The cause is a file that they name, or a change to Tandem's own code.";
   return causesAndEffects(causes.length > 0 ? causes : [unknownCause], effects);
 }

@@ -4,6 +4,7 @@ import { httpPort } from "../../release/contract.ts";
 import { error, type Problem } from "../../settings/finding.ts";
 import type { Engine, GraphShape, RolePlan } from "../types/graphs.ts";
 import { cacheFolder, option, python } from "./launch.ts";
+import { revisionOf } from "./revision.ts";
 
 const firstPorts: Record<string, number> = { prefill: 9900, decode: 9800 };
 
@@ -98,7 +99,7 @@ export const qaic: Engine = {
     tunables: {
       QEFF_HOME: `${cacheFolder.local}/qeff`,
       // No flag for a revision is documented. Offline, the server takes the one that was downloaded for it.
-      ...(graph.revision && { HF_HUB_OFFLINE: "1" }),
+      ...(revisionOf(graph) && { HF_HUB_OFFLINE: "1" }),
     },
     // Nor is a health route. Qualcomm's own tests wait for the port.
     health: { tcpSocket: { port: httpPort } },

@@ -2,6 +2,7 @@ import type { Engine } from "../types/graphs.ts";
 import { asDynamoWorker, taskArgs } from "./dynamo.ts";
 import { option, python, toggle } from "./launch.ts";
 import { workerParserArgs } from "./parsers/args.ts";
+import { revisionOf } from "./revision.ts";
 import { blockSizeOf } from "./vllm-options.ts";
 
 const bootstrapPort = 12345;
@@ -42,7 +43,7 @@ export const sglang: Engine = {
       args: [
         ...option("--model-path", model),
         ...option("--served-model-name", graph.servedName),
-        ...option("--revision", graph.revision),
+        ...option("--revision", revisionOf(graph)),
         ...taskArgs(graph),
         ...option("--device", "xpu"),
         ...option("--tp", settings.tensorParallel ?? 1),

@@ -10,6 +10,7 @@ import { valueIn } from "../args/read.ts";
 import type { Launch } from "../types/engines.ts";
 import type { GraphShape, RolePlan } from "../types/graphs.ts";
 import { cacheFolder, option, toggle } from "./launch.ts";
+import { revisionOf } from "./revision.ts";
 import { poolingOf } from "./served-apis.ts";
 import { compileTunables, correctedEnv, precisionCorrections, stateTunables } from "./vllm-corrections.ts";
 
@@ -40,7 +41,7 @@ export function vllmArgs(graph: GraphShape, role: RolePlan): string[] {
   const namesRunner = valueIn(settings.args, "--runner") ?? valueIn(settings.args, "--task");
   return [
     ...option("--served-model-name", graph.servedName === model ? undefined : graph.servedName),
-    ...option("--revision", graph.revision),
+    ...option("--revision", revisionOf(graph)),
     ...option("--runner", poolingOf(graph) && !namesRunner ? "pooling" : undefined),
     ...option("--tensor-parallel-size", settings.tensorParallel ?? 1),
     ...option("--pipeline-parallel-size", pipeline > 1 ? pipeline : undefined),

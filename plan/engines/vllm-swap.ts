@@ -9,6 +9,7 @@ export const vllmSwap: Engine = {
   name: "vllm-swap",
   dynamo: false,
   runsVllm: true,
+  loadsOnDemand: true,
   compiles: true,
   families: ["gaudi"],
   roles: ["worker"],

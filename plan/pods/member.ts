@@ -2,7 +2,8 @@
 import { httpPort, label } from "../../release/contract.ts";
 import { launchFrontend } from "../engines/dynamo.ts";
 import { filesFolder, homeFolder } from "../engines/launch.ts";
-import { envList, literal, secretOf } from "../env.ts";
+import { pinnedCommit } from "../engines/revision.ts";
+import { envList, literal } from "../env.ts";
 import { isUnder } from "../names.ts";
 import { cardsPerPod, podRoles } from "../pools/capacity.ts";
 import { isVllmWorker, type Launch } from "../types/engines.ts";
@@ -14,11 +15,13 @@ import { inlineFiles, lockedDown, reserve, restrictedPod, scrapeAnnotations } fr
 import { handOverSteps } from "./cache.ts";
 import { cardAccess, networksAnnotation, rdmaOf } from "./cards.ts";
 import { discoveryEnv, discoveryTunables } from "./discovery.ts";
+import { shareHubAccess } from "./download.ts";
 import { addedDynamo } from "./dynamo-wheels.ts";
 import { splitIntoRanks } from "./group.ts";
-import { modelAccess } from "./models.ts";
+import { commitEnv, modelAccess } from "./models.ts";
 import { withUserUnlessAssigned } from "./openshift.ts";
 import { changePod, changesOfRole, type PodChanges } from "./patch.ts";
+import { secretEnvOf } from "./secret-env.ts";
 import { containerOf } from "./steps.ts";
 
 // Time for every node to stop routing to a pod, before it stops accepting.
@@ -60,7 +63,9 @@ export const pathsOf = ({ role }: Member, { path }: GraphShape): RolePlan["pathO
 /** The variables that Tandem sets on a member and that must hold. */
 export const fixedEnv = (stack: StackShape, graph: GraphShape, member: Member, generation: string): Env => ({
   ...discoveryEnv(stack, graph, generation),
-  ...modelAccess(stack, graph, member.image, member.role?.pool).env,
+  ...modelAccess(stack, graph, generation, member.image, member.role?.pool).env,
+  // An engine that is told the commit waits until the release has pinned one.
+  ...(member.launch.args.includes(pinnedCommit) && commitEnv(graph, generation, false)),
   ...member.launch.env,
 });
 
@@ -110,13 +115,12 @@ const pullPolicyOf = (image: string): Pick<Container, "imagePullPolicy"> =>
 
 function workloadOf(stack: StackShape, graph: GraphShape, member: Member, generation: string): Workload {
   const { name, component, replicas, image, settings, launch, takesRequests, role } = member;
-  const models = modelAccess(stack, graph, image, role?.pool);
+  const models = modelAccess(stack, graph, generation, image, role?.pool);
   const cards = role && cardAccess(stack, graph, role, launch.privileged);
   const dynamo = addedDynamo(stack, graph, member);
   const files = launch.files && inlineFiles(filesFolder, launch.files);
   const fileFolders = files ? (launch.filesAt ?? [filesFolder]).map((path) => ({ ...files.folder, path })) : [];
   const folders = [...models.folders, ...(cards?.folders ?? []), ...fileFolders, ...(dynamo ? [dynamo.folder] : [])];
-  const secrets = Object.entries(settings.secretEnv ?? {}).map(([key, secret]) => [key, secretOf(stack, secret)]);
   // Dynamo comes before the model: a fault in it shows in seconds, and a download can take an hour.
   const downloads = [...(dynamo ? [dynamo.step] : []), ...models.steps];
   const stepFolders = downloads.flatMap((step) => step.folders);
@@ -126,6 +130,7 @@ function workloadOf(stack: StackShape, graph: GraphShape, member: Member, genera
   }));
   const pull = pullPolicyOf(image);
   const initContainers = [...(cards?.initContainers ?? []), ...steps].map((step) => ({ ...step, ...pull }));
+  const ownArgs = launch.args.map((arg) => (arg === pinnedCommit ? arg : literal(arg)));
   const port = takesRequests
     ? { name: "http", containerPort: httpPort }
     : launch.metricsPort && { name: "metrics", containerPort: launch.metricsPort };
@@ -144,7 +149,7 @@ function workloadOf(stack: StackShape, graph: GraphShape, member: Member, genera
       image,
       ...pull,
       command: launch.command.map(literal),
-      args: [...launch.args, ...(settings.args ?? [])].map(literal),
+      args: [...ownArgs, ...(settings.args ?? []).map(literal)],
       workingDir: workingDirOf(graph, member),
       env: envList({
         ...discoveryTunables(stack, graph),
@@ -154,7 +159,7 @@ function workloadOf(stack: StackShape, graph: GraphShape, member: Member, genera
         ...settings.env,
         ...launch.overrides,
         ...dynamo?.env,
-        ...Object.fromEntries(secrets),
+        ...secretEnvOf(stack, settings.secretEnv),
       }),
       ports: port ? [port] : undefined,
       resources: cards?.resources ?? reserve(settings.cpu ?? "100m", settings.memory ?? "512Mi"),
@@ -208,7 +213,7 @@ export function workloadsOf(stack: StackShape, graph: GraphShape, generation: st
     const changes = changesOf(graph, member);
     return parts.map((part) => ({
       ...part,
-      template: withUserUnlessAssigned(stack, changePod(part.template, changes)),
+      template: withUserUnlessAssigned(stack, shareHubAccess(changePod(part.template, changes))),
     }));
   });
 }

@@ -1,5 +1,7 @@
 // How a pod comes by its model: the Hub, a mirror, a proxy, a cache, or a folder.
+import { commitKey, downloadStep, pinsName } from "../../release/contract.ts";
 import { homeFolder } from "../engines/launch.ts";
+import { commitVariable, isFromHub, pinsCommit } from "../engines/revision.ts";
 import { secretOf } from "../env.ts";
 import { digest, sortedEntries } from "../names.ts";
 import type { GraphShape } from "../types/graphs.ts";
@@ -8,34 +10,12 @@ import type { PoolPlan } from "../types/pools.ts";
 import type { StackShape } from "../types/stack.ts";
 import { type Folder, scratch } from "./base.ts";
 import { nodeCache, scratchCache, sharedCache } from "./cache.ts";
+import { downloadScript } from "./download.ts";
 import { networkEnv, networkFolders } from "./network.ts";
 import type { Step } from "./steps.ts";
 
 // Non-root images have no home, or one under /root.
 export const homeEnv = { HOME: homeFolder, HF_HOME: `${homeFolder}/huggingface`, USER: "tandem" };
-
-// The lock makes pods that share the cache download once. Dynamo's own loader always asks for the main branch, so
-// a pinned revision gets a cache folder of its own, in which main is that revision.
-const download = `
-import fcntl, os, pathlib, sys
-from huggingface_hub import snapshot_download
-model, revision, weights = sys.argv[1:]
-os.umask(0o002)
-cache = pathlib.Path(os.environ["HF_HUB_CACHE"])
-repo = cache / ("models--" + model.replace("/", "--"))
-repo.mkdir(parents=True, exist_ok=True)
-with open(repo / "tandem.lock", "w") as lock:
-    fcntl.flock(lock, fcntl.LOCK_EX)
-    done = repo / f"tandem-{weights}.done"
-    if not done.exists():
-        skip = ["original/*", "metal/*", "onnx/*", "*.gguf", "*.h5", "*.msgpack"]
-        if weights == "tokenizer":
-            skip += ["*.safetensors", "*.bin", "*.pt", "*.pth"]
-        snapshot = pathlib.Path(snapshot_download(model, revision=revision, ignore_patterns=skip))
-        (repo / "refs").mkdir(exist_ok=True)
-        (repo / "refs" / "main").write_text(snapshot.name)
-        done.touch()
-`;
 
 function hubEnv(stack: StackShape): Env {
   const { token, mirror } = stack.settings.huggingFace;
@@ -68,6 +48,20 @@ export const mountedFolders = ({ settings }: GraphShape): Folder[] =>
     },
   }));
 
+/** Where the generation's pinned commit comes from. The first pods start before there is one. */
+export const commitEnv = (graph: GraphShape, generation: string, optional: boolean): Env => ({
+  [commitVariable]: { configMap: pinsName(graph.name), key: commitKey(generation), optional },
+});
+
+/** The arguments of the download's script. `root` is the folder for the Hub's files. */
+function downloadArgs(graph: GraphShape, root: string, wanted: "weights" | "tokenizer"): string[] {
+  const { revision, settings } = graph;
+  // Tandem 0.1 gave each revision a cache of its own, whose files are still used.
+  const earlierCache = revision ? `${root}/pinned/${digest(revision)}` : `${root}/hub`;
+  const report = pinsCommit(graph) ? "/dev/termination-log" : "/dev/null";
+  return [settings.model ?? "", revision ?? "main", wanted, root, earlierCache, report];
+}
+
 export interface ModelAccess {
   env: Env;
   tunables: Env;
@@ -79,22 +73,16 @@ export interface ModelAccess {
 export function modelAccess(
   stack: StackShape,
   graph: GraphShape,
+  generation: string,
   image: string,
   pool: PoolPlan | undefined,
 ): ModelAccess {
-  const { model } = graph.settings;
+  const { engine } = graph;
   const readsModel = pool !== undefined || !graph.dynamo?.profile.workersServeMetadata;
   const shared = readsModel ? sharedCache(stack) : undefined;
   const onNode = pool && nodeCache(stack, pool);
   const mount = (shared ?? scratchCache).path;
   const root = `${mount}/huggingface`;
-  const env = {
-    ...hubEnv(stack),
-    ...networkEnv(stack),
-    HF_HUB_CACHE: graph.revision ? `${root}/pinned/${digest(graph.revision)}` : `${root}/hub`,
-  };
-  // vLLM keys its entries by the model, its settings and its own code, but not by the card.
-  const compiled = pool && keepsCompiled(stack, graph) && `${mount}/compiled/${digest([image, pool.acceleratorName])}`;
   const folders: Folder[] = [
     scratch("home", homeFolder),
     onNode ?? scratchCache,
@@ -102,13 +90,23 @@ export function modelAccess(
     ...networkFolders(stack),
     ...(readsModel ? mountedFolders(graph) : []),
   ];
-  const downloads = readsModel && model && !model.startsWith("/") && (shared ?? onNode ?? graph.revision);
-  const wanted = pool && !graph.engine.simulated ? "weights" : "tokenizer";
-  const python = [download, model ?? "", graph.revision ?? "main", wanted];
-  return {
-    env,
-    tunables: { ...homeEnv, ...(compiled && compileCacheEnv(compiled)) },
+  // vLLM keys its entries by the model, its settings and its own code, but not by the card.
+  const compiled = pool && keepsCompiled(stack, graph) && `${mount}/compiled/${digest([image, pool.acceleratorName])}`;
+  const tunables = { ...homeEnv, ...(compiled && compileCacheEnv(compiled)) };
+
+  const isCached = shared !== undefined || onNode !== undefined;
+  const downloads = readsModel && isFromHub(graph) && (isCached || graph.revision !== undefined || pinsCommit(graph));
+  const env = { ...hubEnv(stack), ...networkEnv(stack), HF_HUB_CACHE: downloads ? `${homeFolder}/hub` : `${root}/hub` };
+  if (!downloads) return { env, tunables, folders, steps: [] };
+
+  // vLLM's own server is told the commit, and picks the files that it needs where a model has several formats.
+  const fetchesOwnWeights = !isCached && engine.runsVllm && !engine.dynamo;
+  const wanted = pool && !engine.simulated && !fetchesOwnWeights ? "weights" : "tokenizer";
+  const step = {
+    name: downloadStep,
+    python: [downloadScript, ...downloadArgs(graph, root, wanted)],
     folders,
-    steps: downloads ? [{ name: "download", python, folders, env: { ...homeEnv, ...env } }] : [],
+    env: { ...homeEnv, ...env, ...(pinsCommit(graph) && commitEnv(graph, generation, true)) },
   };
+  return { env, tunables, folders, steps: [step] };
 }

@@ -1,4 +1,4 @@
-// Nodes cost the same whatever runs on them. This is the part of that which the graphs' cards stand for.
+// Nodes cost the same whatever runs on them. This is the share of that cost which the graphs' cards stand for.
 import { hourlyUsdOfPool } from "../cost/index.ts";
 import { cardsIn, demandOn } from "../pools/capacity.ts";
 import { atLargest, isScaled } from "../roles/sizes.ts";
@@ -11,11 +11,12 @@ export interface CardRange {
   hourlyUsd?: [least: number, most: number];
 }
 
-/** The cards in use with every graph at its smallest, asleep where it can be, and at its largest. Nothing where none scales. */
+/** The cards in use with every graph at its smallest, asleep where it can be, and at its largest; if any graph scales. */
 export function cardRangeOf({ graphs, pools, cost }: Plan): CardRange | undefined {
   if (!graphs.some(isScaled)) return undefined;
   const useOf = (running: GraphShape[]) => {
-    let [cards, dollars] = [0, 0];
+    let cards = 0;
+    let dollars = 0;
     for (const pool of pools) {
       const held = cardsIn(demandOn(pool, running));
       cards += held;

@@ -15,6 +15,8 @@ export interface EngineTraits {
   runsVllm?: boolean;
   /** It compiles kernels with PyTorch or Triton, which a cache can keep. */
   compiles?: boolean;
+  /** It loads models long after it has started, from a list that cannot name a commit which is resolved later. */
+  loadsOnDemand?: boolean;
   /** Holds its cards without opening them, and loads no weights. */
   simulated?: boolean;
   /** Runs the user's `components` instead of a topology, and knows nothing of what they do. */

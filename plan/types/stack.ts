@@ -25,6 +25,7 @@ export interface StackShape {
   caBundle?: string;
   /** The entries of `tandem:secrets`, where they can be known. */
   secretNames?: string[];
+  secretVersions?: Spec["secretVersions"];
 }
 
 export interface Plan extends StackShape {

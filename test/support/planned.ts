@@ -45,7 +45,7 @@ export const expand = (text: string, variables: Record<string, string>): string 
 
 export interface Process {
   argv: string[];
-  /** A value from elsewhere reads `<status.podIP>` or `<secret/key>`. */
+  /** A value from elsewhere reads `<status.podIP>` or `<object/key>`. */
   env: Record<string, string>;
   /** The value after a flag. */
   flag(name: string): string | undefined;
@@ -55,8 +55,9 @@ export interface Process {
 export function processOf({ command = [], args = [], env: list = [] }: Container): Process {
   const env: Record<string, string> = {};
   for (const { name, value = "", valueFrom } of list) {
-    const { fieldRef, secretKeyRef: secret } = valueFrom ?? {};
-    env[name] = valueFrom ? `<${fieldRef?.fieldPath ?? `${secret?.name}/${secret?.key}`}>` : expand(value, env);
+    const { fieldRef, secretKeyRef, configMapKeyRef } = valueFrom ?? {};
+    const source = secretKeyRef ?? configMapKeyRef;
+    env[name] = valueFrom ? `<${fieldRef?.fieldPath ?? `${source?.name}/${source?.key}`}>` : expand(value, env);
   }
   const argv = [...command, ...args].map((word) => expand(word, env));
   return { argv, env, flag: (name) => (argv.includes(name) ? argv[argv.indexOf(name) + 1] : undefined) };

@@ -30,6 +30,8 @@ export class SimulatedCluster {
   load = new Map();
   /** By graph, for each ConfigMap of pins that exists. */
   pins = new Map();
+  /** The data of the stack's Secret. A graph's secret is named after the graph. */
+  secrets = {};
   /** Where the model's branch and the image's tag point now. */
   commit = "first commit";
   imageDigest = "first image";
@@ -43,6 +45,9 @@ export class SimulatedCluster {
   lifetimes = [];
   sleepers = new Set();
   serial = 0;
+
+  /** Takes what the Jobs say. */
+  log = (_line) => {};
 
   constructor(cards) {
     this.cards = cards;
@@ -72,11 +77,19 @@ export class SimulatedCluster {
     }
   }
 
-  /** What a pod takes as it starts on its node. */
-  start(pod) {
+  /** Gives a pod a node, and what it reads as it starts. */
+  place(pod) {
     const pinned = this.pins.get(pod.graph)?.[pod.generation]?.commit;
     const commit = pod.cards > 0 ? (pinned ?? this.commit) : undefined;
     Object.assign(pod, { node: "node", since: this.now, commit, imageDigest: this.imageDigest });
+  }
+
+  /** Why the kubelet cannot create a pod's container. */
+  obstacleOf(pod) {
+    if (this.faults.get(pod.generation) === "pull") return "ImagePullBackOff: Back-off pulling image";
+    const key = pod.secretKeys.find((each) => each.startsWith(`${pod.graph}.`));
+    pod.secret ??= key && this.secrets[key] && atob(this.secrets[key]);
+    return key && !pod.secret ? "CreateContainerConfigError: its Secret lacks a key" : undefined;
   }
 
   reconcile() {
@@ -106,11 +119,12 @@ export class SimulatedCluster {
     this.pods = this.pods.filter((pod) => !pod.terminating || (pod.node && this.now < pod.since + stopSeconds));
     for (const pod of this.pods.filter(({ terminating }) => !terminating)) {
       // The pod that has waited longest gets a free card.
-      if (!pod.node && (pod.cards === 0 || this.cardsHeld() + pod.cards <= this.cards)) this.start(pod);
+      if (!pod.node && (pod.cards === 0 || this.cardsHeld() + pod.cards <= this.cards)) this.place(pod);
       pod.unschedulable = pod.node ? undefined : pod.cards > this.cards ? noCardAtAll : shortage;
       const age = pod.node ? this.now - pod.since : 0;
       const fault = this.faults.get(pod.generation);
-      if (fault === "pull") pod.blocked = pod.node && "ImagePullBackOff: Back-off pulling image";
+      pod.blocked = pod.node && this.obstacleOf(pod);
+      if (pod.blocked) pod.since = this.now;
       else if (fault === "crash" && pod.cards > 0 && age > 1) {
         pod.restarts = Math.floor(age / 2);
         pod.lastExit = { container: "main", exitCode: 1, reason: "Error", ranSeconds: 1, restarted: false };
@@ -143,17 +157,20 @@ export class SimulatedCluster {
       created,
       finished: !!result,
     }));
-    return structuredClone({
+    // No write changes a value in place, so shallow copies are enough.
+    const copyAll = (items) => items.map((item) => ({ ...item }));
+    const copyMap = (map) => new Map([...map].map(([key, value]) => [key, { ...value }]));
+    return {
       now,
-      workloads,
-      pods,
-      routes,
-      etcdSince,
-      autoscalers,
-      pins,
+      workloads: copyAll(workloads),
+      pods: copyAll(pods),
+      routes: copyMap(routes),
+      etcdSince: new Map(etcdSince),
+      autoscalers: copyAll(autoscalers),
+      pins: copyMap(pins),
       jobs,
       running: jobs.filter(({ finished }) => !finished),
-    });
+    };
   }
 
   /** One pod's view. It dies after its last write, and at once when its Job is deleted. */
@@ -240,17 +257,20 @@ export class SimulatedCluster {
         checks: { gate, front: async () => {} },
         fetchAhead: () => clock.sleep(5),
         clock,
-        log() {},
+        log: (line) => this.log(`${this.now} ${job.graph}: ${line}`),
       }).then(
         () => ({}),
         (error) => (error instanceof Killed ? undefined : { error }),
       );
     }
+    if (job.result) this.jobEnded(job);
   }
 
-  createJob(spec) {
-    const id = `job-${this.serial++}`;
-    const job = { id, name: id, graph: spec.graph, created: this.now, spec };
+  /** A test may look at the very moment at which a Job ends. */
+  jobEnded(_job) {}
+
+  createJob(name, spec) {
+    const job = { id: `job-${this.serial++}`, name, graph: spec.graph, created: this.now, spec };
     this.jobs.push(job);
     void this.run(job);
     return job;

@@ -10,7 +10,8 @@ const assertFlags = (pod: Pod, expected: Record<string, string | undefined>) =>
   assert.deepEqual(Object.fromEntries(Object.keys(expected).map((flag) => [flag, pod.flag(flag)])), expected);
 
 test("each range of Dynamo releases gets its own command lines", () => {
-  const common = "--tensor-parallel-size 1 --block-size 128 --max-model-len 4096";
+  const revision = "a".repeat(40);
+  const common = `--revision ${revision} --tensor-parallel-size 1 --block-size 128 --max-model-len 4096`;
   const nixl = (role: string) =>
     `--kv-transfer-config {"kv_connector":"NixlConnector","kv_role":"${role}","kv_buffer_device":"cpu","kv_connector_extra_config":{"backends":["UCX"],"kv_lease_duration":600}}`;
   const early = (flag: string) => `${flag} ${common} --connector none ${nixl("kv_both")} --migration-limit 3`;
@@ -29,7 +30,7 @@ test("each range of Dynamo releases gets its own command lines", () => {
     for (const version of versions) {
       const noParsers = { toolCallParser: "none", reasoningParser: "none" };
       const graph = { image: `example.com:5000/a:v${version}-b`, maxModelLen: 4096, ...noParsers };
-      const line = (role: string) => podOf({ graph }, role).argv.join(" ");
+      const line = (role: string) => podOf({ graph: { ...graph, revision } }, role).argv.join(" ");
       assert.equal(line("prefill"), `python3 -m dynamo.vllm --model Qwen/Qwen3-0.6B ${prefill}`);
       assert.equal(line("decode"), `python3 -m dynamo.vllm --model Qwen/Qwen3-0.6B ${decode}`);
       assert.equal(

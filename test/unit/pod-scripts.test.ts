@@ -2,10 +2,9 @@
 import assert from "node:assert/strict";
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { groupSupervisor } from "../../plan/pods/group.ts";
@@ -39,21 +38,6 @@ test("the card check passes only where every card opens", options, async () => {
   assert.deepEqual(await among({ renderD128: "", renderD129: "" }), { code: 0, said: "" });
   assert.match((await among({ renderD128: "" })).said, /given 2 card\(s\) and sees 1/);
   assert.match((await among({ renderD128: "", "renderD129/folder": "" })).said, /renderD129 cannot be opened/);
-});
-
-test("pods that share a cache download once, and a pinned revision becomes its main branch", options, async () => {
-  const hub = writeFiles({
-    "huggingface_hub.py": `
-def snapshot_download(model, revision, ignore_patterns):
-    open(__file__ + ".calls", "a").write(f"{model}@{revision}\\n")
-    return "/snapshots/" + revision
-`,
-  });
-  const env = { PYTHONPATH: dirname(hub), HF_HUB_CACHE: dirname(hub) };
-  const download = stepOf({ graph: { revision: "abc" } }, "download");
-  for (const result of await Promise.all([1, 2, 3].map(() => run(download, env)))) assert.equal(result.code, 0);
-  assert.equal(readFileSync(`${hub}.calls`, "utf8"), "Qwen/Qwen3-0.6B@abc\n");
-  assert.equal(readFileSync(join(dirname(hub), "models--Qwen--Qwen3-0.6B/refs/main"), "utf8"), "abc");
 });
 
 test("the start-up probe loads each adapter, and fails with the worker's reason", options, async (context) => {

@@ -118,14 +118,14 @@ test("all pods of a generation share an exact namespace and the same planes, and
 });
 
 test("a worker checks its card before it downloads to the cache that it then reads", () => {
-  const claimed = podOf({ stack: { cache: { claim: "models", size: "1Ti" } }, graph: { revision: "abc" } });
+  const revision = "a".repeat(40);
+  const claimed = podOf({ stack: { cache: { claim: "models", size: "1Ti" } }, graph: { revision } });
   assert.deepEqual(steps(claimed), ["check-card", "download"]);
   assert.deepEqual(step(claimed, "check-card").resources?.limits, claimed.main.resources?.limits);
   const download = processOf(step(claimed, "download"));
-  assert.deepEqual(download.argv.slice(3), ["Qwen/Qwen3-0.6B", "abc", "weights"]);
-  assert.equal(claimed.flag("--revision"), "abc");
+  assert.deepEqual(download.argv.slice(3, 7), ["Qwen/Qwen3-0.6B", revision, "weights", "/shared-cache/huggingface"]);
+  assert.equal(claimed.flag("--revision"), revision);
   assert.equal(download.env.HF_HUB_CACHE, claimed.env.HF_HUB_CACHE);
-  assert.match(claimed.env.HF_HUB_CACHE ?? "", /^\/shared-cache\//);
   assert.equal(volumeAt(claimed, "/shared-cache")?.persistentVolumeClaim?.claimName, "models");
 
   const onHost = podOf({ stack: { cache: { hostPath: "/srv/cache" } } });

@@ -27,7 +27,7 @@ const cases: Record<string, Case[]> = {
   "protected-ttl": [["error ttl", { stack: { ...durable, ttl: "1h" }, graph: redundant }]],
   "lone-etcd": [["warning etcd.members", { stack: { protect: true }, graph: redundant }]],
   "single-entry": [["warning ~.proxy", { stack: durable, graph: { revision: "abc" } }, /proxy.replicas: 2 and frontend/]],
-  "unpinned-revision": [["warning ~.model", { stack: durable, graph: { ...redundant, revision: null } }]],
+  "unpinned-revision": [["warning ~.model", { stack: durable, graph: { ...redundant, revision: null, env: { VLLM_USE_MODELSCOPE: "1" } } }]],
   "pool-nodes": [
     ["error pools.cards.nodes", { pool: { nodes: 2 } }, /List their names/],
     ["error pools.cards.nodes", { pool: { borrow: { cards: 4, from: "staging" } } }, /owner labels/],

@@ -66,6 +66,21 @@ for (const [about, damage, around, expected, cause] of faults)
     assert.match(problems.join("\n"), cause);
   });
 
+test("each worker is named whose image has not passed the gate, until an up has put it through", async () => {
+  const stack = await running();
+  stack.imageDigest = "pushed again";
+  stack.pods = stack.pods.filter(({ role }) => role !== "decode");
+  await stack.rest();
+  const { state, commit, problems } = await look(stack);
+  assert.deepEqual([state, commit], ["degraded", "first commit"]);
+  assert.deepEqual(
+    [...problems.join().matchAll(/pod (\S+) on node runs the image pushed again, and first image passed/g)].map((each) => each[1]),
+    stack.pods.filter(({ role }) => role === "decode").map(({ name }) => name),
+  );
+  assert.deepEqual(await stack.up(releaseOf(plan)), []);
+  assert.equal((await look(stack)).state, "serving");
+});
+
 test("a release says what it waits for, whatever the file holds, and ends as serving", async () => {
   const stack = await running();
   assert.match((await look(stack, next)).problems[0], /is live, and these settings give/);

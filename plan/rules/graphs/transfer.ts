@@ -1,6 +1,7 @@
 import { dynamoSince } from "../../../catalog/dynamo.ts";
 import { families } from "../../../catalog/families.ts";
 import { error, warning } from "../../../settings/finding.ts";
+import { followsBranch, pinsCommit } from "../../engines/revision.ts";
 import { switchIn, wordIn } from "../../args/read.ts";
 import { blockSizeOf } from "../../engines/vllm-options.ts";
 import { isVllmWorker } from "../../types/engines.ts";
@@ -118,12 +119,12 @@ export const transferRules = [
   ),
   graphRule(
     "unpinned-revision",
-    "A protected graph follows the model's main branch.",
-    function* ({ revision, settings: { model }, path, engine }, plan) {
-      if (plan.settings.protect && model && !model.startsWith("/") && !revision && !engine.simulated) {
+    "A protected graph follows a branch of its model, and Tandem cannot hold its engine to one commit.",
+    function* (graph, plan) {
+      if (plan.settings.protect && followsBranch(graph) && !pinsCommit(graph)) {
         yield warning(
-          `${path}.model`,
-          `Workers that start at different times can load different weights, and still pair up. Set revision, or run: tandem pin ${model}`,
+          `${graph.path}.model`,
+          `A worker that starts later can load other weights than those that passed the gate. Set revision to a commit, or run: tandem pin ${graph.settings.model}`,
         );
       }
     },
