@@ -14,6 +14,8 @@ const forbidden = {
   plan: [pulumi, io, later("plan")],
   // The release Job runs on a stock Node image, with nothing but its own folder.
   release: ["^(?!node:|\\./)"],
+  // The endpoint is bundled with all that it imports, and faces the internet.
+  endpoint: [pulumi, above(...layers)],
   importer: [pulumi, later("importer")],
   operations: [later("operations")],
   components: [later("components")],
@@ -26,7 +28,9 @@ const planFolders = [
   "graphs", "stack", "rules", "diff", "reconcile", "suggest",
 ];
 for (const [index, folder] of planFolders.slice(0, -1).entries()) {
-  forbidden[`plan/${folder}`] = [...forbidden.plan, above(...planFolders.slice(index + 1))];
+  // The endpoint's program, at the top, has the name of a folder of the plan.
+  const laterFolders = `^(?!\\.\\./\\.\\./endpoint/)${above(...planFolders.slice(index + 1))}`;
+  forbidden[`plan/${folder}`] = [...forbidden.plan, laterFolders];
 }
 const development = above("dev", "test");
 

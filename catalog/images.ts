@@ -5,14 +5,12 @@ export const images = {
   // Docker Official Image (github.com/nats-io/nats-docker).
   nats: "docker.io/library/nats:2.14.2-alpine",
   // Docker Official Image (github.com/nginx/docker-nginx), stable branch.
-  nginx: "docker.io/library/nginx:1.30.0-alpine",
-  // Docker Official Image (github.com/docker-library/haproxy), with Lua. Earlier branches have no large buffers.
-  haproxy: "docker.io/library/haproxy:3.4.6-alpine",
+  nginx: "docker.io/library/nginx:1.30.8-alpine",
   // KEDA's own (github.com/kedacore/keda, Makefile).
   keda: "ghcr.io/kedacore/keda:2.20.2",
   kedaMetrics: "ghcr.io/kedacore/keda-metrics-apiserver:2.20.2",
   // Docker Official Image (github.com/nodejs/docker-node).
-  node: "docker.io/library/node:24.16.0-alpine",
+  node: "docker.io/library/node:24.22.0-alpine",
   // The mocker has no image of its own. Dynamo's examples/backends/mocker/deploy/disagg.yaml runs it, and the
   // frontend, from the planner's image: distroless, uid 1000, with python3 in /opt/dynamo/venv/bin.
   mocker: "nvcr.io/nvidia/ai-dynamo/dynamo-planner:1.6.1",

@@ -1,12 +1,16 @@
+import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { Command, InvalidArgumentError } from "commander";
-import { planFile } from "../operations/running-stack.ts";
+import { connectTo, planFile } from "../operations/running-stack.ts";
 import { findStackFile, requireStackFile } from "../operations/stack-file.ts";
 import { type UsageReport, usageReport } from "../operations/usage/report.ts";
-import { usageInLines, usageInPrometheus } from "../operations/usage/tally.ts";
+import { type KeyUsage, storedUsage, usageByKey } from "../operations/usage/stored.ts";
+import { type Usage, usageInLines, usageInPrometheus } from "../operations/usage/tally.ts";
+import type { Plan } from "../plan/types/stack.ts";
 import { dollars, grouped } from "../plan/words.ts";
 import { printable } from "../settings/finding.ts";
 import { UserError } from "../settings/user-error.ts";
+import { namespaceName } from "../settings/values.ts";
 import { fileHelp, period } from "./arguments.ts";
 import { textTable } from "./table.ts";
 
@@ -16,6 +20,12 @@ const halfCent = 0.005;
 function httpUrl(typed: string): string {
   if (/^https?:$/.test(URL.parse(typed)?.protocol ?? "")) return typed;
   throw new InvalidArgumentError("Write a URL, such as http://localhost:9090.");
+}
+
+function namespaceOption(typed: string): string {
+  const { data, error } = namespaceName.safeParse(typed);
+  if (data === undefined) throw new InvalidArgumentError(error?.issues[0]?.message ?? "");
+  return data;
 }
 
 /** Usage lines come from outside, so a name can be any text. */
@@ -46,31 +56,87 @@ function hintForMissingCost(hasPeriod: boolean, hasStackFile: boolean): string {
   return "A cost needs the graph in the stack's file, and hourlyUsdPerNode on its pools.";
 }
 
-/** Prometheus is asked by the stack's namespace. Usage lines need the stack only for the cost of a known period. */
-function chooseStackFile(given: string | undefined, asksPrometheus: boolean, hasPeriod: boolean): string | undefined {
-  if (asksPrometheus) return requireStackFile(given);
-  return given ?? (hasPeriod ? findStackFile() : undefined);
+function formatKeys(keys: KeyUsage[]): string {
+  const header = ["TEAM", "KEY", "LAST USED", "REQUESTS", "TOKENS", "OF THEM ESTIMATED"];
+  const cells = keys.map(({ team, key, lastUsed, requests, promptTokens, completionTokens, estimatedTokens }) => [
+    nameCell(team),
+    nameCell(key),
+    lastUsed ? nameCell(lastUsed.replace(/\.\d+/, "")) : "never",
+    grouped(requests),
+    grouped(promptTokens + completionTokens),
+    grouped(estimatedTokens),
+  ]);
+  return textTable([header, ...cells], { firstRightAligned: 3 }).join("\n");
+}
+
+interface Options {
+  prometheus?: string;
+  since?: number;
+  namespace?: string;
+  context?: string;
+  json?: boolean;
+}
+
+function printPeriod(usages: Usage[], plan: Plan | undefined, seconds: number | undefined, { json }: Options): void {
+  const report = usageReport(usages, plan && seconds ? { plan, hours: seconds / 3600 } : undefined);
+  const costHint = hintForMissingCost(Boolean(seconds), plan !== undefined);
+  console.log(json ? JSON.stringify(report, null, 2) : formatUsage(report, costHint));
+}
+
+/** The stack's plan, where there is one, and its namespace. A namespace that is named needs no file. */
+function targetOf(given: string | undefined, options: Options): { plan?: Plan; namespace: string } {
+  if (options.namespace && !given) return { namespace: options.namespace };
+  const plan = planFile(requireStackFile(given));
+  return { plan, namespace: options.namespace ?? plan.namespace };
+}
+
+async function printFromPrometheus(url: string, given: string | undefined, options: Options): Promise<void> {
+  const { plan, namespace } = targetOf(given, options);
+  const { since = secondsInDay } = options;
+  const usages = await usageInPrometheus({ url, token: process.env.TANDEM_PROMETHEUS_TOKEN }, namespace, since);
+  printPeriod(usages, plan, since, options);
+}
+
+/** Usage lines need the stack only for the cost of a known period. */
+async function printFromLines(given: string | undefined, options: Options): Promise<void> {
+  const file = given ?? (options.since ? findStackFile() : undefined);
+  const plan = file === undefined ? undefined : planFile(file);
+  printPeriod(await usageInLines(createInterface({ input: process.stdin })), plan, options.since, options);
+}
+
+async function printFromCluster(given: string | undefined, options: Options): Promise<void> {
+  if (options.since)
+    throw new UserError(
+      "The cluster keeps totals, not periods. Leave --since out, pass --prometheus, or pipe in usage lines:\n  tandem logs --role endpoint --since 24h | tandem usage --since 24h",
+    );
+  const { plan, namespace } = targetOf(given, options);
+  const { read } = await connectTo(options.context ?? plan?.settings.cluster.context);
+  const { since, totals } = await storedUsage(read, namespace);
+  const hours = Math.max(0, Date.now() - Date.parse(since)) / 3_600_000;
+  const report = { since, ...usageReport(totals, plan && { plan, hours }), keys: usageByKey(totals, plan?.endpoint) };
+  if (options.json) return console.log(JSON.stringify(report, null, 2));
+  console.log(`Totals since ${since}\n\n${formatUsage(report, hintForMissingCost(true, plan !== undefined))}`);
+  if (report.keys.length > 0) console.log(`\n${formatKeys(report.keys)}`);
+}
+
+/** Whether lines are piped in. A script or a CI job has no terminal either, and its input is empty. */
+async function hasLines({ namespace, context, since }: Options): Promise<boolean> {
+  if (process.stdin.isTTY || namespace || context) return false;
+  if (since) return true;
+  await once(process.stdin, "readable");
+  return process.stdin.readableLength > 0;
 }
 
 export const command = new Command("usage")
-  .description("print tokens and cost by team and model, from Prometheus or from usage lines on standard input")
+  .description("print tokens and cost by team, model and key: from the cluster, Prometheus or piped usage lines")
   .argument("[file]", fileHelp)
   .option("--prometheus <url>", "ask this Prometheus, with TANDEM_PROMETHEUS_TOKEN if that is set", httpUrl)
   .option("--since <duration>", "the period to ask Prometheus for (default: 24h), or that the lines cover", period)
+  .option("--namespace <name>", "the stack's namespace, in place of its file", namespaceOption)
+  .option("--context <name>", "the kubeconfig context (default: the stack's, or the current one)")
   .option("--json", "print JSON")
-  .action(async (given: string | undefined, options: { prometheus?: string; since?: number; json?: boolean }) => {
-    const { prometheus: url, since = url ? secondsInDay : undefined, json } = options;
-    if (!url && process.stdin.isTTY)
-      throw new UserError(
-        "Pass --prometheus, or pipe in usage lines:\n  tandem logs --role endpoint --since 24h | tandem usage --since 24h",
-      );
-    const file = chooseStackFile(given, Boolean(url), Boolean(since));
-    const plan = file === undefined ? undefined : planFile(file);
-    const usages =
-      url && plan && since
-        ? await usageInPrometheus({ url, token: process.env.TANDEM_PROMETHEUS_TOKEN }, plan.namespace, since)
-        : await usageInLines(createInterface({ input: process.stdin }));
-    const report = usageReport(usages, plan && since ? { plan, hours: since / 3600 } : undefined);
-    const costHint = hintForMissingCost(Boolean(since), plan !== undefined);
-    console.log(json ? JSON.stringify(report, null, 2) : formatUsage(report, costHint));
+  .action(async (given: string | undefined, options: Options) => {
+    if (options.prometheus) await printFromPrometheus(options.prometheus, given, options);
+    else if (await hasLines(options)) await printFromLines(given, options);
+    else await printFromCluster(given, options);
   });

@@ -7,7 +7,7 @@ import { keysSecretName } from "../plan/names.ts";
 import { proxyPorts } from "../plan/proxy/config.ts";
 import type { GraphPlan } from "../plan/types/graphs.ts";
 import type { Plan } from "../plan/types/stack.ts";
-import { type Api, ApiError } from "../release/api.ts";
+import { ApiError } from "../release/api.ts";
 import type { Endpoint } from "../release/http.ts";
 import { formatFinding } from "../settings/finding.ts";
 import { loadFile } from "../settings/load.ts";
@@ -36,13 +36,36 @@ export function planFile(file: string): Plan {
 /** What the API server said, out of its Status object. */
 const messageIn = (text: string) => /"message":"((?:[^"\\]|\\.)*)"/.exec(text)?.[1]?.replaceAll('\\"', '"') ?? text;
 
+interface Connection {
+  config: Kubeconfig;
+  /** The body at a path of the API; nothing where there is no such object. */
+  read(path: string): Promise<string | undefined>;
+}
+
+/** The cluster of a context in the user's own kubeconfig, or else of its current one. */
+export async function connectTo(context: string | undefined): Promise<Connection> {
+  const config = await loadKubeconfig({ context });
+  const server = config.getCurrentCluster()?.server;
+  if (!server) {
+    const lacks = context ? `context ${context}` : "current context";
+    throw new UserError(`The kubeconfig has no ${lacks}. Check KUBECONFIG, or pass --context.`);
+  }
+  const api = apiOf(config, server);
+  const read = (path: string) =>
+    api("GET", path).catch((error: Error) => {
+      if (error instanceof ApiError && error.status === 404) return undefined;
+      throw new UserError(`${messageIn(error.message)}\nCheck KUBECONFIG, or pass --context.`);
+    });
+  return { config, read };
+}
+
 /** A stack that is running, reached with the user's own kubeconfig. */
 export class RunningStack {
   readonly file: string;
   readonly plan: Plan;
   readonly graphs: GraphPlan[];
   private readonly context?: string;
-  private connection?: Promise<{ config: Kubeconfig; api: Api }>;
+  private connection?: Promise<Connection>;
   private readonly forwards = new Map<string, Promise<string>>();
 
   /** With no file, that of the working folder's stack. */
@@ -58,22 +81,13 @@ export class RunningStack {
     this.context = context ?? settings.cluster.context;
   }
 
-  private connect(): Promise<{ config: Kubeconfig; api: Api }> {
-    return (this.connection ??= loadKubeconfig({ context: this.context }).then((config) => {
-      const server = config.getCurrentCluster()?.server;
-      if (server) return { config, api: apiOf(config, server) };
-      const lacks = this.context ? `context ${this.context}` : "current context";
-      throw new UserError(`The kubeconfig has no ${lacks}. Check KUBECONFIG, or pass --context.`);
-    }));
+  private connect(): Promise<Connection> {
+    return (this.connection ??= connectTo(this.context));
   }
 
   /** The body at a path of the API; nothing where there is no such object. */
   async read(path: string): Promise<string | undefined> {
-    const { api } = await this.connect();
-    return api("GET", path).catch((error: Error) => {
-      if (error instanceof ApiError && error.status === 404) return undefined;
-      throw new UserError(`${messageIn(error.message)}\nCheck KUBECONFIG, or pass --context.`);
-    });
+    return (await this.connect()).read(path);
   }
 
   /** The same, of what every stack that is up has. */

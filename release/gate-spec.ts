@@ -3,11 +3,15 @@
 export const apiPaths = {
   chat: "/v1/chat/completions",
   completions: "/v1/completions",
+  responses: "/v1/responses",
+  messages: "/v1/messages",
   embeddings: "/v1/embeddings",
   rerank: "/v1/rerank",
 };
 
 export type TextApi = "chat" | "completions";
+/** What an engine offers on top of chat. */
+export type AgentApi = "responses" | "messages";
 export type PoolingApi = "embeddings" | "rerank";
 
 /** A stack's own question. */
@@ -36,6 +40,7 @@ export interface ModelGate {
   kvTransfer: boolean;
   /** The routes that the model is served on. Default: chat and completions. */
   apis?: (TextApi | PoolingApi)[];
+  agentApis?: AgentApi[];
   /** Whether a model that embeds or reranks must match texts with their paraphrases. */
   sense?: boolean;
   questions?: OwnQuestion[];

@@ -1,5 +1,6 @@
 // The real requests that show whether a graph answers at all.
 import { randomUUID } from "node:crypto";
+import { askAgentApi } from "./agent-apis.ts";
 import { post, quoted, readAnswer } from "./answers.ts";
 import { apiPaths, type Gate, type ModelGate, type OwnQuestion, type RouteGate } from "./gate-spec.ts";
 import { type Endpoint, Refusal, send } from "./http.ts";
@@ -64,11 +65,15 @@ function modelQuestions(gate: ModelGate): Question[] {
   const models = [gate.model, ...gate.adapters];
   const pooling = apis.find((api) => api === "embeddings" || api === "rerank");
   if (pooling) return models.map((model) => (endpoint) => matchParaphrases(endpoint, pooling, model, gate.sense));
+  const askEachChatApi = async (endpoint: Endpoint) => {
+    await streamedChat(gate, endpoint, gate.model);
+    for (const api of gate.agentApis ?? []) await askAgentApi(endpoint, api, gate.model, prompt());
+  };
   const chat: Question = (endpoint) =>
-    streamedChat(gate, endpoint, gate.model).catch((error: Error) => {
+    askEachChatApi(endpoint).catch((error: Error) => {
       if (lacksChatTemplate(error)) return;
       // Dynamo's frontend leaves such a model out altogether, and says why only in its log.
-      if (gate.countsWorkers && isNotFound(error))
+      if (gate.countsWorkers && isNotFound(error) && error.message.startsWith(apiPaths.chat))
         error.message += "\nIf the model has no chat template, set args: [--dyn-endpoint-types, completions].";
       throw error;
     });

@@ -1,38 +1,40 @@
 // One address for every model of a stack. A change rolls its pods, which takes seconds and finishes their answers.
 import * as k8s from "@pulumi/kubernetes";
-import * as pulumi from "@pulumi/pulumi";
+import type { Policy } from "../../endpoint/contract.ts";
+import { ledgerName, shardNames } from "../../endpoint/usage/record.ts";
 import { awaitsServers } from "../../plan/eks/cluster.ts";
-import { inCluster } from "../../plan/endpoint/config.ts";
+import { checkedGraphs } from "../../plan/endpoint/check.ts";
 import {
-  endpointKeysName,
   endpointLabels,
   endpointMetricsName,
   endpointName,
   endpointPorts,
-  teamKeyEntry,
+  policyFile,
 } from "../../plan/endpoint/contract.ts";
 import { weightOf } from "../../plan/endpoint/index.ts";
-import { keyMaps } from "../../plan/endpoint/keys.ts";
+import { policyOf } from "../../plan/endpoint/policy.ts";
 import { digest } from "../../plan/names.ts";
-import { endpointCheckPod, endpointPod } from "../../plan/pods/endpoint.ts";
+import { endpointCheckPod, endpointPod, siteOf } from "../../plan/pods/endpoint.ts";
 import type { EndpointPlan } from "../../plan/types/endpoint.ts";
 import type { GraphPlan } from "../../plan/types/graphs.ts";
 import type { Plan } from "../../plan/types/stack.ts";
+import { createAccount } from "../access.ts";
 import { createExposure, createPublicService } from "../graphs/expose.ts";
-import { addressOf, afterProxy, type ApiKeys, createApiKeys } from "../graphs/proxy.ts";
+import { afterProxy, type ApiKeys } from "../graphs/proxy.ts";
 import { runsToItsVerdict } from "../graphs/release-job.ts";
 import { endpointCheckEntry } from "../graphs/release-program.ts";
+import type { Planned } from "../inputs/plan.ts";
 import type { EndpointOutputs } from "../inputs/types.ts";
-import { admitOnly, evictOneAtATime, podsWith, scraping } from "../policies.ts";
+import { admitOnly, evictOneAtATime, scraping } from "../policies.ts";
 import { fromAutoscaler } from "../scaling/scaled-objects.ts";
 import type { Dependency } from "../deployment/declarations.ts";
 import { after, declare, metadata, noWait, type Scope } from "../scope.ts";
+import { createKeys } from "./keys.ts";
 import { endpointFiles } from "./program.ts";
 
 /** A graph that runs, as the endpoint needs it. */
 export interface Upstream {
   graph: GraphPlan;
-  live: Promise<k8s.core.v1.Service>;
   job: Dependency;
 }
 
@@ -42,30 +44,25 @@ export interface Endpoint {
   deployment?: Dependency;
 }
 
-function createKeys(scope: Scope, endpoint: EndpointPlan) {
-  const teamKeys = Object.fromEntries(
-    Object.entries(endpoint.teams).map(([team, { apiKeys }]) => [
-      team,
-      createApiKeys({ ...scope, name: `${scope.name}.${team}` }, apiKeys),
-    ]),
-  );
-  const { gate = pulumi.output("") } = createApiKeys(scope, ["gate"]);
-  const maps = pulumi.all([teamKeys, gate]).apply(([keys, secret]) => keyMaps(endpoint, keys, secret));
-  const entries = Object.entries(teamKeys).flatMap(([team, keys]) =>
-    Object.entries(keys).map(([key, value]) => [teamKeyEntry(team, key), value]),
-  );
-  const stringData = {
-    "teams.map": maps["teams.map"],
-    "gate.map": maps["gate.map"],
-    gate,
-    ...Object.fromEntries(entries),
-  };
-  const secret = declare(scope, k8s.core.v1.Secret, `${scope.name}-keys`, {
-    metadata: metadata(scope, endpointKeysName),
-    stringData,
+/** The ConfigMap that owns the stored totals, and the right to write those and nothing else. */
+function createLedger(scope: Scope, { graphs }: Policy): Dependency[] {
+  const owner = declare(scope, k8s.core.v1.ConfigMap, `${scope.name}-${ledgerName}`, {
+    metadata: metadata(scope, ledgerName),
   });
-  // The keys are long and random, so their digest gives nothing away.
-  return { teamKeys, secret, version: pulumi.unsecret(maps.apply(digest)) };
+  const followsScale = graphs.some(({ capacity }) => capacity?.selector);
+  const account = createAccount(scope, endpointName, [
+    { apiGroups: [""], resources: ["configmaps"], resourceNames: [ledgerName], verbs: ["get"] },
+    { apiGroups: [""], resources: ["configmaps"], resourceNames: shardNames, verbs: ["get", "create", "patch"] },
+    ...(followsScale ? [{ apiGroups: ["apps"], resources: ["deployments"], verbs: ["list"] }] : []),
+  ]);
+  return [owner, ...account];
+}
+
+/** A ConfigMap that is named after its files. */
+function createFiles(scope: Scope, data: Record<string, string>): { name: string; resource: Dependency } {
+  const name = `${endpointName}-${digest(data)}`;
+  const inputs = { metadata: metadata(scope, name), data };
+  return { name, resource: declare(scope, k8s.core.v1.ConfigMap, `${scope.name}.${name}`, inputs) };
 }
 
 function createGuards(scope: Scope, plan: Plan, { settings }: EndpointPlan): Dependency {
@@ -73,8 +70,7 @@ function createGuards(scope: Scope, plan: Plan, { settings }: EndpointPlan): Dep
   if (settings.replicas > 1 && plan.support.nodeCount > 1) evictOneAtATime(scope, endpointName, endpointLabels);
   return admitOnly(scope, endpointName, { matchLabels: endpointLabels }, [
     { ports: [http, https] },
-    { from: [podsWith(endpointLabels)], ports: [metrics] },
-    ...(plan.graphs.some((graph) => graph.settings.scale?.idleAfter) ? [fromAutoscaler(plan, metrics)] : []),
+    ...(plan.graphs.some((graph) => graph.settings.scale) ? [fromAutoscaler(plan, metrics)] : []),
     ...scraping(plan.settings.monitoring, [metrics]),
   ]);
 }
@@ -87,17 +83,7 @@ function createCheck(
   upstreams: Upstream[],
   version: string,
 ): Promise<k8s.batch.v1.Job> {
-  const graphs = upstreams.flatMap(({ graph: { name, generation, gate, servedName } }) =>
-    gate && servedName
-      ? [
-          {
-            name,
-            generation,
-            gate: gate.kind === "model" ? { ...gate, questions: undefined, comparison: undefined } : gate,
-          },
-        ]
-      : [],
-  );
+  const graphs = checkedGraphs(upstreams.map(({ graph }) => graph));
   const template = endpointCheckPod(plan, { url, patienceSeconds: 60, graphs }, endpointCheckEntry);
   const annotations = {
     "pulumi.com/replaceUnready": "true",
@@ -120,18 +106,12 @@ function createCheck(
   );
 }
 
-export function createEndpoint(stack: Scope, plan: Plan, endpoint: EndpointPlan, upstreams: Upstream[]): Endpoint {
+export function createEndpoint(stack: Scope, { plan, secrets }: Planned, endpoint: EndpointPlan, upstreams: Upstream[]): Endpoint {
   const scope = { ...stack, name: `${stack.name}-endpoint` };
   const { namespace } = scope;
-  const { teamKeys, secret, version } = createKeys(scope, endpoint);
-  const data = endpointFiles(endpoint, inCluster(namespace));
-  const configName = `${endpointName}-${digest(data)}`;
-  const config = declare(scope, k8s.core.v1.ConfigMap, `${scope.name}.${configName}`, {
-    metadata: metadata(scope, configName),
-    data,
-  });
+  const { teamKeys, secret, version } = createKeys(scope, endpoint, secrets);
   const ports = [{ name: "metrics", port: endpointPorts.metrics }];
-  const metrics = declare(scope, k8s.core.v1.Service, `${scope.name}-metrics`, {
+  declare(scope, k8s.core.v1.Service, `${scope.name}-metrics`, {
     metadata: metadata(scope, endpointMetricsName, endpointLabels, noWait),
     spec: { selector: endpointLabels, ports },
   });
@@ -149,11 +129,13 @@ export function createEndpoint(stack: Scope, plan: Plan, endpoint: EndpointPlan,
   // The `up` that gives the servers their join script must not wait for pods on them.
   if (awaitsServers(plan)) return { outputs, teamKeys };
 
-  const pod = endpointPod(plan, endpoint, configName);
-  // HAProxy reads its keys and looks its Services up only at start, and one that was deleted returns with another address.
-  const addresses = pulumi.all([metrics, ...upstreams.map(({ live }) => live)].map(addressOf));
-  const latePodAnnotations = { "tandem/upstream": addresses.apply(digest) };
+  const policy = policyOf(endpoint, siteOf(namespace, endpoint));
+  const policyFiles = createFiles(scope, { [policyFile]: JSON.stringify(policy) });
+  const programFiles = createFiles(scope, endpointFiles());
+  const pod = endpointPod(plan, endpoint, { program: programFiles.name, policy: policyFiles.name });
+  // The kubelet takes up to a minute to renew a mounted Secret, and new pods take seconds.
   const annotations = { ...pod.metadata.annotations, "tandem/keys": version };
+  const needs = [secret, policyFiles.resource, programFiles.resource, ...createLedger(scope, policy)];
   // The pods wait for no release: a revoked key must stop working even while a graph is unwell.
   const deployment = declare(
     scope,
@@ -168,11 +150,11 @@ export function createEndpoint(stack: Scope, plan: Plan, endpoint: EndpointPlan,
         template: { metadata: { labels: pod.metadata.labels, annotations }, spec: pod.spec },
       },
     },
-    { ...after(scope, secret, config, createGuards(scope, plan, endpoint)), latePodAnnotations },
+    after(scope, ...needs, createGuards(scope, plan, endpoint)),
   );
   const taking = upstreams.filter(({ graph }) => weightOf(graph) > 0);
   const releases = taking.map(({ job }) => job);
   const settled = afterProxy({ ...scope, options: after(scope, service, deployment, ...releases) }, deployment);
-  createCheck(settled, plan, url, taking, digest([configName, endpoint.teams]));
+  createCheck(settled, plan, url, taking, digest([policyFiles.name, programFiles.name]));
   return { outputs, teamKeys, deployment };
 }

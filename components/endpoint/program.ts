@@ -1,24 +1,35 @@
+// The files of the endpoint's program, bundled with their libraries, as its pod has only the stock Node image.
 import { readdirSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
-import { errorFiles, haproxyConfig, type Surroundings } from "../../plan/endpoint/config.ts";
-import { policyOf } from "../../plan/endpoint/policy.ts";
-import type { EndpointPlan } from "../../plan/types/endpoint.ts";
+import { basename, extname, join } from "node:path";
+import type { BuildOptions } from "esbuild";
 
-/** HAProxy's configuration, and the Lua that it loads. */
-export function endpointFiles(endpoint: EndpointPlan, around: Surroundings): Record<string, string> {
-  const folder = join(
-    dirname(createRequire(import.meta.url).resolve("pulumi-tandem/package.json")),
-    "components/endpoint/lua",
-  );
-  const sources = readdirSync(folder).map((name) => [
-    name,
-    readFileSync(join(folder, name), "utf8").replaceAll("\r\n", "\n"),
-  ]);
-  return {
-    ...(Object.fromEntries(sources) as Record<string, string>),
-    ...errorFiles(),
-    "policy.lua": policyOf(endpoint, around.folders),
-    "haproxy.cfg": haproxyConfig(endpoint, around),
-  };
+/** How the program is bundled. Minified, it names no path, and so is the same on every machine. */
+export const endpointBundle = {
+  entryPoints: ["endpoint/main.ts", "endpoint/parser-thread.ts"],
+  outdir: "dist/endpoint/bundle",
+  outExtension: { ".js": ".mjs" },
+  bundle: true,
+  minify: true,
+  keepNames: true,
+  lineLimit: 200,
+  platform: "node",
+  format: "esm",
+  // The libraries that are CommonJS require Node's own modules.
+  banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
+} satisfies BuildOptions;
+
+/** A checkout bundles its sources now. esbuild is loaded only here, as the package neither needs nor has it. */
+function bundleSources(): [string, string][] {
+  const esbuild = createRequire(import.meta.url)("esbuild") as typeof import("esbuild");
+  const { outputFiles } = esbuild.buildSync({ ...endpointBundle, absWorkingDir: join(import.meta.dirname, "../.."), write: false });
+  return outputFiles.map(({ path, text }) => [basename(path), text]);
 }
+
+function readBundle(): [string, string][] {
+  const folder = join(import.meta.dirname, "../../endpoint/bundle");
+  return readdirSync(folder).map((name) => [name, readFileSync(join(folder, name), "utf8")]);
+}
+
+export const endpointFiles = (): Record<string, string> =>
+  Object.fromEntries(extname(import.meta.filename) === ".ts" ? bundleSources() : readBundle());

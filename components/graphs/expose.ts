@@ -1,7 +1,8 @@
 import * as k8s from "@pulumi/kubernetes";
+import { longestPause } from "../../endpoint/contract.ts";
 import { componentLabels, proxyLabels } from "../../plan/labels.ts";
 import { publicServiceName } from "../../plan/names.ts";
-import { largestRequest, longestPause, proxyPorts } from "../../plan/proxy/config.ts";
+import { largestRequest, proxyPorts } from "../../plan/proxy/config.ts";
 import type { GraphPlan } from "../../plan/types/graphs.ts";
 import type { Plan } from "../../plan/types/stack.ts";
 import { httpPort } from "../../release/contract.ts";
@@ -62,10 +63,11 @@ function createIngress(
   { name }: Front,
   { host = "", tlsSecret, className, annotations }: ExposeSettings,
 ): void {
-  // ingress-nginx would otherwise stop at 1 MB and 60 s. Other controllers ignore these.
+  // ingress-nginx would otherwise stop at 1 MB and 60 s, and OpenShift's router at 30 s. Other controllers ignore these.
   const limits = {
     "nginx.ingress.kubernetes.io/proxy-body-size": largestRequest,
     "nginx.ingress.kubernetes.io/proxy-read-timeout": String(longestPause),
+    "haproxy.router.openshift.io/timeout": `${longestPause}s`,
   };
   const paths = [{ path: "/", pathType: "Prefix", backend: { service: { name, port: { number: httpPort } } } }];
   declare(scope, k8s.networking.v1.Ingress, scope.name, {

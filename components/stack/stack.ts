@@ -34,8 +34,8 @@ export async function createStack(
     const graphScope = inGroup(forGraphs, "ServingGraph", `${scope.name}.${graph.name}`);
     return createGraph(graphScope, planned, graph, { workersNeed: workersNeed(graph), context });
   });
-  const upstreams = graphs.flatMap(({ graph, live, job }) => (live && job ? [{ graph, live, job }] : []));
-  const endpoint = plan.endpoint && createEndpoint(forGraphs, plan, plan.endpoint, upstreams);
+  const upstreams = graphs.flatMap(({ graph, job }) => (job ? [{ graph, job }] : []));
+  const endpoint = plan.endpoint && createEndpoint(forGraphs, planned, plan.endpoint, upstreams);
   // The autoscaler reads the endpoint's gauges, to wake a graph.
   const autoscalerNeeds = [...autoscaler, ...(endpoint?.deployment ? [endpoint.deployment] : [])];
   for (const { scope: graphScope, graph, job } of graphs) {

@@ -3,12 +3,13 @@ import { main, SandboxError } from "../sandbox/tools/process.ts";
 import { plan, preview, scale } from "./commands.ts";
 import { formatRow, tableHead } from "./compare.ts";
 import { day } from "./day.ts";
-import { endpoint } from "./endpoint.ts";
+import { endpoint, gateway } from "./endpoint.ts";
 import { up } from "./first-answer.ts";
+import { overload } from "./overload.ts";
 import { restart } from "./restart.ts";
 import { proxy, router } from "./serving.ts";
 
-const benchmarks = new Map(Object.entries({ preview, plan, up, scale, proxy, router, endpoint, day, restart }));
+const benchmarks = new Map(Object.entries({ preview, plan, up, scale, proxy, router, endpoint, gateway, overload, day, restart }));
 
 await main(async () => {
   const all = [...benchmarks.keys()];

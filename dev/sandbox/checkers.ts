@@ -12,20 +12,6 @@ export const gh = async () => join(await condaPrefix("gh", ["gh=2"]), "bin/gh");
 export const actionlint = async () =>
   join(await condaPrefix("actionlint", ["actionlint=1.7", "shellcheck"]), "bin/actionlint");
 
-/** The command that runs luacheck. */
-export async function luacheck(): Promise<string[]> {
-  const root = await debianPackages("luacheck", ["lua-check", "lua5.1", "lua-argparse", "lua-filesystem"], {
-    withLibraries: true,
-  });
-  const [share, lib] = [`${root}/usr/share/lua/5.1`, `${root}/usr/lib/x86_64-linux-gnu`];
-  const paths = [
-    `LUA_PATH=${share}/?.lua;${share}/?/init.lua`,
-    `LUA_CPATH=${lib}/lua/5.1/?.so`,
-    `LD_LIBRARY_PATH=${lib}`,
-  ];
-  return ["env", ...paths, `${root}/usr/bin/lua5.1`, `${root}/usr/bin/luacheck`];
-}
-
 export const shellcheck = async () => join(dirname(await actionlint()), "shellcheck");
 
 /** A Python that imports cloud-init. */

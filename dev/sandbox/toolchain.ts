@@ -20,13 +20,15 @@ export interface Features {
   vllm?: boolean;
   /** Add KEDA's images. On by default. */
   keda?: boolean;
-  /** Add the endpoint's image. On by default. */
+  /** Add the image of an earlier release's endpoint. On by default. */
   haproxy?: boolean;
 }
 
 export type Toolchain = Awaited<ReturnType<typeof setUpToolchain>>;
 
 const versionOf = (image: string) => /:v?([\d.]+)[^:]*$/.exec(image)?.[1] ?? "";
+
+const branchOf = (image: string, parts: number) => versionOf(image).split(".", parts).join(".");
 
 const kubernetesPackages = [
   ...["server", "node", "client"].map((part) => `kubernetes-${part}=1.34.3`),
@@ -93,7 +95,8 @@ export function setUpToolchain({ networkPolicy = true, vllm = false, keda = true
       : undefined,
     system: systemTools(),
     kubernetes: condaPrefix("kubernetes", kubernetesPackages),
-    web: condaPrefix("nginx-and-node", [`nginx=${versionOf(images.nginx)}`, `nodejs=${versionOf(images.node)}`]),
+    // conda-forge lags behind the makers' security releases, so only the branch is the same.
+    web: condaPrefix("nginx-and-node", [`nginx=${branchOf(images.nginx, 2)}`, `nodejs=${branchOf(images.node, 1)}`]),
     haproxy: haproxy ? haproxyRoot() : undefined,
     keda: keda ? kedaPrograms() : undefined,
     mocker,

@@ -10,12 +10,16 @@ export const lostAddress = (was: ExposeSettings | undefined, is: ExposeSettings 
   was && (was.type !== is?.type || was.host !== is.host) ? (was.host ?? was.type) : undefined;
 
 /** The names that get an answer. */
-const answered = ({ models }: EndpointPlan) =>
-  models.filter(({ graphs }) => graphs.some(({ share }) => share > 0)).map(({ name }) => name);
+function answered({ models, aliases }: EndpointPlan): string[] {
+  const served = models.filter(({ graphs }) => graphs.some(({ share }) => share > 0)).map(({ name }) => name);
+  return [...served, ...aliases.filter(({ servedName }) => served.includes(servedName)).map(({ name }) => name)];
+}
+
+const keysOf = ({ apiKeys, secretKeys = {} }: TeamSettings) => [...apiKeys, ...Object.keys(secretKeys)];
 
 function* teamLosses(name: string, was: TeamSettings, is: TeamSettings, models: string[], quote: Quote) {
   const team = `team ${quote(name)}`;
-  for (const key of was.apiKeys.filter((each) => !is.apiKeys.includes(each)))
+  for (const key of keysOf(was).filter((each) => !keysOf(is).includes(each)))
     yield `**Clients break:** the API key ${quote(key)} of ${team} is revoked.`;
   const mayAsk = (side: TeamSettings, model: string) => side.models?.includes(model) ?? true;
   const barred = models.filter((model) => mayAsk(was, model) && !mayAsk(is, model));

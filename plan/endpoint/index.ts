@@ -18,7 +18,11 @@ export function planEndpoint(settings: EndpointSettings | undefined, graphs: Gra
     const total = own.reduce((sum, graph) => sum + weightOf(graph), 0);
     return { name, graphs: own.map((graph) => ({ graph, share: total && weightOf(graph) / total })) };
   });
-  return { settings, teams: teamsOf(settings), models };
+  const servedNames = graphs.flatMap(({ servedName, settings: { aliases = [] } }) =>
+    servedName ? aliases.map((alias): [string, string] => [alias, servedName]) : [],
+  );
+  const aliases = sortedEntries(Object.fromEntries(servedNames)).map(([name, servedName]) => ({ name, servedName }));
+  return { settings, teams: teamsOf(settings), models, aliases };
 }
 
 /** The share of its served name's requests that a graph takes. */

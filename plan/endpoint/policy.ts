@@ -1,98 +1,82 @@
-// What the endpoint's Lua knows of a stack, as a Lua module. It holds no key.
-import { apiPaths } from "../../release/gate-spec.ts";
+// What the endpoint's program knows of a stack. It holds no key.
+import type { GraphPolicy, ModelPolicy, Policy, Site, TeamPolicy } from "../../endpoint/contract.ts";
+import { countTokensPath, modelsPath, writingRoutes } from "../../endpoint/routes.ts";
+import { httpPort, label, liveServiceName } from "../../release/contract.ts";
 import type { TeamSettings } from "../../settings/endpoint/schema.ts";
-import { isTree } from "../../settings/merge.ts";
 import { seconds } from "../../settings/values.ts";
+import { takesCacheSalt } from "../engines/agent-apis.ts";
 import { namesOf } from "../engines/served-apis.ts";
-import { digest, sortedEntries } from "../names.ts";
+import { sortedEntries } from "../names.ts";
+import { asUrlPath } from "../proxy/text.ts";
 import { canSleep } from "../roles/sizes.ts";
-import type { EndpointPlan, ServedModel } from "../types/endpoint.ts";
+import type { EndpointPlan } from "../types/endpoint.ts";
 import type { GraphPlan } from "../types/graphs.ts";
-import { bodyBytes, endpointFolders, pollSeconds } from "./contract.ts";
+import { capacityOf } from "./capacity.ts";
 import { weightOf } from "./index.ts";
-import { refusals } from "./refusals.ts";
-
-function toLua(value: unknown): string {
-  if (typeof value === "string")
-    return `"${value.replace(/[^ !#-[\]-~]+/g, (run) => [...Buffer.from(run)].map((byte) => `\\${String(byte).padStart(3, "0")}`).join(""))}"`;
-  if (Array.isArray(value)) return `{ ${value.map(toLua).join(", ")} }`;
-  if (!isTree(value)) return String(value);
-  const members = sortedEntries(value).filter(([, inner]) => inner !== undefined);
-  return `{ ${members.map(([key, inner]) => `[${toLua(key)}] = ${toLua(inner)}`).join(", ")} }`;
-}
-
-const setOf = (names: string[]) => Object.fromEntries(names.map((name) => [name, true]));
-
-export const backendOf = ({ name }: ServedModel): string => `model-${digest(name)}`;
 
 export const endsTls = ({ settings: { expose } }: EndpointPlan): string | undefined =>
   expose?.type === "LoadBalancer" ? expose.tlsSecret : undefined;
 
-/** OpenAI's routes that take a model. A graph's others, such as a switch of model, are for its own address. */
-const routesOf = ({ routes }: GraphPlan) => routes.filter((path) => !path.startsWith("/v1/models"));
+/** The routes that take a model. A graph's others, such as a switch of model, are for its own address. */
+const modelRoutesOf = ({ routes }: GraphPlan) => routes.filter((path) => !path.startsWith(modelsPath));
 
-/** The routes that the gate has seen answer, so that a 404 on them means that the workers have gone. */
-function provenRoutes({ gate }: GraphPlan): string[] {
-  if (gate?.kind !== "model") return gate ? [gate.path] : [];
-  return (gate.apis ?? (["chat", "completions"] as const)).map((api) => apiPaths[api]);
+/** Dynamo's frontend is asked what its pod's start waits for. */
+function readinessOf({ workloads }: GraphPlan): GraphPolicy["dynamo"] {
+  const entry = workloads.find(({ template }) => template.metadata.labels[label.entry]);
+  const path = entry?.template.spec.containers[0]?.startupProbe?.httpGet?.path;
+  if (!path?.endsWith("/ready")) return { readyPath: modelsPath, readyText: '"id"' };
+  const segments = path.split("/").map((segment) => asUrlPath(decodeURIComponent(segment)));
+  return { readyPath: segments.join("/"), readyText: "" };
 }
 
-// Enough for a health check to see a graph return after a release.
-const graceSeconds = 3;
+function saltedRoutesOf(graph: GraphPlan): string[] {
+  if (!takesCacheSalt(graph)) return [];
+  // Dynamo's frontend has the salt only for text. vLLM's own server has it for embeddings too.
+  return modelRoutesOf(graph).filter((path) => (graph.dynamo ? writingRoutes.has(path) : path !== countTokensPath));
+}
 
-function modelPolicy(model: ServedModel, { settings }: EndpointPlan) {
-  const graphs = model.graphs.map(({ graph }) => graph);
-  const sleeps = graphs.some((graph) => canSleep(graph) && weightOf(graph) > 0);
-  const proven = graphs.filter(({ dynamo }) => dynamo).flatMap(provenRoutes);
+const graphPolicy = (graph: GraphPlan, namespace: string): GraphPolicy => ({
+  name: graph.name,
+  host: `${liveServiceName(graph.name)}.${namespace}.svc`,
+  port: httpPort,
+  weight: weightOf(graph),
+  models: namesOf(graph),
+  routes: modelRoutesOf(graph),
+  saltedRoutes: saltedRoutesOf(graph),
+  dynamo: graph.dynamo && readinessOf(graph),
+  sleeps: canSleep(graph),
+  capacity: capacityOf(graph),
+});
+
+function teamPolicy(name: string, team: TeamSettings, models: ModelPolicy[]): TeamPolicy {
+  const listed = new Set<string | undefined>(team.models);
+  const indexes = models.flatMap(({ name, aliasOf }, index) => (listed.has(name) || listed.has(aliasOf) ? [index] : []));
   return {
-    backend: backendOf(model),
-    routes: Object.fromEntries(graphs.flatMap(routesOf).map((path) => [path, proven.includes(path) ? "proven" : true])),
-    entry: JSON.stringify({ id: model.name, object: "model", created: 0, owned_by: "tandem" }),
-    label: model.name.replace(/["\\]/g, "\\$&"),
-    waitSeconds: sleeps
-      ? seconds(settings.wakeTimeout)
-      : graphs.every((graph) => weightOf(graph) === 0)
-        ? 0
-        : graceSeconds,
-    retrySeconds: sleeps ? 30 : 5,
+    name,
+    keys: [...team.apiKeys, ...Object.keys(team.secretKeys ?? {})].sort(),
+    models: team.models && indexes,
+    priority: team.priority ?? 0,
+    requestsPerMinute: team.requestsPerMinute,
+    concurrentRequests: team.concurrentRequests,
+    tokensPerDay: team.tokensPerDay,
   };
 }
 
-function teamPolicy(team: TeamSettings, replicas: number) {
-  const shareOf = (limit: number | undefined) => limit && Math.ceil(limit / replicas);
-  const { models, requestsPerMinute, concurrentRequests, tokensPerDay } = team;
+export function policyOf(endpoint: EndpointPlan, site: Site): Policy {
+  const { settings, aliases, teams } = endpoint;
+  const graphs = new Set(endpoint.models.flatMap((model) => model.graphs.map(({ graph }) => graph)));
+  const models: ModelPolicy[] = [
+    ...endpoint.models.map(({ name }) => ({ name })),
+    ...aliases.map(({ name, servedName }) => ({ name, aliasOf: servedName })),
+  ];
   return {
-    models: models && setOf(models),
-    requestsPerMinute: shareOf(requestsPerMinute),
-    concurrentRequests: shareOf(concurrentRequests),
-    tokensPerDay: shareOf(tokensPerDay),
-    spread: (replicas > 1 && Boolean(requestsPerMinute ?? concurrentRequests ?? tokensPerDay)) || undefined,
+    site,
+    replicas: settings.replicas,
+    wakeSeconds: seconds(settings.wakeTimeout),
+    queueSeconds: seconds(settings.queueTimeout),
+    corsOrigins: settings.corsOrigins,
+    graphs: [...graphs].map((graph) => graphPolicy(graph, site.namespace)),
+    models,
+    teams: sortedEntries(teams).map(([name, team]) => teamPolicy(name, team, models)),
   };
-}
-
-export function policyOf(
-  endpoint: EndpointPlan,
-  folders: Record<keyof typeof endpointFolders, string> = endpointFolders,
-): string {
-  const graphs = [...new Set(endpoint.models.flatMap((model) => model.graphs.map(({ graph }) => graph)))];
-  const policy = {
-    teams: Object.fromEntries(
-      Object.entries(endpoint.teams).map(([name, team]) => [name, teamPolicy(team, endpoint.settings.replicas)]),
-    ),
-    models: Object.fromEntries(endpoint.models.map((model) => [model.name, modelPolicy(model, endpoint)])),
-    routes: setOf(graphs.flatMap(routesOf)),
-    // A graph that takes no request is wanted by none.
-    sleepers: Object.fromEntries(
-      graphs.filter(canSleep).map((graph) => [graph.name, weightOf(graph) > 0 ? namesOf(graph) : []]),
-    ),
-    rememberSeconds: 2 * pollSeconds + 1,
-    largestBody: bodyBytes.largest,
-    smallBody: bodyBytes.small,
-    bodyRoom: bodyBytes.room,
-    refusals,
-    certificate: endsTls(endpoint) && { name: "@/tls", crt: `${folders.tls}/tls.crt`, key: `${folders.tls}/tls.key` },
-  };
-  return `return {\n${Object.entries(policy)
-    .flatMap(([key, value]) => (value ? `  ${key} = ${toLua(value)},\n` : []))
-    .join("")}}\n`;
 }

@@ -5,6 +5,7 @@ import { switchIn } from "../args/read.ts";
 import type { Launch } from "../types/engines.ts";
 import type { GraphShape, RolePlan } from "../types/graphs.ts";
 import { atLeast } from "../versions.ts";
+import { messagesArgs } from "./agent-apis.ts";
 import { httpProbe, option, python, pythonProbe, toggle } from "./launch.ts";
 import { frontendParserArgs } from "./parsers/args.ts";
 import { poolingOf } from "./served-apis.ts";
@@ -69,6 +70,7 @@ export function launchFrontend(graph: GraphShape): Launch {
       ...option("--router-mode", router),
       // Always, since the number of frontends may change without a new generation.
       ...toggle("--router-replica-sync", router === "kv" && !switchIn(frontend.args, "--router-replica-sync")),
+      ...messagesArgs(graph),
       ...migrationArgs(graph, "frontend"),
       ...frontendParserArgs(graph),
       ...(graph.disaggregated ? profileOfGraph(graph).disaggregatedFrontendArgs : []),

@@ -1,5 +1,6 @@
 // Which routes a graph's model is served on, as far as its settings and its config say.
 import { poolingArchitectures, poolingConversions, type PoolingTask } from "../../catalog/pooling.ts";
+import { modelsPath } from "../../endpoint/routes.ts";
 import { apiPaths, type Gate, type PoolingApi, type TextApi } from "../../release/gate-spec.ts";
 import { isTree, type Tree } from "../../settings/merge.ts";
 import { jsonIn, switchIn, valueIn } from "../args/read.ts";
@@ -79,15 +80,15 @@ export function poolingOf(graph: GraphShape): Pooling | undefined {
 }
 
 // vLLM also takes a model for one that embeds by files that the plan has not seen.
-const textRoutes = [apiPaths.chat, apiPaths.completions, "/v1/responses", apiPaths.embeddings];
+const textRoutes = [apiPaths.chat, apiPaths.completions, apiPaths.responses, apiPaths.embeddings];
 
-/** The routes that a graph serves, and that its proxy exposes. */
+/** The routes that a graph serves and that its proxy exposes, but for Anthropic's. */
 export function routesOf(graph: GraphShape, gate: Gate | undefined): string[] {
   const task = poolingOf(graph)?.task;
   const api = task && poolingApis[task];
   const own = api ? [apiPaths[api]] : task ? [] : textRoutes;
   const routes = [
-    ...(graph.servedName ? [...own, "/v1/models"] : []),
+    ...(graph.servedName ? [...own, modelsPath] : []),
     ...(graph.engine.routes ?? []),
     ...(gate?.kind === "route" ? [gate.path] : []),
   ];

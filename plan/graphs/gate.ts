@@ -3,6 +3,7 @@ import { poolingRoutes } from "../../catalog/pooling.ts";
 import { apiPaths, type Gate, type ModelGate, type OwnQuestion } from "../../release/gate-spec.ts";
 import type { GraphSettings } from "../../settings/graphs/schema.ts";
 import { wordIn } from "../args/read.ts";
+import { cacheSaltSince, gatedAgentApis } from "../engines/agent-apis.ts";
 import { parserOf } from "../engines/parsers/choice.ts";
 import { answeringRole, poolingApis, poolingOf, textApisOf } from "../engines/served-apis.ts";
 import { blockSizeOf } from "../engines/vllm-options.ts";
@@ -12,8 +13,6 @@ import { atLeast } from "../versions.ts";
 
 // The comparison puts a passage of this many tokens into one block.
 const smallestBlock = 32;
-// The earliest release whose frontend has been seen to hand a `cache_salt` on.
-const cacheSaltSince = "1.4";
 const speculationFlags = ["--speculative-config", "--spec-method", "--spec-model"];
 
 const transfersSince = ({ engine, disaggregated, dynamo }: GraphShape, release: string) =>
@@ -107,6 +106,7 @@ export function gateOf(graph: GraphShape): Gate | undefined {
     return { kind: "route", path: engine.dynamo ? dynamo : server, body, expect: key };
   }
   const api = task && poolingApis[task];
+  const agentApis = gatedAgentApis(graph);
   return {
     kind: "model",
     model: servedName,
@@ -114,6 +114,7 @@ export function gateOf(graph: GraphShape): Gate | undefined {
     picture: graph.multimodal && !engine.simulated && !api,
     countsWorkers: engine.dynamo && !engine.userPrograms,
     kvTransfer: transfersSince(graph, dynamoSince.transferCounter),
+    ...(agentApis.length > 0 && { agentApis }),
     ...(api ? { apis: [api], ...(checksSense(graph) && { sense: true }) } : engine.simulated ? {} : answersOf(graph)),
   };
 }

@@ -1,3 +1,4 @@
+import { messagesRoutesOf } from "../engines/agent-apis.ts";
 import { routesOf } from "../engines/served-apis.ts";
 import { digest } from "../names.ts";
 import { workloadsOf } from "../pods/member.ts";
@@ -15,7 +16,7 @@ export function planGeneration(stack: StackShape, graph: GraphShape, update: Upd
     generation,
     workloads: workloadsOf(stack, graph, generation),
     gate,
-    routes: routesOf(graph, gate),
+    routes: [...routesOf(graph, gate), ...messagesRoutesOf(graph)],
     update,
   };
 }

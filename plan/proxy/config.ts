@@ -1,17 +1,18 @@
+import { longestPause } from "../../endpoint/contract.ts";
+import { usualRetrySeconds } from "../../endpoint/errors.ts";
 import { httpPort } from "../../release/contract.ts";
+import { errorMaps } from "./errors.ts";
 import { locations, modelMaps, type Routing } from "./routes.ts";
 import { indented } from "./text.ts";
 
 export const proxyPorts = { http: httpPort, https: 8443, health: 8080 } as const;
 export const proxyFolders = { keys: "/etc/tandem-keys", tls: "/etc/tandem-tls" } as const;
 
-/** Seconds that an answer may pause, as it does while Gaudi compiles a new shape. */
-export const longestPause = 3600;
 /** The most that any graph takes. */
 export const largestRequestMiB = 128;
 export const largestRequest = `${largestRequestMiB}m`;
 
-const retryAfterSeconds = 5;
+const connectionsPerWorker = 8192;
 
 // A Service sends connections to a dead pod until Kubernetes notices, and draws the pod anew for each try: with one of
 // two dead, all of these fail once in 16 million requests.
@@ -51,7 +52,9 @@ pid /tmp/nginx.pid;
 error_log stderr warn;
 worker_processes 2;
 worker_shutdown_timeout ${drainSeconds}s;
-events { worker_connections 8192; }
+# Under containerd 2, a container may open only 1024 files until it asks for more.
+worker_rlimit_nofile ${2 * connectionsPerWorker};
+events { worker_connections ${connectionsPerWorker}; }
 http {
   ${indented(2, temporary)}
   server_tokens off;
@@ -59,12 +62,17 @@ http {
   default_type application/json;
   access_log /dev/stdout combined buffer=32k flush=1s;
   map $host $empty { default ""; }
-  map $http_authorization $authorized {
+  map $http_authorization $has_bearer_key {
     default 0;
     include ${proxyFolders.keys}/map.conf;
   }
+  map "Bearer $http_x_api_key" $authorized {
+    default $has_bearer_key;
+    include ${proxyFolders.keys}/map.conf;
+  }
+  ${errorMaps(requestMiB)}
   ${modelMaps(models)}
-  map $status$upstream_http_retry_after $retry_after { 503 ${retryAfterSeconds}; }
+  map $status$upstream_http_retry_after $retry_after { 503 ${usualRetrySeconds}; }
   # Listed once for each try. No connection is kept open, as it would stay with the old generation after a release.
   upstream live {
     ${indented(4, servers)}
@@ -94,6 +102,7 @@ http {
     proxy_set_header Connection close;
     proxy_set_header Host $host;
     proxy_set_header Authorization "";
+    proxy_set_header X-Api-Key "";
     # Tells an ingress controller that is itself nginx not to buffer.
     add_header X-Accel-Buffering no;
     add_header Retry-After $retry_after always;

@@ -1,28 +1,51 @@
-// The proxy's own errors, in the shape of OpenAI's.
+// The proxy's own errors, from the table that it shares with the endpoint.
+import { type ApiFault, errorBody, faults, tooLarge } from "../../endpoint/errors.ts";
+import { anthropicRoutes } from "../../endpoint/routes.ts";
+import { asPattern, indented } from "./text.ts";
 
-/** The directive that answers with an error. `message` is Tandem's own text, with no quote or dollar sign. */
-export function refusal(status: number, code: string, message: string): string {
-  const type = status < 500 ? "invalid_request_error" : "server_error";
-  return `return ${status} '${JSON.stringify({ error: { message, type, param: null, code } })}';`;
+const ownFaults = [faults.noKey, faults.noRoute, faults.noModel, faults.down];
+
+/** What nginx raises by itself, and would answer with a page of HTML. The codes from 494 to 497 are its own. */
+const builtInFaults = (largestRequestMiB: number): Record<number, ApiFault> => ({
+  400: faults.notHttp,
+  404: faults.noRoute,
+  405: faults.wrongMethod,
+  413: tooLarge(largestRequestMiB),
+  414: faults.longUrl,
+  494: { ...faults.largeHeaders, status: 400 },
+  497: faults.needsHttps,
+  500: faults.internal,
+  501: faults.unknownEncoding,
+  505: faults.httpVersion,
+});
+
+const variableOf = ({ code }: ApiFault) => `$error_${code}`;
+
+/** Defines a variable for each error, which holds its body in the shape that the request's API has. */
+export function errorMaps(largestRequestMiB: number): string {
+  const all = new Set([...ownFaults, ...Object.values(builtInFaults(largestRequestMiB))]);
+  const bodies = [...all].map(
+    (fault) =>
+      `map $is_anthropic ${variableOf(fault)} { 0 '${errorBody(fault, "openai")}'; 1 '${errorBody(fault, "anthropic")}'; }`,
+  );
+  const paths = anthropicRoutes.map(asPattern).join("|");
+  return indented(2, [
+    "variables_hash_max_size 2048;",
+    "variables_hash_bucket_size 128;",
+    `map $request_uri $is_anthropic { default 0; "~^(?:${paths})(?:[?]|$)" 1; }`,
+    ...bodies,
+  ]);
 }
 
+/** The directive that answers with an error. */
+const refusal = (fault: ApiFault) => `return ${fault.status} ${variableOf(fault)};`;
+
 export const refusals = {
-  noKey: refusal(401, "invalid_api_key", "Send an API key, as Authorization: Bearer KEY."),
-  noRoute: refusal(404, "unknown_url", "This route is not exposed."),
-  noModel: refusal(404, "model_not_found", "No such model is served on this route. GET /v1/models lists the models."),
-  down: refusal(503, "service_unavailable", "Nothing is ready to serve this request. Try again shortly."),
+  noKey: refusal(faults.noKey),
+  noRoute: refusal(faults.noRoute),
+  noModel: refusal(faults.noModel),
+  down: refusal(faults.down),
 };
 
-/** The errors that nginx raises by itself, and would answer with a page of HTML. Those from 494 to 497 are its own. */
-export const builtInErrors = (largestRequestMiB: number): Record<number, string> => ({
-  400: refusal(400, "bad_request", "This is not a valid HTTP request."),
-  404: refusals.noRoute,
-  405: refusal(405, "method_not_allowed", "This method is not allowed."),
-  413: refusal(413, "request_too_large", `The body of a request may have at most ${largestRequestMiB} MiB.`),
-  414: refusal(414, "url_too_long", "The URL is too long."),
-  494: refusal(400, "headers_too_large", "The headers are too large."),
-  497: refusal(400, "https_required", "This port speaks HTTPS."),
-  500: refusal(500, "proxy_error", "The proxy failed. Its log has the cause."),
-  501: refusal(501, "not_implemented", "This transfer encoding is not supported."),
-  505: refusal(505, "http_version_not_supported", "Use HTTP/1.1."),
-});
+export const builtInErrors = (largestRequestMiB: number): [status: string, directive: string][] =>
+  Object.entries(builtInFaults(largestRequestMiB)).map(([status, fault]) => [status, refusal(fault)]);

@@ -83,7 +83,7 @@ const whyNotFound = `location @check_list {
     }`;
 
 export function locations({ routes, dynamo, requestMiB }: Routing): string {
-  const errors = Object.entries(builtInErrors(requestMiB)).flatMap(([status, answer]) => [
+  const errors = builtInErrors(requestMiB).flatMap(([status, answer]) => [
     pageFor(status),
     `location = /.tandem/${status} { internal; ${answer} }`,
   ]);

@@ -1,8 +1,10 @@
 // What KEDA is told of each role of a graph.
+import { pollSeconds } from "../../endpoint/contract.ts";
 import { httpPort, liveServiceName } from "../../release/contract.ts";
 import { seconds } from "../../settings/values.ts";
 import { awaitsServers } from "../eks/cluster.ts";
-import { endpointMetricsName, endpointPorts, pollSeconds } from "../endpoint/contract.ts";
+import { capacityOf } from "../endpoint/capacity.ts";
+import { endpointMetricsName, endpointPorts } from "../endpoint/contract.ts";
 import { atLargest, isScaled, sizesIn } from "../roles/sizes.ts";
 import type { GraphPlan, RolePlan } from "../types/graphs.ts";
 import type { StackShape } from "../types/stack.ts";
@@ -33,7 +35,7 @@ function gaugesOf({ dynamo, servedName }: GraphPlan, { name }: RolePlan): string
   return [`dynamo_frontend_active_requests{model=${JSON.stringify(servedName)}}`];
 }
 
-function specOf({ namespace }: StackShape, graph: GraphPlan, role: RolePlan, most: number, target: string): object {
+function specOf({ namespace, settings }: StackShape, graph: GraphPlan, role: RolePlan, most: number, target: string): object {
   const { requestsPerWorker: given, idleAfter, schedule = [], shrinkAfter } = graph.settings.scale ?? {};
   const summed = (service: string, port: number, path: string, valueLocation: string, targetValue: number) => ({
     type: "metrics-api",
@@ -48,6 +50,10 @@ function specOf({ namespace }: StackShape, graph: GraphPlan, role: RolePlan, mos
   });
   const load = (gauge: string, target: number) =>
     summed(liveServiceName(graph.name), httpPort, "/metrics", gauge, target);
+  const atEndpoint = (gauge: string, target: number) =>
+    summed(endpointMetricsName, endpointPorts.metrics, "/gauges", `${gauge}{graph="${graph.name}"}`, target);
+  // The graph's own gauges do not show the requests that the endpoint holds while it is full.
+  const isQueuedFor = settings.endpoint && capacityOf(graph) && (role.name === "decode" || role.name === "worker");
   const own = gaugesOf(graph, role);
   // Every role gets every sign of use, so that all wake and sleep together.
   const others = [...new Set(graph.roles.flatMap((each) => gaugesOf(graph, each)))].filter(
@@ -55,13 +61,7 @@ function specOf({ namespace }: StackShape, graph: GraphPlan, role: RolePlan, mos
   );
   const waking = [
     ...others.map((gauge) => load(gauge, onlyWakes)),
-    summed(
-      endpointMetricsName,
-      endpointPorts.metrics,
-      "/gauges",
-      `tandem_graph_wanted{graph="${graph.name}"}`,
-      onlyWakes,
-    ),
+    atEndpoint("tandem_graph_wanted", onlyWakes),
   ];
   const hours = schedule.map((period) => ({
     type: "cron",
@@ -91,6 +91,7 @@ function specOf({ namespace }: StackShape, graph: GraphPlan, role: RolePlan, mos
     },
     triggers: [
       ...own.map((gauge) => load(gauge, requestsPerWorker(role, given))),
+      ...(isQueuedFor ? [atEndpoint("tandem_graph_requests", requestsPerWorker(role, given))] : []),
       ...(idleAfter ? waking : []),
       ...hours,
     ],

@@ -7,6 +7,7 @@ export function podSecrets({
   huggingFace,
   httpProxy,
   graphs,
+  endpoint,
   etcd,
   nats,
 }: Settings): [path: string, secret: SecretRef][] {
@@ -28,6 +29,12 @@ export function podSecrets({
       `etcd.existing.${key}`,
       etcd.existing?.[key],
     ]),
+    ...Object.entries(endpoint?.teams ?? {}).flatMap(([team, { secretKeys = {} }]) =>
+      Object.entries(secretKeys).map(([name, secret]): [string, SecretRef] => [
+        `endpoint.teams.${team}.secretKeys.${name}`,
+        secret,
+      ]),
+    ),
     ...holders.flatMap(([path, env]) =>
       Object.entries(env).map(([name, secret]): [string, SecretRef] => [`${path}.secretEnv.${name}`, secret]),
     ),

@@ -13,4 +13,6 @@ export interface EndpointPlan {
   /** There is always one. */
   teams: Record<string, TeamSettings>;
   models: ServedModel[];
+  /** More names for served names. Every graph of a served name takes the requests for its aliases. */
+  aliases: { name: string; servedName: string }[];
 }

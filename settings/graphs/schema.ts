@@ -54,6 +54,10 @@ export const graphSchema = z.strictObject({
     .describe(
       "Graphs with one served name share its requests at the `endpoint` in this proportion. 0 takes none. Default: 100.",
     ),
+  aliases: v
+    .plain(z.array(v.word))
+    .optional()
+    .describe("More names for `servedName`, which clients may ask the `endpoint` for."),
   dynamo: v.version
     .optional()
     .describe("Dynamo's version, in quotes. Default: read from the image's tag, or the one that Tandem adds."),

@@ -1,5 +1,6 @@
 // What the proxy answers by itself, on the real nginx before the real Dynamo.
 import assert from "node:assert/strict";
+import { once, setMaxListeners } from "node:events";
 import { connect } from "node:net";
 import { text } from "node:stream/consumers";
 import { after, before, test } from "node:test";
@@ -112,6 +113,17 @@ test("the proxy's own errors are JSON in OpenAI's shape", async () => {
     assert.deepEqual([status, Object.keys(error)], [expected, ["message", "type", "param", "code"]], line);
   }
   await assert.rejects(clientOf(chat).models.retrieve("a".repeat(9000)), { status: 414, code: "url_too_long" });
+});
+
+test("a proxy holds more connections than its container may at first open files", async (t) => {
+  // Each of its two workers starts with a limit of 1024.
+  const sockets = Array.from({ length: 2200 }, () => connect(8000, new URL(chat.url).hostname));
+  t.after(() => sockets.forEach((socket) => socket.destroy()));
+  for (const socket of sockets) socket.write("GET / HTTP/1.1\r\nHost: chat\r\n\r\n");
+  const signal = AbortSignal.timeout(120_000);
+  setMaxListeners(0, signal);
+  const answers = await Promise.all(sockets.map((socket) => once(socket, "data", { signal })));
+  assert.ok(answers.every((answer) => String(answer).startsWith("HTTP/1.1 401")));
 });
 
 test("Dynamo's reason for refusing a request reaches the client", async () => {

@@ -195,6 +195,12 @@ const cases: Record<string, Case[]> = {
     ["error endpoint.expose.tlsSecret", { stack: { endpoint: { expose: { type: "LoadBalancer" } } } }],
   ],
   "shared-host": [["error endpoint.expose.host", { graph: { expose: ingress }, stack: { endpoint: { expose: ingress } } }, /Graph chat/]],
+  "alias-clash": [
+    ["error ~.aliases.0", { stack: { endpoint: {} }, graph: { servedName: "chat", aliases: ["chat"] } }, /already serves chat/],
+    ["error graphs.more.aliases.0", { stack: { endpoint: {}, graphs: { more: { engine: "mocker", model: "a/b", aliases: ["gpt"] } } }, graph: { aliases: ["gpt"] } }, /alias of/],
+  ],
+  "unused-alias": [["warning ~.aliases", { graph: { aliases: ["gpt"] } }]],
+  "too-many-names": [["error endpoint.teams", { stack: { endpoint: { teams: { lab: { apiKeys: Array.from({ length: 5001 }, (_, index) => `k${index}`) } } } } }]],
   "lone-endpoint": [["warning endpoint.replicas", { stack: { ...durable, endpoint: {} }, graph: redundant }]],
   "autoscaler-namespace": [
     ["error autoscaler.namespace", { stack: { autoscaler: { install: true, namespace: "kube-system" } } }],

@@ -1,4 +1,4 @@
-// What the plan makes of `scale`, `weight` and parking. test/cluster/nightly runs them on KEDA and HAProxy.
+// What the plan makes of `scale`, `weight` and parking. test/cluster/nightly runs them on KEDA and the endpoint.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as fc from "fast-check";

@@ -7,6 +7,7 @@ import { crash } from "../support/container.ts";
 import { eventually, isReady, LiveStack, restartsOf } from "../support/live-stack.ts";
 import { withoutLoss } from "../support/load.ts";
 import { rank, writeAdapter } from "./adapter.ts";
+import { agents, cachedTokens } from "./agents.ts";
 
 const graphs = (settings) => ({ graphs: { chat: { ...vllmGraph, topology: "1A", ...settings } } });
 const withAdapter = {
@@ -16,8 +17,8 @@ const withAdapter = {
   mounts: { "/adapter": { hostPath: writeAdapter() } },
 };
 
-async function serve(t, name, settings) {
-  const stack = await LiveStack.create(name, { pools: { cpu: { accelerator: "cpu" } } });
+async function serve(t, name, settings, stackSettings = {}) {
+  const stack = await LiveStack.create(name, { pools: { cpu: { accelerator: "cpu" } }, ...stackSettings });
   t.after(() => stack.destroy());
   await stack.up(graphs(settings));
   // On CPU the context is too short for the long prompts of the usual load.
@@ -44,10 +45,30 @@ test("under Dynamo, an adapter returns with a worker that was killed", async (t)
   await eventually("the adapter's answer", async () => (await ask("odd").catch(() => {})) === answer, 120);
 });
 
-test("with KV routing, taking one of two decode workers away cuts no stream", async (t) => {
-  const { stack, chat } = await serve(t, "split", { topology: "1P2D", router: "kv" });
+test("with KV routing, agents are served, and taking one of two decode workers away cuts no stream", async (t) => {
+  const split = { router: "kv", toolCallParser: "hermes" };
+  const endpoint = { teams: { first: {}, second: {} } };
+  const { stack, chat } = await serve(t, "split", { topology: "1P2D", ...split }, { endpoint });
+  const [first, second] = [await stack.teamEndpoint("first", chat.model), await stack.teamEndpoint("second", chat.model)];
+
+  for (const [api, converse] of Object.entries(agents)) {
+    await t.test(`${api} streams a tool call at both addresses, and is billed as its client is told`, async () => {
+      await converse(chat);
+      const told = await converse(first);
+      await eventually(`usage lines with ${told}`, async () => {
+        const log = await stack.kubectl("logs", "--selector=app.kubernetes.io/component=endpoint", "--tail=-1");
+        const lineOf = ([prompt, answer]) => `"prompt_tokens":${prompt},"completion_tokens":${answer},"usage":"reported"`;
+        return told.every((counts) => log.includes(lineOf(counts)));
+      }, 20);
+    });
+  }
+  await t.test("a team finds its prompt in the cache, and another does not", async () => {
+    await cachedTokens(first);
+    assert.deepEqual([(await cachedTokens(first)) > 0, await cachedTokens(second)], [true, 0]);
+  });
+
   await withoutLoss(t, chat, async () => {
-    await stack.up(graphs({ topology: "1P1D", router: "kv" }));
+    await stack.up(graphs({ topology: "1P1D", ...split }));
     await eventually("it to go", async () => (await stack.list("pods", "tandem/role=decode")).length === 1);
   });
 });

@@ -16,7 +16,9 @@ interface RuntimeSpec {
 async function baseSpec(): Promise<RuntimeSpec> {
   const spec = JSON.parse(await run(["ctr", "oci", "spec"])) as RuntimeSpec;
   spec.mounts.push({ destination: toolsMount, source: toolsRoot, type: "bind", options: ["rbind", "ro"] });
-  delete spec.process.rlimits; // Its 1024 open files are not what a pod gets elsewhere.
+  // As under containerd 2, a container may open 1024 files until it asks for more. It cannot pass this process's limit.
+  const hard = Number(await run(["sh", "-c", "ulimit -Hn"]));
+  spec.process.rlimits = [{ type: "RLIMIT_NOFILE", soft: 1024, hard }];
   return spec;
 }
 

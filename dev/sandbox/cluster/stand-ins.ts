@@ -1,7 +1,7 @@
 import { join, relative } from "node:path";
 import { images } from "../../../catalog/images.ts";
 import { type WorkerFamily, workerImages } from "../../../catalog/worker-images.ts";
-import { haproxyCommand } from "../haproxy.ts";
+import { haproxyCommand, haproxyImage } from "../haproxy.ts";
 import type { Toolchain } from "../toolchain.ts";
 import { toolsRoot } from "../tools/cache.ts";
 import { run } from "../tools/process.ts";
@@ -102,6 +102,9 @@ function kedaImages({ keda, mocker }: Toolchain): Image[] {
   return [...image(images.keda, "keda"), ...image(images.kedaMetrics, "keda-adapter")];
 }
 
+// What the earlier releases pin. The tests of upgrades run those releases.
+const earlierImages = { node: "docker.io/library/node:24.16.0-alpine", nginx: "docker.io/library/nginx:1.30.0-alpine" };
+
 /** Images with the names of the published ones, and the same programs at the same paths. */
 export async function standInImages(tools: Toolchain): Promise<Image[]> {
   const env = { PATH: systemPath };
@@ -123,9 +126,13 @@ export async function standInImages(tools: Toolchain): Promise<Image[]> {
     },
     { name: images.etcd, env, links: { ...program(tools.etcd, "etcd"), ...program(tools.etcdctl, "etcdctl") } },
     { name: images.nats, env, links: { ...alpine, ...program(tools.nats, "nats-server") } },
-    { name: images.node, env, links: { ...alpine, ...program(join(tools.web, "bin"), "node") } },
-    {
-      name: images.nginx,
+    ...[images.node, earlierImages.node].map((name) => ({
+      name,
+      env,
+      links: { ...alpine, ...program(join(tools.web, "bin"), "node") },
+    })),
+    ...[images.nginx, earlierImages.nginx].map((name) => ({
+      name,
       env,
       stopSignal: "SIGQUIT",
       links: {
@@ -135,11 +142,11 @@ export async function standInImages(tools: Toolchain): Promise<Image[]> {
         "/var/log/nginx/error.log": "/dev/stderr",
       },
       files: { "/usr/sbin/nginx": `#!/bin/sh\nexec ${mounted(tools.web, "sbin/nginx")} -p / "$@"\n` },
-    },
+    })),
     ...(tools.haproxy
       ? [
           {
-            name: images.haproxy,
+            name: haproxyImage,
             env,
             stopSignal: "SIGUSR1",
             links: alpine,

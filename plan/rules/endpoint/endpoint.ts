@@ -1,22 +1,36 @@
+import { anthropicRoutes } from "../../../endpoint/routes.ts";
 import { error, warning } from "../../../settings/finding.ts";
 import { suggestion } from "../../../settings/nearest.ts";
 import { endpointName } from "../../endpoint/contract.ts";
+import type { GraphPlan } from "../../types/graphs.ts";
 import { firm, graphRule, stackRule } from "../rule.ts";
+import { nameRules } from "./names.ts";
+
+/** A graph's routes, but for Anthropic's: in a canary of a newer engine, only one of the graphs has those. */
+const kindOf = ({ routes }: GraphPlan) =>
+  routes
+    .filter((path) => !anthropicRoutes.includes(path))
+    .sort()
+    .join();
 
 export const endpointRules = [
+  ...nameRules,
   firm(
     stackRule(
       "endpoint-settings",
       "The endpoint's settings name what the stack does not serve, or what a graph has taken.",
       function* ({ endpoint, settings }) {
         if (!endpoint) return;
-        const names = endpoint.models.map(({ name }) => name);
+        const names = [...endpoint.models, ...endpoint.aliases].map(({ name }) => name);
         // A graph that could not be planned has a finding of its own.
-        const served = Object.values(settings.graphs).flatMap(({ servedName, model, lora, swapModels }) => [
+        const served = Object.values(settings.graphs).flatMap(({ servedName, model, aliases = [], lora, swapModels }) => [
           servedName ?? model,
+          ...aliases,
           ...Object.keys({ ...lora, ...swapModels }),
         ]);
-        for (const [team, { models = [] }] of Object.entries(endpoint.teams)) {
+        for (const [team, { models = [], apiKeys, secretKeys = {} }] of Object.entries(endpoint.teams)) {
+          for (const key of apiKeys.filter((name) => Object.hasOwn(secretKeys, name)))
+            yield error(`endpoint.teams.${team}.secretKeys.${key}`, `apiKeys has a key named ${key} too. Rename one.`);
           for (const [index, name] of models.entries()) {
             const meant =
               Object.hasOwn(settings.graphs, name) &&
@@ -65,7 +79,7 @@ export const endpointRules = [
     function* ({ endpoint }) {
       for (const { name, graphs } of endpoint?.models ?? []) {
         const [first, ...others] = graphs.map(({ graph }) => graph);
-        const other = others.find(({ routes }) => routes.toSorted().join() !== first?.routes.toSorted().join());
+        const other = others.find((graph) => first && kindOf(graph) !== kindOf(first));
         if (other)
           yield error(
             `${other.path}.servedName`,

@@ -1,13 +1,14 @@
 // The endpoint in a cluster, before the real Dynamo, with a canary.
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
+import Anthropic from "@anthropic-ai/sdk";
 import OpenAI from "openai";
 import { eventually, LiveStack, mockerGraph } from "../../support/live-stack.ts";
 import { streamChat, withoutLoss } from "../../support/load.ts";
 
 const graph = (weight, more = {}) =>
   mockerGraph({ topology: "1A", servedName: "chat", startupTimeout: "5m", weight, ...more });
-const teams = { search: { models: ["chat"] }, lab: { requestsPerMinute: 4 } };
+const teams = { search: { models: ["chat"] }, lab: { requestsPerMinute: 4 }, poor: { tokensPerDay: 100 } };
 let stack;
 let front;
 
@@ -61,6 +62,36 @@ test("two replicas admit a team's limit between them", async () => {
   for (let sent = 0; sent < 30; sent++) failures.push(await streamChat(lab, { tokens: 1 }));
   assert.equal(failures.filter((failure) => !failure).length, 4);
   assert.ok(failures.every((failure) => !failure || failure.startsWith("429")));
+});
+
+test("Anthropic's client is answered at the endpoint and at a graph's own address", async () => {
+  const request = { model: "chat", messages: [{ role: "user", content: "Hello" }], max_tokens: 7 };
+  for (const { url, apiKey } of [await stack.endpoint("chat"), front]) {
+    const clientWith = (key) => new Anthropic({ baseURL: url, apiKey: key, authToken: null, maxRetries: 0 });
+    const { usage: told } = await clientWith(apiKey).messages.stream(request).finalMessage();
+    assert.ok(told.output_tokens > 0 && told.input_tokens > 0);
+    const isRefusal = ({ error }) => error.type === "error" && error.error.type === "authentication_error";
+    await assert.rejects(clientWith("wrong").messages.create(request), isRefusal);
+  }
+});
+
+test("a day's tokens and the totals outlive every pod, and a key that the user brings works", async () => {
+  const poor = await stack.teamEndpoint("poor", "chat");
+  assert.equal(await streamChat(poor, { tokens: 100 }), undefined);
+  const keys = async () => JSON.parse((await stack.tandem("usage", "--json")).stdout).keys;
+  const spentBy = (all) => all.find(({ team }) => team === "poor");
+  const spent = await eventually("the totals", async () => [spentBy(await keys())].find((key) => key.requests === 1));
+  assert.equal(spent.completionTokens, 100);
+
+  const apiKey = "a-key-that-the-user-brings";
+  await stack.pulumi("config", "set", "--secret", "--path", "tandem:secrets.own", apiKey);
+  await stack.kubectl("delete", "pods", "--selector=app.kubernetes.io/component=endpoint");
+  await stack.up({ endpoint: { teams: { ...teams, search: { models: ["chat"], secretKeys: { own: "own" } } } } });
+  assert.match(await streamChat(poor), /^429.*spent its tokens/);
+  assert.deepEqual(spentBy(await keys()).promptTokens, spent.promptTokens);
+  assert.equal((await keys()).find(({ key }) => key === "own").lastUsed, null);
+  assert.equal(await streamChat({ ...front, apiKey }, { tokens: 1 }), undefined);
+  await eventually("its use", async () => (await keys()).find(({ key }) => key === "own").lastUsed);
 });
 
 test("a change of weights, keys and limits drops no request and restarts no worker", async (t) => {
