@@ -43,7 +43,9 @@ export class Metrics {
     return createServer(({ url }, response) => {
       if (url === "/health") return void response.end();
       const registry = url === "/gauges" ? this.#gauges : this.#all;
-      void registry.metrics().then((page) => response.writeHead(200, { "content-type": registry.contentType }).end(page));
+      void registry
+        .metrics()
+        .then((page) => response.writeHead(200, { "content-type": registry.contentType }).end(page));
     });
   }
 

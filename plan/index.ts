@@ -39,7 +39,20 @@ function shapeStack(spec: Spec, findings: Finding[]): StackShape {
   const pools = planPools({ settings, namespace, owner }, findings);
   const support = planSupport(settings, pools);
   const { etcdName, natsName } = discoveryNames(spec, names, support.placement);
-  return { stack, namespace, owner, names, settings, pools, support, etcdName, natsName, caBundle, secretNames, secretVersions };
+  return {
+    stack,
+    namespace,
+    owner,
+    names,
+    settings,
+    pools,
+    support,
+    etcdName,
+    natsName,
+    caBundle,
+    secretNames,
+    secretVersions,
+  };
 }
 
 /** A value that the schema refused is missing from the settings, so the planner would only remark on it again. */

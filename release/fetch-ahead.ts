@@ -25,7 +25,9 @@ const cacheVolumes = ["cache", "shared-cache"];
 function fetcherOf(worker: PodSpec): object {
   const { securityContext, imagePullSecrets, nodeSelector, tolerations, containers, volumes = [] } = worker;
   // With no cache, the weights would be lost with the pod that fetched them.
-  const hasCache = volumes.some((each) => cacheVolumes.includes(each.name) && (each.hostPath ?? each.persistentVolumeClaim));
+  const hasCache = volumes.some(
+    (each) => cacheVolumes.includes(each.name) && (each.hostPath ?? each.persistentVolumeClaim),
+  );
   const isWanted = (step: string) => fetchSteps.includes(step) && (hasCache || step !== downloadStep);
   const steps = worker.initContainers?.filter(({ name }) => isWanted(name)) ?? [];
   const mounted = steps.flatMap(({ volumeMounts = [] }) => volumeMounts.map(({ name }) => name));
@@ -37,7 +39,13 @@ function fetcherOf(worker: PodSpec): object {
     tolerations,
     initContainers: steps,
     containers: [
-      { name: "main", image: main?.image, imagePullPolicy: main?.imagePullPolicy, command: ["python3", "-c", ""], securityContext: main?.securityContext },
+      {
+        name: "main",
+        image: main?.image,
+        imagePullPolicy: main?.imagePullPolicy,
+        command: ["python3", "-c", ""],
+        securityContext: main?.securityContext,
+      },
     ],
     volumes: volumes.filter(({ name }) => mounted.includes(name)),
     restartPolicy: "Never",

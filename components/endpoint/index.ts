@@ -106,7 +106,12 @@ function createCheck(
   );
 }
 
-export function createEndpoint(stack: Scope, { plan, secrets }: Planned, endpoint: EndpointPlan, upstreams: Upstream[]): Endpoint {
+export function createEndpoint(
+  stack: Scope,
+  { plan, secrets }: Planned,
+  endpoint: EndpointPlan,
+  upstreams: Upstream[],
+): Endpoint {
   const scope = { ...stack, name: `${stack.name}-endpoint` };
   const { namespace } = scope;
   const { teamKeys, secret, version } = createKeys(scope, endpoint, secrets);

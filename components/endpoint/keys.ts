@@ -31,7 +31,13 @@ function broughtKeys({ teams }: EndpointPlan, secrets: Record<string, string>): 
       const other = pathByValue.get(value);
       if (other) refuse(refusalText("weak-key", path, `This key has the same value as ${other}. Give each its own.`));
       if (value.length < shortestKey || /[^!-~]/.test(value))
-        refuse(refusalText("weak-key", path, `A key needs ${shortestKey} or more ASCII characters and no space. Set another.`));
+        refuse(
+          refusalText(
+            "weak-key",
+            path,
+            `A key needs ${shortestKey} or more ASCII characters and no space. Set another.`,
+          ),
+        );
       pathByValue.set(value, path);
     }
   }

@@ -22,7 +22,11 @@ export const endpointBundle = {
 /** A checkout bundles its sources now. esbuild is loaded only here, as the package neither needs nor has it. */
 function bundleSources(): [string, string][] {
   const esbuild = createRequire(import.meta.url)("esbuild") as typeof import("esbuild");
-  const { outputFiles } = esbuild.buildSync({ ...endpointBundle, absWorkingDir: join(import.meta.dirname, "../.."), write: false });
+  const { outputFiles } = esbuild.buildSync({
+    ...endpointBundle,
+    absWorkingDir: join(import.meta.dirname, "../.."),
+    write: false,
+  });
   return outputFiles.map(({ path, text }) => [basename(path), text]);
 }
 

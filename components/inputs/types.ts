@@ -391,6 +391,8 @@ export interface GraphSettings extends RoleSettings {
   scale?: ScaleSettings;
   /** Graphs with one served name share its requests at the `endpoint` in this proportion. 0 takes none. Default: 100. */
   weight?: number;
+  /** More names for `servedName`, which clients may ask the `endpoint` for. */
+  aliases?: Array<string>;
   /** Dynamo's version, in quotes. Default: read from the image's tag, or the one that Tandem adds. */
   dynamo?: string;
   /** How the frontend picks a worker. Default: `"round-robin"`. */
@@ -440,7 +442,7 @@ export interface GraphSettings extends RoleSettings {
 }
 
 export interface TeamSettings {
-  /** The served names and LoRA adapters that it may ask for. Default: all. */
+  /** The served names, aliases and LoRA adapters that it may ask for. Default: all. */
   models?: Array<string>;
   /** Requests in any 60 seconds. Default: no limit. */
   requestsPerMinute?: number;
@@ -448,12 +450,16 @@ export interface TeamSettings {
   concurrentRequests?: number;
   /** Prompt and answer tokens from one midnight in UTC to the next. Default: no limit. */
   tokensPerDay?: number;
+  /** Under overload, higher goes first. Teams of one priority share evenly. Default: 0. */
+  priority?: number;
   /** Names of the API keys to generate. Default: `["default"]`. */
   apiKeys?: Array<string>;
+  /** API keys that you bring, by name. Each is a secret of at least 16 characters. */
+  secretKeys?: Record<string, Input<string | SecretKeySettings>>;
 }
 
 export interface EndpointSettings {
-  /** How many pods. Each enforces an equal share of every limit. Default: `1`. */
+  /** How many pods. Each has an equal share of the limits on requests. Default: `1`. */
   replicas?: number;
   /** Reach the endpoint from outside the cluster. Default: not at all. */
   expose?: ExposeSettings;
@@ -461,6 +467,10 @@ export interface EndpointSettings {
   teams?: Record<string, TeamSettings>;
   /** How long a request waits for a sleeping graph, before it gets 503. Default: `"10m"`. */
   wakeTimeout?: string;
+  /** How long a request waits for a full graph, before it gets 429. Default: `"30s"`. */
+  queueTimeout?: string;
+  /** The origins whose pages may call the endpoint from a browser. */
+  corsOrigins?: Array<string>;
 }
 
 export interface AutoscalerSettings {

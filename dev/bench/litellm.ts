@@ -14,7 +14,13 @@ const port = 4000;
 const apiKey = "sk-only-for-the-benchmark-on-loopback";
 
 // Without these it fetches tables from the internet as it starts.
-const localTables = ["MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES"];
+const localTables = [
+  "MODEL_COST_MAP",
+  "ANTHROPIC_BETA_HEADERS",
+  "AUTOROUTER_PRESETS",
+  "BLOG_POSTS",
+  "POLICY_TEMPLATES",
+];
 
 export async function startLiteLlm(model: string, upstream: string): Promise<Endpoint & { pid: number; stop(): void }> {
   const venv = await pythonEnvironment("litellm", { requirements: `litellm[proxy]==${liteLlmVersion}` });

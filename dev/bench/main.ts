@@ -9,7 +9,9 @@ import { overload } from "./overload.ts";
 import { restart } from "./restart.ts";
 import { proxy, router } from "./serving.ts";
 
-const benchmarks = new Map(Object.entries({ preview, plan, up, scale, proxy, router, endpoint, gateway, overload, day, restart }));
+const benchmarks = new Map(
+  Object.entries({ preview, plan, up, scale, proxy, router, endpoint, gateway, overload, day, restart }),
+);
 
 await main(async () => {
   const all = [...benchmarks.keys()];

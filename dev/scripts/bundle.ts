@@ -7,7 +7,9 @@ import { endpointBundle } from "../../components/endpoint/program.ts";
 
 async function bundle(options: BuildOptions, licenceFile: string): Promise<void> {
   const { metafile } = await build({ ...options, metafile: true });
-  const folders = Object.keys(metafile.inputs).flatMap((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? []);
+  const folders = Object.keys(metafile.inputs).flatMap(
+    (file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? [],
+  );
   const licences = [...new Set(folders)].flatMap((folder) =>
     readdirSync(folder)
       .filter((name) => /^licen[cs]e/i.test(name))

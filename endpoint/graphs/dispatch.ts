@@ -37,7 +37,10 @@ export interface Dispatched {
 }
 
 /** Nothing where the graph did not take the request, so that it may be sent again. */
-async function tryOn(graph: Graph, { exchange, requestFor, onHandOver }: Dispatch): Promise<IncomingMessage | undefined> {
+async function tryOn(
+  graph: Graph,
+  { exchange, requestFor, onHandOver }: Dispatch,
+): Promise<IncomingMessage | undefined> {
   const socket = await graph.service.connect().catch(() => undefined);
   if (!socket) return undefined;
   try {

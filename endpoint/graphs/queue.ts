@@ -116,7 +116,9 @@ export class FairQueue {
 
   /** Refuses the newest request in the longest line of the lowest priority, so that a flood costs only its sender. */
   #shed(): void {
-    const [longest] = this.#waitingLines().sort((a, b) => a.priority - b.priority || b.waiters.length - a.waiters.length);
+    const [longest] = this.#waitingLines().sort(
+      (a, b) => a.priority - b.priority || b.waiters.length - a.waiters.length,
+    );
     longest?.waiters.at(-1)?.refuse();
   }
 }

@@ -54,7 +54,13 @@ export class LiveService {
   /** A new connection. None is ever kept, as it would stay with the old generation after a release. */
   async connect(): Promise<Socket> {
     const host = await this.#currentAddress();
-    const socket = connect({ host, port: this.#graph.port, noDelay: true, keepAlive: true, keepAliveInitialDelay: 30_000 });
+    const socket = connect({
+      host,
+      port: this.#graph.port,
+      noDelay: true,
+      keepAlive: true,
+      keepAliveInitialDelay: 30_000,
+    });
     const limit = setTimeout(() => socket.destroy(new Error("The connection timed out.")), connectMs);
     await once(socket, "connect").finally(() => clearTimeout(limit));
     return socket;

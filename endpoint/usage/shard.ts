@@ -76,7 +76,9 @@ export class Shard {
     const sums = new Map<string, Total>();
     for (const total of [...record.totals, ...this.#batch]) addTotal(sums, total);
     const totals = [...sums.values()];
-    const recent = Object.entries(record.writers).filter(([, { at }]) => Date.now() - Date.parse(at) < rememberWritersMs);
+    const recent = Object.entries(record.writers).filter(
+      ([, { at }]) => Date.now() - Date.parse(at) < rememberWritersMs,
+    );
     const own = { batch: this.#batchNumber, at: new Date().toISOString() };
     const writers = { ...Object.fromEntries(recent), [this.#writer]: own };
     await this.#kubernetes(this.#pathOf(this.#name), {

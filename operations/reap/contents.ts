@@ -95,7 +95,9 @@ function isStandard(item: Item, kinds: Kind[]): boolean {
   if (!["", "rbac.authorization.k8s.io"].includes(item.group)) return false;
   if (standardObjects.includes(titleOf(item))) return true;
   const isOpenShift = kinds.some(({ group }) => group === "route.openshift.io");
-  return isOpenShift && (openShiftObjects.includes(titleOf(item)) || pullSecretKey in (item.metadata.annotations ?? {}));
+  return (
+    isOpenShift && (openShiftObjects.includes(titleOf(item)) || pullSecretKey in (item.metadata.annotations ?? {}))
+  );
 }
 
 async function isInEveryNamespace(api: Api, { root, plural, metadata }: Item): Promise<boolean> {

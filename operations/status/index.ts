@@ -7,7 +7,15 @@ import { isAsleep } from "../../release/decide.ts";
 import { pinsOf } from "../../release/pins.ts";
 import { type Members, membersOf, ofRole } from "../../release/situation.ts";
 import { withDeployedSecrets } from "./generations.ts";
-import { backingProblems, frontProblems, graphProblems, pauseProblems, proxyName, roleProblems, wantedReplicas } from "./problems.ts";
+import {
+  backingProblems,
+  frontProblems,
+  graphProblems,
+  pauseProblems,
+  proxyName,
+  roleProblems,
+  wantedReplicas,
+} from "./problems.ts";
 import type { Count, Survey } from "./survey.ts";
 import { activityOf } from "./waiting.ts";
 

@@ -76,7 +76,9 @@ export function frontProblems(survey: Survey, plan: Plan, graph: GraphPlan): str
 
 export function pauseProblems({ seen }: Survey, graph: GraphPlan): string[] {
   const paused = needlesslyPaused(seen).filter((each) => each.graph === graph.name);
-  return paused.map(({ name }) => `The autoscaler of ${name} is paused, so the graph neither scales nor wakes. ${runUp}`);
+  return paused.map(
+    ({ name }) => `The autoscaler of ${name} is paused, so the graph neither scales nor wakes. ${runUp}`,
+  );
 }
 
 /** Names each pod that runs something else than what passed the gate. */
@@ -86,7 +88,8 @@ function pinProblems({ seen }: Survey, graph: GraphPlan, { id, pods }: Members):
     const difference = describeDifference(pod, pins);
     return difference ? [`The ${nameOf(pod)} ${difference}.`] : [];
   });
-  const remedy = "Run pulumi up, which puts the pods through the gate. To hold them to one image, name it by its digest.";
+  const remedy =
+    "Run pulumi up, which puts the pods through the gate. To hold them to one image, name it by its digest.";
   return differences.length > 0 ? [[...differences, remedy].join("\n")] : [];
 }
 

@@ -50,7 +50,9 @@ const graphPolicy = (graph: GraphPlan, namespace: string): GraphPolicy => ({
 
 function teamPolicy(name: string, team: TeamSettings, models: ModelPolicy[]): TeamPolicy {
   const listed = new Set<string | undefined>(team.models);
-  const indexes = models.flatMap(({ name, aliasOf }, index) => (listed.has(name) || listed.has(aliasOf) ? [index] : []));
+  const indexes = models.flatMap(({ name, aliasOf }, index) =>
+    listed.has(name) || listed.has(aliasOf) ? [index] : [],
+  );
   return {
     name,
     keys: [...team.apiKeys, ...Object.keys(team.secretKeys ?? {})].sort(),

@@ -32,7 +32,8 @@ function servesMessages(graph: GraphShape): boolean {
   return graph.roles.every((role) => isAmong(vllmOf(graph, role)?.version, { since: messagesSince.vllm }));
 }
 
-export const messagesRoutesOf = (graph: GraphShape): readonly string[] => (servesMessages(graph) ? anthropicRoutes : []);
+export const messagesRoutesOf = (graph: GraphShape): readonly string[] =>
+  servesMessages(graph) ? anthropicRoutes : [];
 
 /** The APIs that the gate asks. A server that is not known to have them must not fail its release for lack of one. */
 export function gatedAgentApis(graph: GraphShape): AgentApi[] {

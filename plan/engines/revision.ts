@@ -9,7 +9,8 @@ export const commitVariable = "TANDEM_MODEL_COMMIT";
 /** An argument in which the kubelet puts the pinned commit. */
 export const pinnedCommit = `$(${commitVariable})`;
 
-export const isFromHub = ({ settings: { model } }: GraphShape): boolean => model !== undefined && !model.startsWith("/");
+export const isFromHub = ({ settings: { model } }: GraphShape): boolean =>
+  model !== undefined && !model.startsWith("/");
 
 /** Whether a role is told of another source, cache or revision than the one that Tandem would download. */
 function findsOwnModel({ settings: { env = {}, args } }: RolePlan): boolean {

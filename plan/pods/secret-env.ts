@@ -35,5 +35,7 @@ export function secretEnvOf(stack: StackShape, secretEnv: Record<string, SecretR
     isVersioned(stack.settings, variable, secret)
       ? fromSecret(stack.names.secrets, versionedKey(stack, secret))
       : secretOf(stack, secret);
-  return Object.fromEntries(Object.entries(secretEnv).map(([variable, secret]) => [variable, sourceOf(variable, secret)]));
+  return Object.fromEntries(
+    Object.entries(secretEnv).map(([variable, secret]) => [variable, sourceOf(variable, secret)]),
+  );
 }

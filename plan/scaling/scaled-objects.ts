@@ -35,7 +35,13 @@ function gaugesOf({ dynamo, servedName }: GraphPlan, { name }: RolePlan): string
   return [`dynamo_frontend_active_requests{model=${JSON.stringify(servedName)}}`];
 }
 
-function specOf({ namespace, settings }: StackShape, graph: GraphPlan, role: RolePlan, most: number, target: string): object {
+function specOf(
+  { namespace, settings }: StackShape,
+  graph: GraphPlan,
+  role: RolePlan,
+  most: number,
+  target: string,
+): object {
   const { requestsPerWorker: given, idleAfter, schedule = [], shrinkAfter } = graph.settings.scale ?? {};
   const summed = (service: string, port: number, path: string, valueLocation: string, targetValue: number) => ({
     type: "metrics-api",
@@ -59,10 +65,7 @@ function specOf({ namespace, settings }: StackShape, graph: GraphPlan, role: Rol
   const others = [...new Set(graph.roles.flatMap((each) => gaugesOf(graph, each)))].filter(
     (gauge) => !own.includes(gauge),
   );
-  const waking = [
-    ...others.map((gauge) => load(gauge, onlyWakes)),
-    atEndpoint("tandem_graph_wanted", onlyWakes),
-  ];
+  const waking = [...others.map((gauge) => load(gauge, onlyWakes)), atEndpoint("tandem_graph_wanted", onlyWakes)];
   const hours = schedule.map((period) => ({
     type: "cron",
     metadata: {

@@ -11,7 +11,11 @@ export type Toleration = Unwrap<types.input.core.v1.Toleration>;
 export type Volume = Unwrap<types.input.core.v1.Volume>;
 export type VolumeMount = Unwrap<types.input.core.v1.VolumeMount>;
 
-export type EnvValue = string | { field: string } | { existingSecret: string; key: string } | { configMap: string; key: string; optional: boolean };
+export type EnvValue =
+  | string
+  | { field: string }
+  | { existingSecret: string; key: string }
+  | { configMap: string; key: string; optional: boolean };
 export type Env = Readonly<Record<string, EnvValue>>;
 
 export type Placement = Pick<PodSpec, "nodeSelector" | "tolerations">;

@@ -30,7 +30,10 @@ const origin = z.preprocess(
     const url = typeof value === "string" ? URL.parse(value) : null;
     return url && url.href === `${url.origin}/` ? url.origin : value;
   },
-  v.matching(/^[a-z][a-z\d+.-]*:\/\/[^\s/?#*@]+$/, "Write an origin with no path or wildcard, such as https://chat.example.com."),
+  v.matching(
+    /^[a-z][a-z\d+.-]*:\/\/[^\s/?#*@]+$/,
+    "Write an origin with no path or wildcard, such as https://chat.example.com.",
+  ),
 );
 
 export const endpointSchema = z.strictObject({

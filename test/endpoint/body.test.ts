@@ -71,7 +71,8 @@ test("numbers, and the order of keys, reach the engine as written", () => {
 });
 
 test("an estimate counts text and token ids, and no picture", () => {
-  const estimate = (more) => parseBody(Buffer.from(JSON.stringify({ model: "a", ...more }))).parsed.estimatedPromptTokens;
+  const estimate = (more) =>
+    parseBody(Buffer.from(JSON.stringify({ model: "a", ...more }))).parsed.estimatedPromptTokens;
   assert.equal(estimate({ prompt: "x".repeat(4000) }), 1000);
   assert.equal(estimate({ prompt: [[1, 2, 3]] }), 3);
   assert.ok(estimate({ messages: [{ content: [{ image_url: { url: "x".repeat(4000) } }] }] }) < 10);

@@ -105,7 +105,10 @@ test("an endpoint that starts before DNS answers recovers, and then outlasts DNS
       return { address };
     };`,
   });
-  const { endpoint: early } = await startStack(t, alone, { graphHost: "chat.invalid", nodeFlags: ["--require", resolver] });
+  const { endpoint: early } = await startStack(t, alone, {
+    graphHost: "chat.invalid",
+    nodeFlags: ["--require", resolver],
+  });
   await assert.rejects(early.ask("all", "chat"), waitsAfter(503, "service_unavailable"));
   for (const address of ["127.0.0.1", ""]) {
     writeFileSync(record, address);

@@ -26,23 +26,31 @@ function watched(t, places, highestPriority) {
 }
 
 test("in any history, no place is overfilled, left idle or lost, and none goes past a higher priority", async (t) => {
-  const step = fc.oneof(fc.constantFrom("top", "a", "b"), fc.record({ ends: fc.nat() }), fc.record({ leaves: fc.nat() }));
-  const property = fc.asyncProperty(fc.integer({ min: 2, max: 5 }), fc.array(step, { size: "medium" }), async (places, steps) => {
-    const { queue, running, refused, departures, arrive } = watched(t, places, 1);
-    const ended = [];
-    const countIn = (names) => names.filter((name) => name === "top").length;
-    for (const [index, each] of steps.entries()) {
-      if (typeof each === "string") arrive(each);
-      else if ("leaves" in each) departures[each.leaves % departures.length]?.abort();
-      else for (const { name, release } of running.splice(each.ends % places, 1)) ended.push(name) && release();
-      await settle();
-      const settled = [...running.map(({ name }) => name), ...refused, ...ended];
-      const isTopWaiting = countIn(steps.slice(0, index + 1)) > countIn(settled);
-      assert.deepEqual([queue.running, queue.waiting], [running.length, departures.length - settled.length]);
-      assert.ok(running.length <= places && running.filter(({ name }) => name !== "top").length < places);
-      if (queue.waiting > 0) assert.ok(running.length >= (isTopWaiting ? places : places - 1));
-    }
-  });
+  const step = fc.oneof(
+    fc.constantFrom("top", "a", "b"),
+    fc.record({ ends: fc.nat() }),
+    fc.record({ leaves: fc.nat() }),
+  );
+  const property = fc.asyncProperty(
+    fc.integer({ min: 2, max: 5 }),
+    fc.array(step, { size: "medium" }),
+    async (places, steps) => {
+      const { queue, running, refused, departures, arrive } = watched(t, places, 1);
+      const ended = [];
+      const countIn = (names) => names.filter((name) => name === "top").length;
+      for (const [index, each] of steps.entries()) {
+        if (typeof each === "string") arrive(each);
+        else if ("leaves" in each) departures[each.leaves % departures.length]?.abort();
+        else for (const { name, release } of running.splice(each.ends % places, 1)) ended.push(name) && release();
+        await settle();
+        const settled = [...running.map(({ name }) => name), ...refused, ...ended];
+        const isTopWaiting = countIn(steps.slice(0, index + 1)) > countIn(settled);
+        assert.deepEqual([queue.running, queue.waiting], [running.length, departures.length - settled.length]);
+        assert.ok(running.length <= places && running.filter(({ name }) => name !== "top").length < places);
+        if (queue.waiting > 0) assert.ok(running.length >= (isTopWaiting ? places : places - 1));
+      }
+    },
+  );
   await fc.assert(property, { seed: 1, numRuns: 200 });
 });
 
@@ -78,7 +86,9 @@ test("a full graph's requests wait, count as load, and leave room for a higher p
     graphs: { chat: mocker("chat", { topology: "2A", maxNumSeqs: 2 }), other: mocker("other", { maxNumSeqs: 4 }) },
   });
   for (const graph of [graphs.chat, graphs.other]) graph.hold();
-  const streams = ["chat", "other"].flatMap((model) => Array.from({ length: 6 }, () => endpoint.ask("bulk", model, held)));
+  const streams = ["chat", "other"].flatMap((model) =>
+    Array.from({ length: 6 }, () => endpoint.ask("bulk", model, held)),
+  );
   for (const name of ["chat", "other"])
     await soon("all to arrive", async () => (await endpoint.gauge("tandem_graph_requests", name)) === 6);
   const waiting = (name) => endpoint.gauge("tandem_graph_waiting", name);
@@ -101,11 +111,20 @@ test("the wait ends in 429, and the places follow the autoscaler", async (t) => 
   const kubernetes = await mockKubernetes();
   t.after(kubernetes.stop);
   const graph = mocker("chat", { topology: "1A", maxNumSeqs: 1, scale: { max: "3A" } });
-  const { endpoint, graphs } = await startStack(t, { endpoint: { queueTimeout: "1s" }, graphs: { chat: graph } }, { kubernetes });
+  const { endpoint, graphs } = await startStack(
+    t,
+    { endpoint: { queueTimeout: "1s" }, graphs: { chat: graph } },
+    { kubernetes },
+  );
   graphs.chat.hold();
   await endpoint.ask("default", "chat", held);
   const ask = () => endpoint.ask("default", "chat");
-  const refusal = await soon("the size to be known", () => ask().then(() => undefined, (error) => error));
+  const refusal = await soon("the size to be known", () =>
+    ask().then(
+      () => undefined,
+      (error) => error,
+    ),
+  );
   assert.ok(waitsAfter(429, "model_overloaded")(refusal));
   kubernetes.readyWorkers = 2;
   await soon("the second worker's place", () => ask().catch(() => undefined));

@@ -34,7 +34,8 @@ test("250 graphs fit with 500 teams of 50 models", () => {
 });
 
 test("3,000 adapters on one graph are refused, with a number that does fit its proxy", () => {
-  const withAdapters = (count) => planOf({ graphs: { chat: mocker("chat", { lora: named(count, "adapter", () => "s3://a/b") }) } });
+  const withAdapters = (count) =>
+    planOf({ graphs: { chat: mocker("chat", { lora: named(count, "adapter", () => "s3://a/b") }) } });
   const { message } = withAdapters(3000).findings.find(({ rule }) => rule === "too-many-names");
   const most = Number(/about (\d+) names/.exec(message)[1]);
   const plan = withAdapters(most - 1);

@@ -109,7 +109,8 @@ test("no body gets a team another's model", async () => {
   for (const options of ['{"a":"},"model":"sql","b":"}}"}', '{"x\\"include_usage":true}']) {
     const answer = await post(`{"stream":true,"model":"small","stream_options":${options}}`, { team: "search" });
     await answer.text();
-    if (answer.status !== 400) assert.equal((await endpoint.line(answer.headers.get("x-request-id"))).prompt_tokens, 11);
+    if (answer.status !== 400)
+      assert.equal((await endpoint.line(answer.headers.get("x-request-id"))).prompt_tokens, 11);
   }
   assert.deepEqual(new Set(small.requests.map(({ body }) => body.model)), new Set(["small"]));
   assert.equal(graphs.chat.requests.length + small.requests.length, seen + 1);
@@ -117,7 +118,9 @@ test("no body gets a team another's model", async () => {
 
 test("a legal body gets through, however deep, escaped, chunked or saved", async () => {
   for (const body of [
-    Readable.from([`{"tools":${'{"a":'.repeat(20_000)}1${"}".repeat(20_000)},"pad":"${"x".repeat(3e6)}","model":"small"}`]),
+    Readable.from([
+      `{"tools":${'{"a":'.repeat(20_000)}1${"}".repeat(20_000)},"pad":"${"x".repeat(3e6)}","model":"small"}`,
+    ]),
     JSON.stringify({ prompt: '"'.repeat(2_100_000), model: "small" }),
     '\ufeff{\r\n  "model": "small"\r\n}\r\n',
   ])
@@ -150,10 +153,13 @@ test("no other route gets through, and every error has OpenAI's shape", async ()
 
 test("Anthropic's client is admitted by x-api-key, and gets errors in its own shape", async () => {
   const request = question("claude-haiku", { max_tokens: 9 });
-  assert.equal((await anthropic("all").messages.stream(request).finalText()), "abc");
+  assert.equal(await anthropic("all").messages.stream(request).finalText(), "abc");
   assert.equal((await anthropic("all").beta.messages.create(request)).id, "small");
   assert.equal((await anthropic("all").messages.countTokens(request)).input_tokens, 40);
-  const refusal = (type) => ({ error, requestID }) => error.type === "error" && error.error.type === type && !!requestID;
+  const refusal =
+    (type) =>
+    ({ error, requestID }) =>
+      error.type === "error" && error.error.type === type && !!requestID;
   await assert.rejects(anthropic("stranger").messages.create(request), refusal("authentication_error"));
   await assert.rejects(anthropic("search").messages.create({ ...request, model: "chat" }), refusal("not_found_error"));
 });

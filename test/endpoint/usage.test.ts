@@ -49,10 +49,14 @@ test("a stream's tokens are counted whatever it asks for, and it is told only wh
     for (const mock of ["", "split", "big"]) {
       let chunks;
       const line = await lineOf(async (options) => {
-        chunks = await Array.fromAsync(await endpoint.ask("all", "small", { stream: true, stream_options, mock }, options));
+        chunks = await Array.fromAsync(
+          await endpoint.ask("all", "small", { stream: true, stream_options, mock }, options),
+        );
       });
       assert.deepEqual(line, counted);
-      const told = chunks.map(({ choices, usage }) => `${choices[0]?.delta.content[0] ?? ""}${usage?.completion_tokens ?? ""}`);
+      const told = chunks.map(
+        ({ choices, usage }) => `${choices[0]?.delta.content[0] ?? ""}${usage?.completion_tokens ?? ""}`,
+      );
       assert.deepEqual(told, expected);
       assert.equal(small.requests.at(-1).body.stream_options.other, stream_options?.other);
     }
@@ -88,7 +92,12 @@ test("a client that leaves stops the engine, and pays the engine's count, or els
   assert.deepEqual(await leaveAtFirstWord("/v1/messages"), { ...counted, completion_tokens: 1 });
   assert.deepEqual(await leaveAtFirstWord("/v1/responses"), { ...estimated, completion_tokens: 1 });
   for (const stream of [false, true])
-    assert.deepEqual(await leaveUnanswered(stream), { ...estimated, status: 499, completion_tokens: 0, hadToken: false });
+    assert.deepEqual(await leaveUnanswered(stream), {
+      ...estimated,
+      status: 499,
+      completion_tokens: 0,
+      hadToken: false,
+    });
   await soon("the engine's connections to close", () => small.open === 0);
   small.release();
 });
@@ -123,7 +132,10 @@ test("running counts add up over several prompts and several answers", () => {
 
 test("the metrics add up to the usage lines, which hold no prompt and no key", async () => {
   const sum = endpoint.lines.reduce((total, line) => total + line.prompt_tokens, 0);
-  assert.match(await endpoint.page(), new RegExp(`^tandem_prompt_tokens_total{team="all",model="small",graph="small"} ${sum}$`, "m"));
+  assert.match(
+    await endpoint.page(),
+    new RegExp(`^tandem_prompt_tokens_total{team="all",model="small",graph="small"} ${sum}$`, "m"),
+  );
   assert.doesNotMatch(JSON.stringify(endpoint.lines), /private|secret/);
 });
 
@@ -192,7 +204,8 @@ test("a day's count has that day's tokens alone, in whatever order they are stor
   const spendings = fc.array(fc.tuple(fc.constantFrom("2027-01-01", "2027-01-02"), fc.nat(100)), { minLength: 1 });
   const property = fc.property(spendings, (all) => {
     const totals = new Map();
-    for (const [day, tokens] of all) addTotal(totals, { team: "a", lastUsed: `${day}T12:00:00Z`, tokensThatDay: tokens });
+    for (const [day, tokens] of all)
+      addTotal(totals, { team: "a", lastUsed: `${day}T12:00:00Z`, tokensThatDay: tokens });
     const expected = all.reduce((sum, [day, tokens]) => sum + (day === "2027-01-02" ? tokens : 0), 0);
     assert.equal(tokensOn("2027-01-02", [...totals.values()][0]), expected);
   });

@@ -9,7 +9,11 @@ export const listening = async (server, host = "127.0.0.1") => {
   return server.address().port;
 };
 
-const usageAfter = (completion_tokens) => ({ prompt_tokens: 11, completion_tokens, total_tokens: 11 + completion_tokens });
+const usageAfter = (completion_tokens) => ({
+  prompt_tokens: 11,
+  completion_tokens,
+  total_tokens: 11 + completion_tokens,
+});
 const messagesUsage = (output_tokens) => ({ input_tokens: 3, cache_read_input_tokens: 8, output_tokens });
 
 function chatEvents(id, words, options) {
@@ -79,12 +83,16 @@ export async function mockGraph(name) {
     if (typeof body.mock === "number") return response.writeHead(body.mock).end('{"message":"From the engine."}');
     if (!body.stream) {
       const answer = JSON.stringify(wholeAnswer(name, url, body));
-      return response.writeHead(200, { "content-type": "application/json", "access-control-allow-origin": "*" }).end(answer);
+      return response
+        .writeHead(200, { "content-type": "application/json", "access-control-allow-origin": "*" })
+        .end(answer);
     }
 
     const words = ["a", body.mock === "big" ? "b".repeat(body.bytes ?? 100_000) : "b", "c"];
     const events = (eventsByPath[url] ?? chatEvents)(name, words, body.stream_options);
-    const texts = events.map((event) => `${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);
+    const texts = events.map(
+      (event) => `${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`,
+    );
     const first = texts.splice(0, events.findIndex(hasWord) + 1).join("");
     const rest = [...texts, "data: [DONE]\n\n"];
     response.writeHead(200, { "content-type": "text/event-stream" });

@@ -146,7 +146,8 @@ export class SimulatedStack extends SimulatedCluster {
   async up(graphs, { killAfter = Infinity, teams = undefined, jobDelays = [], isTarget = (_) => true } = {}) {
     const { plan, objects, repairs, steps, removed } = this.preview(graphs, { teams });
     const isEarly = ({ object, deferral }) => object.kind !== "Job" && object.kind !== "ScaledObject" && !deferral;
-    for (const step of steps.filter(isEarly)) if (isTarget(step.object)) this.register(step, { records: killAfter > 0 });
+    for (const step of steps.filter(isEarly))
+      if (isTarget(step.object)) this.register(step, { records: killAfter > 0 });
     await this.advance(1);
     if (killAfter === 0) return "killed";
 
@@ -176,7 +177,8 @@ export class SimulatedStack extends SimulatedCluster {
     for (;;) {
       for (const [graph, { result }] of running) {
         if (result?.error && !(result.error instanceof Verdict)) throw result.error;
-        if (result) releases.set(graph, result.error ? { state: "failed", report: result.error.message } : { state: "passed" });
+        if (result)
+          releases.set(graph, result.error ? { state: "failed", report: result.error.message } : { state: "passed" });
       }
       late = late.filter((step) => !tryLate(step));
       if (late.length === 0 && [...running.keys()].every((graph) => releases.has(graph))) break;

@@ -18,7 +18,8 @@ const seeded = {
 
 const names = ["a", "b", "c"];
 const name = fc.constantFrom(...names);
-const sometimes = (arbitrary, oneIn = 3) => fc.oneof({ arbitrary: fc.constant(undefined), weight: oneIn - 1 }, arbitrary);
+const sometimes = (arbitrary, oneIn = 3) =>
+  fc.oneof({ arbitrary: fc.constant(undefined), weight: oneIn - 1 }, arbitrary);
 const count = fc.integer({ min: 1, max: 3 });
 const shape = fc.record({
   workers: fc.oneof(fc.record({ worker: count }), fc.record({ prefill: count, decode: count })),
@@ -130,7 +131,8 @@ class CheckedStack extends SimulatedStack {
       if (commit) this.liveCommits.set(graph, { generation, commit });
       for (const worker of workers) assert.equal(worker.commit, commit, `${graph} runs weights that passed no gate.`);
     }
-    for (const graph of this.liveCommits.keys()) if (!this.routes.get(graph)?.generation) this.liveCommits.delete(graph);
+    for (const graph of this.liveCommits.keys())
+      if (!this.routes.get(graph)?.generation) this.liveCommits.delete(graph);
   }
 
   jobEnded({ graph, result }) {
@@ -215,7 +217,8 @@ function assertGentle(cluster, before, graphs, { plan: oldPlan, downtime, models
     if (fitsAnyway && !hasFailed(name))
       assert.equal(releases.get(name).state, "passed", `${name} is held up: ${releases.get(name).report}`);
     if (kind === "started") continue;
-    const isAsPlanned = !anyFault || names.every((each) => !hasFailed(each) || cardsOf(before[each]) <= cardsOf(graphs[each]));
+    const isAsPlanned =
+      !anyFault || names.every((each) => !hasFailed(each) || cardsOf(before[each]) <= cardsOf(graphs[each]));
     if (effect !== "downtime" && isAsPlanned && !before[name].scaling?.sleeps)
       assert.equal(cluster.downtime.get(name), downtime.get(name), `${name} was down, against the preview.`);
     if (!hasFailed(name) || before[name].scaling?.sleeps) continue;

@@ -79,7 +79,11 @@ function cache(graph = {}) {
     await promisify(execFile)(program, local, { env: { ...own, ...env } });
     const main = readFileSync(`${home}/hub/${repo}/refs/main`, "utf8");
     const loaded = readFileSync(`${home}/hub/${repo}/snapshots/${main}/config.json`, "utf8");
-    return { reported: existsSync(`${home}/report`) ? readFileSync(`${home}/report`, "utf8") : undefined, loaded, home };
+    return {
+      reported: existsSync(`${home}/report`) ? readFileSync(`${home}/report`, "utf8") : undefined,
+      loaded,
+      home,
+    };
   }
   const downloads = () => readFileSync(`${module}.calls`, "utf8").trim().split("\n");
   return { root, args, start, downloads };

@@ -21,11 +21,15 @@ const released = (plan) => plan.graphs.filter((graph) => !generations(planFor())
 test("a new value releases the graphs that read it, and a new Hub token none", () => {
   const namesAfter = (changed) => released(planFor(changed)).map(({ name }) => name);
   assert.deepEqual([{ licence: "5678" }, { key: "" }, { hub: "new" }].map(namesAfter), [["chat"], ["other"], []]);
-  assert.match(changesSince({ applied: recordOf(planFor(), "1") }, planFor({ licence: "5678" }), "1"), /licence has a new value[^]*chat: New generation/);
+  assert.match(
+    changesSince({ applied: recordOf(planFor(), "1") }, planFor({ licence: "5678" }), "1"),
+    /licence has a new value[^]*chat: New generation/,
+  );
 });
 
 test("the Secret has every key that a pod reads, and each value has a key of its own", () => {
-  const keysRead = ({ graphs }) => graphs.flatMap(({ workloads }) => workloads.flatMap((each) => observed(each).secretKeys));
+  const keysRead = ({ graphs }) =>
+    graphs.flatMap(({ workloads }) => workloads.flatMap((each) => observed(each).secretKeys));
   const keysHeld = (plan) => podSecretEntries(plan).map(({ key }) => key);
   for (const plan of [planFor(), planStack(spec)]) {
     const own = keysRead(plan).filter((key) => /^(licence|key|hub)\b/.test(key));
@@ -44,7 +48,8 @@ const observed = ({ name, template }, creationTimestamp = undefined) =>
   toWorkload("deployments", { metadata: { name, creationTimestamp }, spec: { template } });
 
 test("a command that reads no secret finds the generations of the last up from its workloads", () => {
-  const workloadsOf = ({ graphs }, time) => graphs.flatMap(({ workloads }) => workloads.map((each) => observed(each, time)));
+  const workloadsOf = ({ graphs }, time) =>
+    graphs.flatMap(({ workloads }) => workloads.map((each) => observed(each, time)));
   const last = planFor({ licence: "5678" });
   const workloads = [...workloadsOf(planFor(), "2027-01-01"), ...workloadsOf(last, "2027-01-02")];
   const secretVersions = deployedSecretVersions(spec.settings, workloads);

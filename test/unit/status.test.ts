@@ -74,7 +74,9 @@ test("each worker is named whose image has not passed the gate, until an up has 
   const { state, commit, problems } = await look(stack);
   assert.deepEqual([state, commit], ["degraded", "first commit"]);
   assert.deepEqual(
-    [...problems.join().matchAll(/pod (\S+) on node runs the image pushed again, and first image passed/g)].map((each) => each[1]),
+    [...problems.join().matchAll(/pod (\S+) on node runs the image pushed again, and first image passed/g)].map(
+      (each) => each[1],
+    ),
     stack.pods.filter(({ role }) => role === "decode").map(({ name }) => name),
   );
   assert.deepEqual(await stack.up(releaseOf(plan)), []);

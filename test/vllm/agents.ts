@@ -37,7 +37,9 @@ async function responses(client, model) {
   const first = await ask({ input: [user], tool_choice: { type: "function", name } });
   const called = first.output.find(({ type }) => type === "function_call");
   assert.deepEqual(JSON.parse(called.arguments), call);
-  const second = await ask({ input: [user, called, { type: "function_call_output", call_id: called.call_id, output: result }] });
+  const second = await ask({
+    input: [user, called, { type: "function_call_output", call_id: called.call_id, output: result }],
+  });
   assert.ok(second.output.some(({ type }) => type === "message"));
   return [first, second].map(({ usage }) => [usage.input_tokens, usage.output_tokens]);
 }
@@ -51,7 +53,10 @@ async function messages(client, model) {
   const answered = { role: "user", content: [{ type: "tool_result", tool_use_id: called.id, content: result }] };
   const second = await ask({ messages: [user, { role: "assistant", content: [called] }, answered] });
   assert.ok(second.content.some(({ text }) => text));
-  return [first, second].map(({ usage }) => [usage.input_tokens + (usage.cache_read_input_tokens ?? 0), usage.output_tokens]);
+  return [first, second].map(({ usage }) => [
+    usage.input_tokens + (usage.cache_read_input_tokens ?? 0),
+    usage.output_tokens,
+  ]);
 }
 
 const openai = ({ url, apiKey }) => new OpenAI({ baseURL: `${url}/v1`, apiKey, maxRetries: 0 });

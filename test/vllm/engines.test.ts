@@ -49,17 +49,25 @@ test("with KV routing, agents are served, and taking one of two decode workers a
   const split = { router: "kv", toolCallParser: "hermes" };
   const endpoint = { teams: { first: {}, second: {} } };
   const { stack, chat } = await serve(t, "split", { topology: "1P2D", ...split }, { endpoint });
-  const [first, second] = [await stack.teamEndpoint("first", chat.model), await stack.teamEndpoint("second", chat.model)];
+  const [first, second] = [
+    await stack.teamEndpoint("first", chat.model),
+    await stack.teamEndpoint("second", chat.model),
+  ];
 
   for (const [api, converse] of Object.entries(agents)) {
     await t.test(`${api} streams a tool call at both addresses, and is billed as its client is told`, async () => {
       await converse(chat);
       const told = await converse(first);
-      await eventually(`usage lines with ${told}`, async () => {
-        const log = await stack.kubectl("logs", "--selector=app.kubernetes.io/component=endpoint", "--tail=-1");
-        const lineOf = ([prompt, answer]) => `"prompt_tokens":${prompt},"completion_tokens":${answer},"usage":"reported"`;
-        return told.every((counts) => log.includes(lineOf(counts)));
-      }, 20);
+      await eventually(
+        `usage lines with ${told}`,
+        async () => {
+          const log = await stack.kubectl("logs", "--selector=app.kubernetes.io/component=endpoint", "--tail=-1");
+          const lineOf = ([prompt, answer]) =>
+            `"prompt_tokens":${prompt},"completion_tokens":${answer},"usage":"reported"`;
+          return told.every((counts) => log.includes(lineOf(counts)));
+        },
+        20,
+      );
     });
   }
   await t.test("a team finds its prompt in the cache, and another does not", async () => {

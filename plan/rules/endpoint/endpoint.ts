@@ -23,11 +23,13 @@ export const endpointRules = [
         if (!endpoint) return;
         const names = [...endpoint.models, ...endpoint.aliases].map(({ name }) => name);
         // A graph that could not be planned has a finding of its own.
-        const served = Object.values(settings.graphs).flatMap(({ servedName, model, aliases = [], lora, swapModels }) => [
-          servedName ?? model,
-          ...aliases,
-          ...Object.keys({ ...lora, ...swapModels }),
-        ]);
+        const served = Object.values(settings.graphs).flatMap(
+          ({ servedName, model, aliases = [], lora, swapModels }) => [
+            servedName ?? model,
+            ...aliases,
+            ...Object.keys({ ...lora, ...swapModels }),
+          ],
+        );
         for (const [team, { models = [], apiKeys, secretKeys = {} }] of Object.entries(endpoint.teams)) {
           for (const key of apiKeys.filter((name) => Object.hasOwn(secretKeys, name)))
             yield error(`endpoint.teams.${team}.secretKeys.${key}`, `apiKeys has a key named ${key} too. Rename one.`);

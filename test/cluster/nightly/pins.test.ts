@@ -95,6 +95,7 @@ test("a new value of a secret is a release, which takes the branch anew and down
   assert.equal(await streamChat(chat), undefined);
 
   const visible = output + (await stack.pulumi("stack", "export"));
-  for (const value of ["licence-one", "licence-two"]) assert.ok(!visible.includes(value) && !visible.includes(btoa(value)));
+  for (const value of ["licence-one", "licence-two"])
+    assert.ok(!visible.includes(value) && !visible.includes(btoa(value)));
   await stack.pulumi("preview", "--expect-no-changes", "--diff");
 });
