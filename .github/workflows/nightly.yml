@@ -35,7 +35,7 @@ jobs:
           cache: false
       - uses: mamba-org/setup-micromamba@v2
       # Gaudi's plugin is on no package registry.
-      - if: matrix.script == 'test:oracle'
+      - if: matrix.script == 'test:oracle' || matrix.script == 'test:images'
         run: git clone https://github.com/vllm-project/vllm-gaudi "$RUNNER_TEMP/vllm-gaudi"
       # The sandbox needs root.
       - run: |

@@ -1,7 +1,6 @@
 import * as k8s from "@pulumi/kubernetes";
 import { stringify } from "yaml";
 import { endpointLabel } from "../../plan/endpoint/contract.ts";
-import { canSleep } from "../../plan/roles/sizes.ts";
 import type { Plan } from "../../plan/types/stack.ts";
 import { label } from "../../release/contract.ts";
 import { declare, metadata, type Scope } from "../scope.ts";
@@ -44,10 +43,7 @@ export function createMonitoring(
   const names = [namespace, shared.pluginNamespace];
   const stack = owner ? `${namespace}-${owner}` : namespace;
   const relabelings = relabelingsFor(stack);
-  const alerts = alertsFor(
-    stack,
-    graphs.filter(canSleep).map((graph) => graph.name),
-  );
+  const alerts = alertsFor(stack, graphs);
   const configMap = (objectName: string, labels: Record<string, string>, data: Record<string, string>) =>
     declare(scope, k8s.core.v1.ConfigMap, `${scope.name}-${objectName}`, {
       metadata: metadata(scope, objectName, labels),

@@ -8,6 +8,12 @@ import { pythonEnvironment } from "./tools/python.ts";
 // Debian's build is newer, but has no Kubernetes discovery.
 export const prometheus = async () => join(await condaPrefix("prometheus", ["prometheus=2.34"]), "bin/prometheus");
 
+// conda-forge's Prometheus has no promtool, and Debian has moved it between packages.
+export async function promtool(): Promise<string> {
+  const root = await debianPackages("promtool", ["prometheus"], { suites: ["bookworm"] });
+  return join(root, "usr/bin/promtool");
+}
+
 export const gh = async () => join(await condaPrefix("gh", ["gh=2"]), "bin/gh");
 export const actionlint = async () =>
   join(await condaPrefix("actionlint", ["actionlint=1.7", "shellcheck"]), "bin/actionlint");

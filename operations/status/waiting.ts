@@ -10,6 +10,8 @@ const signs: [sign: RegExp, doing: string][] = [
   [/downloading|Fetching \d+ files/i, "downloading the model"],
 ];
 
+const stepPhases: Record<string, string> = { download: "downloading the model", "add-dynamo": "installing Dynamo" };
+
 function phaseIn(log: string): string | undefined {
   const phases = log.split(/[\r\n]/).flatMap((line) => signs.find(([sign]) => sign.test(line))?.[1] ?? []);
   return phases.at(-1);
@@ -18,7 +20,7 @@ function phaseIn(log: string): string | undefined {
 /** What a pod that has a node and is not ready is doing. */
 export async function phaseOf(cluster: Pick<Cluster, "lastLines">, pod: Pod): Promise<string> {
   if (pod.blocked) return `held up by ${pod.blocked.split(":")[0]}`;
-  if (pod.step) return pod.step === "download" ? "downloading the model" : `in its step ${pod.step}`;
+  if (pod.step) return stepPhases[pod.step] ?? `in its step ${pod.step}`;
   if (!pod.running) return pod.lastExit ? "restarting after a crash" : "pulling its image or mounting its volumes";
   if (pod.role === "frontend") return "looking for its workers";
   return phaseIn(await cluster.lastLines({ ...pod, lastExit: undefined })) ?? "starting its engine";

@@ -23,6 +23,10 @@ test("the tarball holds no tests and no sandbox, and init makes a project of it 
     [],
   );
   fromTarball = await install("tarball", undefined, join(root, filename), "typescript@5", "@types/node@24");
+  // The changelog starts with the version that is installed.
+  const version = (await succeed(["npx", "--no", "--", "tandem", "--version"], { cwd: fromTarball })).trim();
+  const changelog = readFileSync(join(fromTarball, "node_modules/pulumi-tandem/CHANGELOG.md"), "utf8");
+  assert.equal(/^## (.*)/m.exec(changelog)[1], version);
   // workflows.test.ts brings such a project up.
   await succeed(["npx", "--no", "tandem", "init"], { cwd: fromTarball });
   assert.match(await succeed(["npx", "--no", "tandem", "plan", "Pulumi.dev.yaml"], { cwd: fromTarball }), /No errors/);

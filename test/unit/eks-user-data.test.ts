@@ -170,7 +170,7 @@ test("only RHEL takes containerd from Docker, and only a Gaudi server gets Haban
   );
 });
 
-test("a reservation gets no placement group of Tandem's, but for one that 0.1.0 launched", () => {
+test("a reservation gets no placement group of Tandem's", () => {
   const groupOf = (pool: Tree) =>
     nodeGroupsOf(planOf({ instanceType: "dl1.24xlarge", rdma: {}, zone: "us-west-2b", ...pool }))[1] as NodeGroupPlan;
   const reservation = "cr-0123456789abcdef0";

@@ -51,6 +51,7 @@ test("Prometheus scrapes every part, and knows every metric that the dashboard a
     "habanalabs_utilization",
     "vllm:nixl_bytes_transferred_sum",
     "vllm:nixl_num_failed_transfers_total",
+    "vllm:nixl_num_kv_expired_reqs_total",
     "vllm:nixl_xfer_time_seconds_bucket",
   ];
   const files = Object.assign({}, ...(await stack.list("configmaps")).map(({ data }) => data));
