@@ -1,5 +1,5 @@
 // The flags of Dynamo's programs, as settings. A flag that no setting stands for stays an argument.
-import { flagOf } from "../plan/args/read.ts";
+import { flagOf, negates } from "../plan/args/read.ts";
 import { numberFrom } from "../plan/args/values.ts";
 import { ownedFlags } from "../plan/flags/owned.ts";
 import { sizeSettings } from "../plan/roles/layout.ts";
@@ -108,12 +108,11 @@ function valueSetting({ name, value = "" }: TypedFlag, key: GraphKey, serviceNam
   throw new UserError(`${name} of ${serviceName} cannot be used. ${remedy}`);
 }
 
-/** The settings for a flag that takes no value. Of the `--no-` forms, only that of prefix caching changes a default. */
+/** The settings for a flag that takes no value. Of the forms that turn one off, only that of prefix caching changes a default. */
 function switchSettings({ name, words }: TypedFlag, engine: Engine): Tree | undefined {
   const implied = ownedFlags.get(name)?.implies;
   if (!implied || !actsOn(engine, implied)) return undefined;
-  const isNegated = /^--no[-_]/.test(words[0] ?? "");
-  if (!isNegated) return implied;
+  if (!negates(words[0] ?? "", name)) return implied;
   return name === "--enable-prefix-caching" ? { prefixCaching: false } : {};
 }
 

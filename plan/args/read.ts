@@ -38,10 +38,17 @@ export function wordIn(args: Args, name: string): string | undefined {
   return use && args?.[use.at];
 }
 
-/** Whether a switch is on. Of it and its `--no-` form, the last one wins. */
+/** Whether a spelling of a switch turns it off: its `--no-` form, or from vLLM 0.33 `--disable-` for `--enable-`. */
+export function negates(spelling: string, name: string): boolean {
+  const verbOf = (flag: string) => /^--(enable|disable)[-_]/.exec(flag)?.[1];
+  const verbs = [verbOf(spelling), verbOf(name)];
+  return /^--no[-_]/.test(spelling) || (verbs.includes("enable") && verbs.includes("disable"));
+}
+
+/** Whether a switch is on. Of it and its opposite, the last one wins. */
 export function switchIn(args: Args, name: string): boolean | undefined {
   const use = usesOf(args, name).at(-1);
-  return use && !use.name.startsWith("--no-");
+  return use && !negates(use.name, name);
 }
 
 /** The last value of a flag. */

@@ -1,14 +1,17 @@
 // The flags and environment of vLLM itself, whether Dynamo starts it or `vllm serve` does.
 import { families } from "../../catalog/families.ts";
+import { vllmSince } from "../../catalog/vllm/releases.ts";
 import { batchFlag } from "../fit/batch.ts";
 import { neededBatchTokens } from "../fit/batch-limits.ts";
 import { cardOfRole } from "../fit/index.ts";
 import { cacheTypeAsked, methodAsked } from "../fit/loading.ts";
 import { digest } from "../names.ts";
 import { layoutOf } from "../roles/layout.ts";
+import { vllmOf } from "../roles/vllm-release.ts";
 import { valueIn } from "../args/read.ts";
 import type { Launch } from "../types/engines.ts";
 import type { GraphShape, RolePlan } from "../types/graphs.ts";
+import { atLeast } from "../versions.ts";
 import { cacheFolder, option, toggle } from "./launch.ts";
 import { revisionOf } from "./revision.ts";
 import { poolingOf } from "./served-apis.ts";
@@ -28,6 +31,13 @@ function precisionArgs(graph: GraphShape, role: RolePlan): string[] {
     ...option("--quantization", methodAsked(onGaudi, settings)),
     ...option("--kv-cache-dtype", cacheTypeAsked(graph.model, cardOfRole(graph, role), settings)),
   ];
+}
+
+/** An image of unknown origin is likelier to hold a fork of an older release than one of the newest. */
+function noPrefixCaching(graph: GraphShape, role: RolePlan): string {
+  const version = vllmOf(graph, role)?.version;
+  const isRenamed = version !== undefined && atLeast(version, vllmSince.disableFlags);
+  return isRenamed ? "--disable-prefix-caching" : "--no-enable-prefix-caching";
 }
 
 export function vllmArgs(graph: GraphShape, role: RolePlan): string[] {
@@ -55,7 +65,7 @@ export function vllmArgs(graph: GraphShape, role: RolePlan): string[] {
     ...option("--gpu-memory-utilization", settings.memoryUtilization),
     ...precisionArgs(graph, role),
     ...toggle("--enable-prefix-caching", settings.prefixCaching),
-    ...toggle("--no-enable-prefix-caching", settings.prefixCaching === false),
+    ...toggle(noPrefixCaching(graph, role), settings.prefixCaching === false),
     ...option(
       "--speculative-config",
       ngram && { method: "ngram", num_speculative_tokens: ngram.tokens, prompt_lookup_max: ngram.lookup },

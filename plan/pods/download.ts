@@ -2,6 +2,7 @@
 import { downloadStep } from "../../release/contract.ts";
 import { commitVariable } from "../engines/revision.ts";
 import { isUnder } from "../names.ts";
+import { listed } from "../pools/host-memory.ts";
 import type { Container, PodTemplate } from "../types/pods.ts";
 
 /**
@@ -76,11 +77,11 @@ Path(report).write_text(commit)
 const hubAccess = /^(HF_(?!HOME$|HUB_CACHE$)|HUGGING_?FACE_|SSL_CERT_)|_(PROXY|CA_BUNDLE)$/i;
 
 function withAccessOf(main: Container, step: Container): Container {
-  const access = (main.env ?? []).filter((variable) => hubAccess.test(String(variable?.name)));
+  const access = listed(main.env).filter(({ name }) => hubAccess.test(String(name)));
   const own = (step.env ?? []).filter(({ name }) => !access.some((variable) => variable.name === name));
   const mounts = step.volumeMounts ?? [];
   // A variable may name a file, such as a certificate, that a `pod` patch has mounted.
-  const named = (main.volumeMounts ?? []).filter(
+  const named = listed(main.volumeMounts).filter(
     ({ mountPath }) =>
       access.some(({ value }) => value && isUnder(value, mountPath)) &&
       !mounts.some((mount) => mount.mountPath === mountPath),

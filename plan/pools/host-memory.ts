@@ -52,8 +52,8 @@ export function quantityGiB(quantity: unknown): number {
   return (Number(amount) * (binary ? 1024 : 1000) ** power) / 2 ** 30 || 0;
 }
 
-// A patch may have put anything in a list's place.
-const listed = <Item>(list: Item[] | undefined): Item[] => (Array.isArray(list) ? list.filter(Boolean) : []);
+/** A patch may have put anything in a list's place. */
+export const listed = <Item>(list: Item[] | undefined): Item[] => (Array.isArray(list) ? list.filter(Boolean) : []);
 
 export const mainOf = ({ containers }: PodSpec): Container | undefined =>
   listed(containers).find(({ name }) => name === "main");

@@ -1,3 +1,4 @@
+import { platforms } from "../../catalog/vllm/platforms.ts";
 import { hasOwnNixl, workerImageFor } from "../../catalog/worker-images.ts";
 import type { RoleSettings } from "../../settings/graphs/role.ts";
 import { formatTopology } from "../../settings/graphs/topology.ts";
@@ -5,6 +6,7 @@ import { cardOf, type Fit, fitModel, type Model } from "../fit/index.ts";
 import { tensorParallelSizes } from "../fit/split.ts";
 import { roundUp } from "../fit/weights.ts";
 import { GiB } from "../model/block.ts";
+import { isAmong } from "../roles/vllm-release.ts";
 import type { PoolPlan } from "../types/pools.ts";
 import { aggregated, type Capacity, disaggregated, type Traffic } from "./capacity.ts";
 import { speedOf, transferSeconds } from "./speed.ts";
@@ -33,6 +35,12 @@ export const worthwhileGain = 1.1;
 const mostWorkers = 999;
 // Where speed is not known, a cache for more requests than this counts for nothing.
 const usefulSequences = 256;
+
+/** Whether the vLLM that a suggested stack runs can move the state of the model's recurrent layers, if it has any. */
+function movesState({ recurrent }: Model, { accelerator: { family } }: PoolPlan): boolean {
+  const lacking = platforms[family]?.lacksStateConnectors;
+  return !recurrent || !lacking || !isAmong(workerImageFor(family)?.vllm, lacking);
+}
 
 function shapesOf(
   model: Model,
@@ -72,7 +80,7 @@ function shapesOf(
     disaggregated: false,
     estimate: speed && aggregated(speed, traffic, workers),
   };
-  if (!speed) return [together];
+  if (!speed || !movesState(model, pool)) return [together];
 
   const split = disaggregated(speed, traffic, transferSeconds(speed, transferFor(pool)));
   const splits = Array.from({ length: workers - 1 }, (_, index) => {

@@ -41,7 +41,11 @@ test("in any history, no place is overfilled, left idle or lost, and none goes p
       for (const [index, each] of steps.entries()) {
         if (typeof each === "string") arrive(each);
         else if ("leaves" in each) departures[each.leaves % departures.length]?.abort();
-        else for (const { name, release } of running.splice(each.ends % places, 1)) ended.push(name) && release();
+        else
+          for (const { name, release } of running.splice(each.ends % places, 1)) {
+            ended.push(name);
+            release();
+          }
         await settle();
         const settled = [...running.map(({ name }) => name), ...refused, ...ended];
         const isTopWaiting = countIn(steps.slice(0, index + 1)) > countIn(settled);

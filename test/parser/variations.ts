@@ -52,6 +52,8 @@ const dynamoFeatures: Record<string, Graph> = {
 
 const disaggregatedFeatures: Record<string, Graph> = {
   ...dynamoFeatures,
+  // Gaudi cannot move a recurrent state, and the plan refuses that.
+  "a hybrid model": { ...dynamoFeatures["a hybrid model"], pool: "xpu", tensorParallel: 4 },
   "direct transfer on Gaudi": { kvTransfer: "direct" },
   "direct transfer on XPU": { pool: "xpu", kvTransfer: "direct" },
   "unequal tensor parallelism": { decode: { tensorParallel: 2 } },

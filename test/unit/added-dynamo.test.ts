@@ -39,10 +39,13 @@ test("a worker that restarts keeps the build of Intel's image that its node has"
 
 test("an image of one's own gets nothing added, also beside roles that do", () => {
   const own = podOf({ pool: xpuPool });
-  assert.deepEqual([stepsOf(own), own.env.PYTHONPATH, own.main.workingDir], [["check-card"], undefined, undefined]);
+  assert.deepEqual(
+    [stepsOf(own), own.env.PYTHONPATH, own.main.workingDir],
+    [["check-card", "download"], undefined, undefined],
+  );
   const mixed = noImage({ pool: xpuPool, graph: { decode: { image: "example.com/dynamo:1.6.1" } } });
-  assert.deepEqual(stepsOf(podOf(mixed, "decode")), ["check-card"]);
-  assert.deepEqual(stepsOf(podOf(mixed, "prefill")), ["check-card", "add-dynamo"]);
+  assert.deepEqual(stepsOf(podOf(mixed, "decode")), ["check-card", "download"]);
+  assert.deepEqual(stepsOf(podOf(mixed, "prefill")), ["check-card", "add-dynamo", "download"]);
   const older = noImage({ pool: xpuPool, graph: { frontend: { image: "example.com/dynamo:1.4.2" } } });
   assert.deepEqual(briefly(planWith(older)), ["error mixed-versions graphs.chat.frontend.image"]);
 });
@@ -55,7 +58,7 @@ test("the maker's image can be mirrored, or pinned by digest as floating-image a
     { graph: { image: workerImages.gaudi.image + digest } },
     noImage({ stack: { registry: { mirror: "mirror.example.com:5000/cache" } } }),
   ])
-    assert.deepEqual(stepsOf(podOf(changes)), ["check-card", "add-dynamo"]);
+    assert.deepEqual(stepsOf(podOf(changes)), ["check-card", "add-dynamo", "download"]);
 });
 
 test("what the maker's image cannot do is refused, with the remedy", () => {

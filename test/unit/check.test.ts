@@ -54,7 +54,7 @@ const nodeCases: [about: string, changes: Changes, node: Tree, says?: RegExp][] 
   ["has a bad card", {}, { status: { allocatable: { "habana.ai/gaudi": "7" } } }, /only 7 are healthy/],
   ["has no adapter", { pool: { rdma: {} }, graph: direct }, offers({ "rdma/hca": "0" }), /^error .*rdma.interfaces/],
   ["has no huge pages", { graph: { hugePages: "1Gi" } }, {}, /^error .*nr_hugepages/],
-  ["has too little memory", {}, offers({ memory: "209715200Ki" }), /ask 214 GiB.*nodeMemoryGiB: 200/],
+  ["has too little memory", {}, offers({ memory: "209715200Ki" }), /ask 218 GiB.*nodeMemoryGiB: 200/],
   ["lacks the runtime", { pool: { runtimeClass: "habana" } }, {}, /^error .*no RuntimeClass habana/],
   ["lacks Multus", { pool: { rdma: { networks: ["roce"] } } }, {}, /^error .*Install Multus/],
 ];
@@ -136,7 +136,7 @@ const podCases: [about: string, changes: Changes, facts: Partial<PodFacts>, says
   ["has RoCE", overRdma, port(true, true)],
   ["has InfiniBand", overRdma, port(false, false)],
   ["has no active port", overRdma, {}, /ibstat/],
-  ["outgrows its reservation", {}, { heldGiB: 115 }, /holds 115 GiB.*reserves 107 GiB.*memory: 127Gi/],
+  ["outgrows its reservation", {}, { heldGiB: 115 }, /holds 115 GiB.*reserves 109 GiB.*memory: 127Gi/],
   ["holds another Dynamo", {}, { versions: { "ai-dynamo": "1.5.1" } }, /dynamo: "1.5.1"/],
   ["holds another NIXL", {}, { versions: { "ai-dynamo": "1.4.2", nixl: "0.7.0" } }, /NIXL 0.7.0.*goes with 1.3.2/],
 ];

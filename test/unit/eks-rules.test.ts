@@ -130,7 +130,7 @@ test("the reference stacks on EKS have no error", () => {
 });
 
 test("vLLM on DL1 is refused with the alternatives, unless that is waived", () => {
-  const vllm = { ...dl1(), graph: {} };
+  const vllm = { ...dl1(), graph: { maxModelLen: 4096 } };
   assert.match(planWith(vllm).findings[0]?.message ?? "", /hybrid nodes, engine: mocker/);
   assert.deepEqual(briefly(planWith(vllm)), ["error gaudi1-vllm graphs.chat.engine"]);
   assert.ok(planWith({ ...vllm, stack: { ...vllm.stack, allow: ["gaudi1-vllm"] } }).ok);

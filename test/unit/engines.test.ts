@@ -18,12 +18,17 @@ test("each range of Dynamo releases gets its own command lines", () => {
   const later = (mode: string, role: string) => `--disaggregation-mode ${mode} ${common} ${nixl(role)}`;
   const ranges = [
     [["0.8.0", "0.9.1"], early("--is-prefill-worker"), early("--is-decode-worker"), "--enforce-disagg"],
-    [["1.0.0", "1.3.9"], later("prefill", "kv_both"), later("decode", "kv_both"), "--migration-limit 3"],
+    [
+      ["1.0.0", "1.3.9"],
+      later("prefill", "kv_both"),
+      later("decode", "kv_both"),
+      "--enable-anthropic-api --migration-limit 3",
+    ],
     [
       ["1.4.0", "1.10.0", "2.0"],
       later("prefill", "kv_producer"),
       later("decode", "kv_consumer"),
-      "--migration-limit 3",
+      "--enable-anthropic-api --migration-limit 3",
     ],
   ] as const;
   for (const [versions, prefill, decode, frontend] of ranges) {

@@ -17,6 +17,7 @@ const sound = ({ tools }) => (tools ? calls : says("Hello", { reasoning: "Easy."
 async function warningsOf(t, answer, graph = {}) {
   const server = createServer(async (request, response) => {
     const body = await json(request);
+    if (/responses|messages/.test(request.url)) return response.end('{"usage":{"output_tokens":1}}');
     const thought = JSON.stringify({ choices: [{ delta: { reasoning: "Hm" } }] });
     if (body.stream) return response.end(`data: ${thought}\n\ndata: [DONE]\n\n`);
     const choice = body.messages ? answer(body) : { text: "Hello" };

@@ -15,12 +15,12 @@ const modelOf = (architecture: string, more = {}) => ({
 const capital = { ask: "What is the capital of France?", expect: "Paris" };
 const frontend = { frontend: { command: ["run"] } };
 
-test("the gates of the mocker and of custom are as released, so that no release runs again", () => {
-  const released = '{"kind":"model","model":"a/b","adapters":[],"picture":false,"countsWorkers":%,"kvTransfer":false}';
+test("the mocker and custom are asked nothing that only a real model can answer", () => {
   const json = (graph: Tree) => JSON.stringify(planned(graph).gate);
-  const mocked = { engine: "mocker", model: "a/b", gate: { questions: [capital], compare: true } };
-  assert.equal(json(mocked), released.replace("%", "true"));
-  assert.equal(json({ ...custom({ worker: { command: ["run"] } }), model: "a/b" }), released.replace("%", "false"));
+  const mocked = planned({ engine: "mocker", model: "a/b", gate: { questions: [capital], compare: true } }).gate;
+  assertHas(mocked, { kind: "model", countsWorkers: true, questions: undefined, comparison: undefined });
+  const own = planned({ ...custom({ worker: { command: ["run"] } }), model: "a/b" }).gate;
+  assertHas(own, { kind: "model", countsWorkers: false, agentApis: undefined, comparison: undefined });
   assert.equal(
     json({ ...custom(frontend), gate: { expect: "c", body: "b", path: "/a" } }),
     '{"kind":"route","path":"/a","body":"b","expect":"c"}',

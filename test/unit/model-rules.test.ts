@@ -65,9 +65,10 @@ test("a type must suit the model and its method", () => {
 test("AWQ and GPTQ get the names and the type that Gaudi wants, unless the stack gives them", () => {
   for (const method of ["awq", "gptq"]) {
     const config = { ...stored(llama, method), torch_dtype: "float16" };
-    const spelled = planOf("gaudi3", { quantization: `${method}_hpu`, dtype: "bfloat16" }, config);
+    const revision = "a".repeat(40);
+    const spelled = planOf("gaudi3", { revision, quantization: `${method}_hpu`, dtype: "bfloat16" }, config);
     assert.equal(spelled.said("gaudi-method"), "");
-    for (const graph of [{}, { quantization: method }]) {
+    for (const graph of [{ revision }, { revision, quantization: method }]) {
       const corrected = planOf("gaudi3", graph, config);
       assert.deepEqual([corrected.ok, corrected.argv], [true, spelled.argv]);
       assert.match(corrected.said("gaudi-method"), /^warning .*_hpu and dtype: bfloat16/);

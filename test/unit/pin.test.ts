@@ -77,11 +77,14 @@ test("a pin names the one model that a fine-tune was made from, whose parsers it
 test("a pinned model gives any stack of the project its size and commit", async () => {
   assert.deepEqual(
     planStack(loadFile(stack)).findings.map(({ rule }) => rule),
-    ["unknown-model", "no-parser"],
+    ["gaudi-warmup", "unknown-model", "no-parser"],
   );
   await pin("sized");
   const { findings, graphs } = planStack(loadFile(stack));
-  assert.deepEqual(findings, []);
+  assert.match(
+    findings.map(({ message }) => message).join(),
+    /^A worker runs at most 24 requests[^,]*, so that[^]*set maxNumSeqs.$/,
+  );
   assert.equal(graphs[0]?.revision, sha);
   assert.equal(graphs[0]?.roles[0]?.memory?.weightsGiB.toFixed(2), "15.03");
 });

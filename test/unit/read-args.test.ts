@@ -32,6 +32,9 @@ test("amounts are read as Python and vLLM read them", () => {
 test("the last use of a switch wins, and a value is not taken for a flag", () => {
   assert.equal(switchIn(["--enforce_eager", "--no-enforce-eager"], "--enforce-eager"), false);
   assert.equal(switchIn(["--no-enable-expert-parallel", "-ep"], "--enable-expert-parallel"), true);
+  assert.equal(switchIn(["-ep", "--disable-expert-parallel"], "--enable-expert-parallel"), false);
+  assert.equal(switchIn(["--enable-sliding-window"], "--disable-sliding-window"), false);
+  assert.equal(flagOf("--disable-prefix-caching"), "--enable-prefix-caching");
   assert.equal(switchIn(["--tokenizer=--enforce-eager"], "--enforce-eager"), undefined);
   assert.equal(wordIn(["--seed", "1", "--enforce-e"], "--enforce-eager"), "--enforce-e");
 });

@@ -108,7 +108,8 @@ test("a worker that warms up for ten minutes is kept three times as long, and ro
   const [prefill, decode] = scaledObjectsOf(plan, plan.graphs[0]).map(({ spec }) => spec);
   assert.equal(decode.advanced.horizontalPodAutoscalerConfig.behavior.scaleDown.stabilizationWindowSeconds, 1800);
   const gauges = ({ triggers }) => triggers.map(({ metadata }) => metadata.valueLocation);
-  assert.deepEqual(gauges(prefill).sort(), gauges(decode).sort());
+  // The endpoint's queue sizes decode alone. Whatever waits there also shows in tandem_graph_wanted.
+  assert.deepEqual([...gauges(prefill), 'tandem_graph_requests{graph="chat"}'].sort(), gauges(decode).sort());
   assert.notEqual(gauges(prefill)[0], gauges(decode)[0]);
 });
 

@@ -105,6 +105,8 @@ def judge(file, changes, args, env, memory):
     with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, env):
         Path(folder, "config.json").write_text(json.dumps(json.loads(Path(file).read_text()) | changes))
         known = parser.parse_args([*args, "--model", folder, "--skip-tokenizer-init"])
+        # A reasoning parser needs the tokenizer, and test/parser/markup.test.ts judges it with one.
+        known.reasoning_parser = ""
         try:
             return start(AsyncEngineArgs.from_cli_args(known).create_engine_config(UsageContext.OPENAI_API_SERVER), memory)
         except Exception as error:
