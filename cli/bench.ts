@@ -1,4 +1,5 @@
-import { measure, type Measurement, randomText } from "../operations/measure.ts";
+import { measure, type Measurement } from "../operations/measure.ts";
+import { randomText } from "../release/speed.ts";
 import { RunningStack, type TargetOptions } from "../operations/running-stack.ts";
 import { poolingOf } from "../plan/engines/served-apis.ts";
 import { type Estimate, estimateOf } from "../plan/suggest/estimate.ts";

@@ -3,6 +3,7 @@ import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { ask, type Message, textApiOf } from "../operations/chat.ts";
 import { RunningStack, type TargetOptions } from "../operations/running-stack.ts";
+import { canSleep } from "../plan/roles/sizes.ts";
 import type { GraphPlan } from "../plan/types/graphs.ts";
 import type { TextApi } from "../release/gate-spec.ts";
 import { printable } from "../settings/finding.ts";
@@ -67,7 +68,9 @@ export const command = stackCommand("chat", "the graph, where several write text
     const { graph, api } = chooseGraph(stack.graphs, options.model);
     const { simulated } = graph.engine;
     const { model = graph.servedName ?? "", maxTokens = simulated ? simulatedTokens : undefined } = options;
-    const endpoint = await stack.front(graph);
+    const sleeps = canSleep(graph);
+    if (sleeps) console.error(`If graph ${graph.name} is asleep, this wakes it, and waits for its model to start.`);
+    const endpoint = await (sleeps ? stack.wakingFront(graph) : stack.front(graph));
     const messages: Message[] = [];
     for await (const content of questions(words.join(" "))) {
       messages.push({ role: "user", content });

@@ -8,7 +8,7 @@ const usualLines = 100;
 
 export const command = stackCommand("logs")
   .description("print the logs of a stack's workers and frontends, each pod's last crash first")
-  .option("--role <name>", "only this role, such as decode; or proxy, release, endpoint, etcd or nats")
+  .option("--role <name>", "only this role, such as decode; or proxy, release, round, endpoint, etcd or nats")
   .option("-p, --previous", "only the last crash of each pod")
   .option("-f, --follow", "keep reading the pods that run now")
   .option("--tail <n>", `lines of each log (default: ${usualLines}, or all with --since)`, positive)

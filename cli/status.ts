@@ -15,20 +15,27 @@ function graphRow(name: string, { state, generation, share, roles }: GraphStatus
   return [name, state, generation ?? "-", counts.join(", ") + traffic];
 }
 
-function graphDetails({ release, problems }: GraphStatus): string[] {
+const bullet = (text: string) => `  - ${text.replaceAll("\n", "\n    ")}`;
+
+function graphDetails({ release, round, problems }: GraphStatus): string[] {
   const lines: string[] = [];
+  if (round) lines.push(`  Its last round ${round.passed ? "passed" : "failed"}, ${elapsed(round.seconds)} ago.`);
   if (release) {
     lines.push(`  The release of ${release.generation} is ${release.activity} (${elapsed(release.seconds)} in).`);
   }
-  for (const problem of problems) lines.push(`  - ${problem.replaceAll("\n", "\n    ")}`);
-  return lines;
+  return [...lines, ...problems.map(bullet)];
 }
 
-export function formatStatus({ graphs }: StackStatus): string {
+export function formatStatus({ graphs, nodes }: StackStatus): string {
   const rows = Object.entries(graphs).map(([name, graph]) => graphRow(name, graph));
   // The widths of the longest state and of a generation keep the columns still under --watch.
   const [header, ...graphLines] = textTable([["GRAPH", "STATE", "LIVE", "READY"], ...rows], { minWidths: [0, 9, 8] });
   const body = Object.values(graphs).flatMap((graph, index) => [graphLines[index], ...graphDetails(graph)]);
+  const aboutNodes = Object.values(nodes).flatMap(({ problems, maintenance }) => [
+    ...problems,
+    ...(maintenance ? [maintenance] : []),
+  ]);
+  if (aboutNodes.length > 0) body.push("NODES", ...aboutNodes.map(bullet));
   return printable([header, ...body].join("\n"));
 }
 

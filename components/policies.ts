@@ -43,13 +43,16 @@ export const admitOnly = (
     },
   });
 
+const disruptionBudget =
+  (limit: { maxUnavailable: number } | { minAvailable: number }) =>
+  (scope: Scope, name: string, matchLabels: Record<string, string>): Promise<k8s.policy.v1.PodDisruptionBudget> =>
+    declare(scope, k8s.policy.v1.PodDisruptionBudget, `${scope.name}-${name}`, {
+      metadata: metadata(scope, name),
+      spec: { ...limit, unhealthyPodEvictionPolicy: "AlwaysAllow", selector: { matchLabels } },
+    });
+
 /** Lets a drain take one pod at a time. Only for pods that have somewhere else to go, or it would never end. */
-export const evictOneAtATime = (
-  scope: Scope,
-  name: string,
-  matchLabels: Record<string, string>,
-): Promise<k8s.policy.v1.PodDisruptionBudget> =>
-  declare(scope, k8s.policy.v1.PodDisruptionBudget, `${scope.name}-${name}`, {
-    metadata: metadata(scope, name),
-    spec: { maxUnavailable: 1, unhealthyPodEvictionPolicy: "AlwaysAllow", selector: { matchLabels } },
-  });
+export const evictOneAtATime = disruptionBudget({ maxUnavailable: 1 });
+
+/** Lets a drain take all the pods but the last that is ready. */
+export const keepOne = disruptionBudget({ minAvailable: 1 });

@@ -1,5 +1,6 @@
 // What happens to each request, in order: its key, its route, its team's limits, its body, its model.
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { wakeHeader } from "../release/contract.ts";
 import { answerCors } from "./clients/cors.ts";
 import { Exchange } from "./clients/exchange.ts";
 import type { KeyHolder, Keys } from "./clients/keys.ts";
@@ -91,25 +92,29 @@ async function serveTeam(parts: Parts, exchange: Exchange, team: Team, account: 
   }
 }
 
-/** The gate asks one graph, whatever its weight. It has no limits, waits in no queue, and wakes nothing. */
+/** The gate asks one graph, whatever its weight. It has no limits, waits in no queue, and wakes a graph only if it says so. */
 async function serveGate(parts: Parts, exchange: Exchange, graph: Graph): Promise<void> {
   const { models, routes, sleeps } = graph.policy;
   if (asksForModels(exchange)) return answerModels(exchange, new Set(models));
   checkRoute(parts, exchange);
   const body = await receiveBody(exchange, gateTeam, parts.room, parts.parser);
+  const wakes = sleeps && wakeHeader in exchange.request.headers;
+  if (wakes) graph.want(1);
   try {
     const name = body.parsed.judged.model;
     if (!models.includes(name) || !routes.includes(exchange.path)) throw new Rejection(faults.noModel);
-    if (!(await graph.service.check())) throw new Rejection(sleeps ? faults.asleep : faults.down, usualRetrySeconds);
+    if (!wakes && !(await graph.service.check()))
+      throw new Rejection(sleeps ? faults.asleep : faults.down, usualRetrySeconds);
     await forward(exchange, {
       body,
       model: new Model(name, routes, [graph]),
       account: { team: "", key: "", model: name, graph: "" },
       cacheSalt: parts.keys.cacheSalt(gateTeam, ""),
-      wakeSeconds: 0,
+      wakeSeconds: wakes ? parts.policy.wakeSeconds : 0,
       enter: needsNoPlace,
     });
   } finally {
+    if (wakes) graph.want(-1);
     body.release();
   }
 }

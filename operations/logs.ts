@@ -25,7 +25,7 @@ export interface LogReader {
 }
 
 // The pods that belong to no generation, by their component label.
-const ofGraph = ["proxy", "release"];
+const ofGraph = ["proxy", "release", "round"];
 const ofStack = ["endpoint", "etcd", "nats"];
 
 /** With no role, the workers and frontends of these graphs are wanted. */
@@ -75,8 +75,8 @@ export async function readLogs(stack: RunningStack, options: LogOptions, reader:
   };
 
   const pods = await findPods(stack, role);
-  // A release's Job is meant to end.
-  const crashed = role === "release" ? [] : pods.filter(({ lastExit }) => lastExit);
+  // A Job is meant to end.
+  const crashed = role === "release" || role === "round" ? [] : pods.filter(({ lastExit }) => lastExit);
   for (const pod of crashed) {
     const { container = "main", reason, exitCode, restarted } = pod.lastExit ?? {};
     reader.note(`The last crash of ${pod.name}, in its container ${container} (${reason}, exit code ${exitCode}):`);

@@ -1,13 +1,16 @@
 import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import type { V1Pod, V1Secret } from "@kubernetes/client-node";
+import { gateEntry } from "../endpoint/contract.ts";
+import { endpointKeysName, endpointLabels, endpointPorts } from "../plan/endpoint/contract.ts";
 import { planStack } from "../plan/index.ts";
 import { proxyLabels } from "../plan/labels.ts";
 import { keysSecretName } from "../plan/names.ts";
 import { proxyPorts } from "../plan/proxy/config.ts";
 import type { GraphPlan } from "../plan/types/graphs.ts";
 import type { Plan } from "../plan/types/stack.ts";
-import { ApiError } from "../release/api.ts";
+import { type Api, ApiError } from "../release/api.ts";
+import { gateKeyFor, wakeHeader } from "../release/contract.ts";
 import type { Endpoint } from "../release/http.ts";
 import { formatFinding } from "../settings/finding.ts";
 import { loadFile } from "../settings/load.ts";
@@ -38,6 +41,7 @@ const messageIn = (text: string) => /"message":"((?:[^"\\]|\\.)*)"/.exec(text)?.
 
 interface Connection {
   config: Kubeconfig;
+  api: Api;
   /** The body at a path of the API; nothing where there is no such object. */
   read(path: string): Promise<string | undefined>;
 }
@@ -56,7 +60,7 @@ export async function connectTo(context: string | undefined): Promise<Connection
       if (error instanceof ApiError && error.status === 404) return undefined;
       throw new UserError(`${messageIn(error.message)}\nCheck KUBECONFIG, or pass --context.`);
     });
-  return { config, read };
+  return { config, api, read };
 }
 
 /** A stack that is running, reached with the user's own kubeconfig. */
@@ -84,6 +88,9 @@ export class RunningStack {
   private connect(): Promise<Connection> {
     return (this.connection ??= connectTo(this.context));
   }
+
+  /** For what a command can do without, and so need not have the right to read. */
+  readonly api: Api = async (...call) => (await this.connect()).api(...call);
 
   /** The body at a path of the API; nothing where there is no such object. */
   async read(path: string): Promise<string | undefined> {
@@ -120,25 +127,40 @@ export class RunningStack {
     return url;
   }
 
-  async apiKey({ name, settings }: GraphPlan): Promise<string> {
-    const path = `/api/v1/namespaces/${this.plan.namespace}/secrets/${keysSecretName(name)}`;
-    const { data } = JSON.parse(await this.require(path)) as V1Secret;
-    return Buffer.from(data?.[`key.${settings.apiKeys[0]}`] ?? "", "base64").toString();
+  private async secretValue(name: string, key: string): Promise<string> {
+    const { data } = JSON.parse(
+      await this.require(`/api/v1/namespaces/${this.plan.namespace}/secrets/${name}`),
+    ) as V1Secret;
+    return Buffer.from(data?.[key] ?? "", "base64").toString();
+  }
+
+  apiKey({ name, settings }: GraphPlan): Promise<string> {
+    return this.secretValue(keysSecretName(name), `key.${settings.apiKeys[0]}`);
+  }
+
+  /** The local URL of a port of any running pod with these labels. */
+  private async forwardToAny(labels: Record<string, string>, port: number, lack: string): Promise<string> {
+    const labelSelector = Object.entries(labels).map((pair) => pair.join("="));
+    const query = new URLSearchParams({ labelSelector: labelSelector.join() });
+    const { items } = JSON.parse(await this.require(`/api/v1/namespaces/${this.plan.namespace}/pods?${query}`)) as {
+      items: V1Pod[];
+    };
+    const pod = items.find(({ metadata, status }) => !metadata?.deletionTimestamp && status?.phase === "Running");
+    if (!pod?.metadata?.name) throw new UserError(`${lack} that runs. Run pulumi up.`);
+    return this.forward(pod.metadata.name, port);
   }
 
   /** A graph's proxy, with a key that it admits. */
   async front(graph: GraphPlan): Promise<Endpoint> {
     const apiKey = await this.apiKey(graph);
-    const query = new URLSearchParams({
-      labelSelector: Object.entries(proxyLabels(graph.name))
-        .map((pair) => pair.join("="))
-        .join(),
-    });
-    const { items } = JSON.parse(await this.require(`/api/v1/namespaces/${this.plan.namespace}/pods?${query}`)) as {
-      items: V1Pod[];
-    };
-    const pod = items.find(({ metadata, status }) => !metadata?.deletionTimestamp && status?.phase === "Running");
-    if (!pod?.metadata?.name) throw new UserError(`Graph ${graph.name} has no proxy that runs. Run pulumi up.`);
-    return { apiKey, url: await this.forward(pod.metadata.name, proxyPorts.http) };
+    const url = await this.forwardToAny(proxyLabels(graph.name), proxyPorts.http, `Graph ${graph.name} has no proxy`);
+    return { apiKey, url };
+  }
+
+  /** The stack's endpoint, which holds a request while it wakes the graph. The gate's key counts against no team. */
+  async wakingFront(graph: GraphPlan): Promise<Endpoint> {
+    const apiKey = gateKeyFor(await this.secretValue(endpointKeysName, gateEntry), graph.name);
+    const url = await this.forwardToAny(endpointLabels, endpointPorts.http, "The endpoint has no pod");
+    return { apiKey, url, headers: { [wakeHeader]: "true" } };
   }
 }

@@ -52,6 +52,14 @@ export async function takeSnapshot(api: Api, namespace: string): Promise<Snapsho
   return { ...snapshot, observation: observation ?? undefined };
 }
 
+/** Adds every node, and the pods of the stack's parts that belong to no generation, as far as the user may list them. */
+export async function addNodes(snapshot: Snapshot, api: Api, namespace: string): Promise<void> {
+  await Promise.all([
+    addList(snapshot, api, reference("v1", "Node", ""), ""),
+    addList(snapshot, api, reference("v1", "Pod", "", namespace), `${label.component} in (proxy,endpoint,etcd,nats)`),
+  ]);
+}
+
 // Below this many objects of a kind, asking for each costs no more than a list, which may hold many others.
 const worthAList = 3;
 

@@ -17,6 +17,11 @@ export const proxyLabels = (graph: string): Record<string, string> => ({
   "tandem/proxy-of": graph,
 });
 
+export const roundLabels = (graph: string): Record<string, string> => ({
+  ...componentLabels("round", graph),
+  "tandem/round-of": graph,
+});
+
 /** The workers and frontends of every generation. */
 export const memberPods = (graph: string) => alsoWith(label.generation, { [label.graph]: graph });
 

@@ -45,13 +45,24 @@ export interface Pod {
   etcd?: string;
   ready: boolean;
   terminating: boolean;
+  /** It is marked as the first to go when its workload shrinks. */
+  goesFirst?: boolean;
   /** The scheduler's reason, while it finds no node. */
   unschedulable?: string;
   /** The kubelet's reason, while it cannot create a container. */
   blocked?: string;
   /** How often its containers have restarted. A container that is down counts as if it had restarted already. */
   restarts: number;
-  lastExit?: { container: string; exitCode: number; reason: string; ranSeconds: number; restarted: boolean };
+  lastExit?: {
+    container: string;
+    exitCode: number;
+    reason: string;
+    ranSeconds: number;
+    restarted: boolean;
+    at?: number;
+    /** Why its liveness probe ended it, where that did. */
+    verdict?: string;
+  };
   /** The commit of the model that it has downloaded. */
   commit?: string;
   /** The digest of the image that its engine runs. */
@@ -71,12 +82,19 @@ export interface Autoscaler {
   stopped: boolean;
 }
 
+/** The best times that a generation gave with no other request open. */
+export interface Speed {
+  firstTokenMs: number;
+  interTokenMs: number;
+}
+
 /** What a generation runs, beyond what its pod templates fix. */
 export interface Pins {
   /** The model's commit, where the settings name a branch or a tag. */
   commit?: string;
   /** By role, the image digests of the pods that passed the gate. */
   images?: Record<string, string[]>;
+  speed?: Speed;
 }
 
 /** How far one release Job has come. It is kept in the cluster, so that the Job can be killed at any moment. */
@@ -106,12 +124,32 @@ export interface Progress {
   passed?: string;
   /** Pods that are younger have not passed it. */
   passedAt: number;
+  /** `null` where the generation could not be timed. */
+  speed?: Speed | null;
+  /** By role, the extra pods that it has asked for, to replace those that move to another node. */
+  surge?: Replicas;
+  /** The roles whose replacements found no room. */
+  immovable?: string[];
+  /** What `up` prints once the release has passed. */
+  notes?: string[];
   fetched?: boolean;
   answeredThroughProxy?: boolean;
   /** Once set, all that is left is to undo. */
   failure?: string;
   /** The release is over, and all that is left is to resume the autoscalers. */
   ended?: boolean;
+}
+
+/** The last verdict on a live generation's answers. */
+export interface RoundRecord {
+  generation: string;
+  at: number;
+  /** Absent where the answers were sound. */
+  fault?: string;
+  /** The pods that gave wrong answers, and were not restarted for it. */
+  unmended?: string[];
+  /** By pod, when a round restarted it. */
+  restarted: Record<string, number>;
 }
 
 /** What a graph's live Service says. */
@@ -123,6 +161,7 @@ export interface Route {
   /** Its selector is as a release wrote it. */
   exact: boolean;
   progress?: Progress;
+  round?: RoundRecord;
 }
 
 export interface ReleaseJob {
@@ -131,6 +170,8 @@ export interface ReleaseJob {
   graph: string;
   created: number;
   finished: boolean;
+  /** The pods that it is to move off their nodes. */
+  moves?: string[];
 }
 
 /** One look at a stack's namespace. What is being deleted is left out, but for pods that still have time to stop. */
@@ -155,6 +196,8 @@ export interface Observation {
 export interface Cluster {
   observe(): Promise<Observation>;
   lastLines(pod: Pod): Promise<string>;
+  /** Empty where the log cannot be read. */
+  logSince(pod: Pod, seconds: number): Promise<string>;
   /** The pod's latest event, if that is a warning. */
   latestWarning(pod: Pod): Promise<string | undefined>;
 
@@ -169,6 +212,10 @@ export interface Cluster {
   setPins(generation: string, pins: Pins, waiting: Pod[]): Promise<void>;
   makeLive(generation: string, replicas: Replicas): Promise<void>;
   save(progress: Progress): Promise<void>;
+  /** `pods` are the generation's, of which those that take requests show the verdict to Prometheus. */
+  recordRound(record: RoundRecord, pods: Pod[]): Promise<void>;
+  /** Restarts a worker's engine in its pod. */
+  restart(pod: Pod): Promise<void>;
   stop(job: ReleaseJob): Promise<void>;
 }
 

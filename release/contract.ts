@@ -1,5 +1,5 @@
 // What Pulumi and the release Job agree on.
-import type { Gate } from "./gate-spec.ts";
+import type { Gate, ModelGate } from "./gate-spec.ts";
 
 export const label = {
   graph: "app.kubernetes.io/instance",
@@ -23,6 +23,15 @@ export const label = {
 
 /** On a workload, the earlier names of its pool, under which an older generation may still hold the cards. */
 export const formerPoolsNote = "tandem/former-pools";
+
+/** On a worker's pod. A new value makes its liveness probe fail, so the engine restarts and keeps its cards and files. */
+export const restartAnnotation = "tandem/restart";
+
+/** On the pods that take a graph's requests, while its last round has failed. Prometheus makes a label of it. */
+export const failedRoundAnnotation = "tandem/failed-round";
+
+/** On a release Job: the names of the pods that it is to move off their nodes, with commas between. */
+export const movesAnnotation = "tandem/moves";
 
 export const httpPort = 8000;
 export const systemPort = 9090;
@@ -57,6 +66,8 @@ export interface ReleaseSpec {
   drainSeconds: number;
   /** Whether the old generation may be stopped altogether, where the new one has no room beside it. */
   mayStop: boolean;
+  /** Whether a pod that moves to another node may stop first, where a quota has no room for its replacement. */
+  mayStopToMove?: true;
   /** Whether to fetch the image and weights before the old generation gives up a card. */
   fetchesAhead?: true;
   /** Absent where the graph takes no requests. */
@@ -75,6 +86,18 @@ export function releaseSeconds({ startupSeconds, drainSeconds, replicas, scaling
 /** How long to bear with what usually mends itself: a plugin that is still starting, or a registry that stutters. */
 export const patienceOf = ({ startupSeconds }: ReleaseSpec): number => Math.min(180, startupSeconds / 4);
 
+/** What the CronJob of a graph's rounds is told. */
+export interface RoundSpec {
+  namespace: string;
+  graph: string;
+  generation: string;
+  gate: ModelGate;
+  /** Whether the workers' probes act on `restartAnnotation`. */
+  mayRestart: boolean;
+  /** For a graph that can sleep: how long to wait for a client's request, which a round must follow. */
+  waitSeconds?: number;
+}
+
 /** What is asked through the endpoint, once every graph has been released. */
 export interface EndpointCheck {
   url: string;
@@ -84,6 +107,9 @@ export interface EndpointCheck {
 
 /** The key with which the gate asks one graph through the endpoint. */
 export const gateKeyFor = (secret: string, graph: string): string => `${secret}.${graph}`;
+
+/** With the gate's key, it makes the endpoint wake a graph that sleeps. */
+export const wakeHeader = "x-tandem-wake";
 
 /** The code of the endpoint's answer to the gate, where a graph sleeps. */
 export const asleepCode = "model_asleep";

@@ -1,16 +1,21 @@
 // Observes, decides, acts and repeats. It remembers nothing, so it can be killed at any line and run again.
-import { type Clock, type Cluster, type Pod, type Progress, Verdict, type Workload } from "./cluster.ts";
+import { type Clock, type Cluster, type Pod, type Progress, type Speed, Verdict, type Workload } from "./cluster.ts";
 import { decide } from "./decide.ts";
 import { explainBlocked, explainCrash, withLastLines } from "./diagnosis.ts";
 import { stalledTrouble } from "./health.ts";
+import type { RoundResult } from "./round.ts";
 import { type Action, type Fault, fingerprint, membersOf, type Task } from "./situation.ts";
+import { describeSpeed, isTooSlow } from "./speed.ts";
+import { consequenceOf } from "./verdict.ts";
 
-/** Each throws a `Verdict` on a bad answer. */
 export interface Checks {
-  /** Asks the generation itself. `stillHealthy` throws once asking again is pointless. */
+  /** Asks the generation itself. Throws a `Verdict` on a bad answer, as `stillHealthy` does once asking again is pointless. */
   gate(pods: Pod[], stillHealthy: () => Promise<void>): Promise<void>;
   /** Asks through the proxy, as a client does. */
   front(): Promise<void>;
+  /** Gives nothing where there is no verdict. */
+  round(pods: Pod[]): Promise<RoundResult | undefined>;
+  speed(pods: Pod[], last: Speed | undefined): Promise<Speed>;
 }
 
 export interface Controller {
@@ -44,6 +49,35 @@ async function runGate({ task: { spec }, cluster, checks, clock, log }: Controll
   if (failure) return (await changed()) ? undefined : { failure };
   log(`generation ${spec.generation} has passed the gate`);
   return { passed, passedAt: clock.now() };
+}
+
+/** Restarting is left to the rounds, so that an `up` never takes a worker away. */
+async function askAgain({ task: { spec }, cluster, checks }: Controller, pods: Pod[]): Promise<Finding> {
+  const result = await checks.round(pods);
+  if (!result) return { failure: "Its last round found wrong answers, and a new one gave no verdict. Run up again." };
+  const { record } = consequenceOf(await cluster.observe(), spec.graph, result, false);
+  await cluster.recordRound(record, pods);
+  const remedy = "To replace a worker, delete its pod. Then run up again.";
+  return record.fault === undefined ? undefined : { failure: `It still answers wrongly. ${record.fault}\n${remedy}` };
+}
+
+async function timeGeneration({ task, checks, log }: Controller, pods: Pod[], last?: Speed): Promise<Finding> {
+  const { gate, graph, generation } = task.spec;
+  const check = gate?.kind === "model" ? gate.speed : undefined;
+  const speed = await checks.speed(pods, last).catch((error: Error) => error);
+  if (speed instanceof Error) {
+    const cause = `Generation ${generation} could not be timed: ${speed.message}`;
+    log(cause);
+    return check?.maxSlowdown
+      ? { failure: `${cause}\nTo release it untimed, remove gate.maxSlowdown.` }
+      : { speed: null };
+  }
+  const times = describeSpeed(speed, last);
+  log(times);
+  if (!check || !isTooSlow(speed, last, check))
+    return { speed, notes: [`Graph ${graph}, generation ${generation}: ${times}.`] };
+  const remedy = "To accept that, raise gate.maxSlowdown for this release.";
+  return { failure: `It is slower than gate.maxSlowdown (${check.maxSlowdown}) allows: ${times}. ${remedy}` };
 }
 
 /** Gives no explanation for a pod that is only slow, as while it pulls a large image. */
@@ -92,6 +126,10 @@ async function act(controller: Controller, action: Action, progress: Progress | 
       return { fetched: true };
     case "gate":
       return runGate(controller, action.pods);
+    case "round":
+      return askAgain(controller, action.pods);
+    case "measure":
+      return timeGeneration(controller, action.pods, action.last);
     case "route":
       await cluster.makeLive(task.spec.generation, action.replicas);
       log(`generation ${task.spec.generation} is live with ${JSON.stringify(action.replicas)}`);
@@ -119,14 +157,17 @@ async function act(controller: Controller, action: Action, progress: Progress | 
   }
 }
 
-/** Makes the task's generation the live one, at its full size, from any state. Or throws a `Verdict`, having undone. */
-export async function converge(controller: Controller): Promise<void> {
+/**
+ * Makes the task's generation the live one, at its full size, from any state.
+ * Returns what the user should know. Or throws a `Verdict`, having undone.
+ */
+export async function converge(controller: Controller): Promise<string[]> {
   const { task, cluster, log } = controller;
   let waitingFor = "";
   for (;;) {
     const seen = await cluster.observe();
     const { action, progress } = decide(task, seen);
-    if (action.do === "finish") return;
+    if (action.do === "finish") return progress?.notes ?? [];
     if (action.do === "wait" && action.for !== waitingFor) {
       waitingFor = action.for;
       log(`waiting for ${waitingFor}`);

@@ -4,8 +4,9 @@ import { needlesslyPaused, pauseAutoscalers, resumeAutoscalers, retireAutoscaler
 import type { Observation, Progress, Replicas, Workload } from "./cluster.ts";
 import { liveServiceName, type ReleaseSpec } from "./contract.ts";
 import { checkHealth, waitForLostLeases } from "./health.ts";
+import { dropUnwellPods, retireMovedPods, startReplacements, waitForMovedPods, withdrawReplacements } from "./moves.ts";
 import { restoreNeighbours, withdrawPendingPods } from "./neighbours.ts";
-import { pinCommit, pinImages, unpinRemoved } from "./pins.ts";
+import { pinCommit, pinImages, pinSpeed, unpinRemoved } from "./pins.ts";
 import { askForPods, findRoom, waitForTurn } from "./placement.ts";
 import {
   type Action,
@@ -24,6 +25,7 @@ import {
   type Task,
 } from "./situation.ts";
 import { describeOutcome, undo } from "./undo.ts";
+import { askAfresh } from "./verdict.ts";
 
 const again = "Run pulumi up again, which restores it.";
 
@@ -63,6 +65,8 @@ function begin({ spec, job }: Task, seen: Observation): Progress {
     claimed: route?.progress?.claimed,
     withdrawn: route?.progress?.withdrawn,
     evicted: route?.progress?.ended ? undefined : route?.progress?.evicted,
+    // Its replacements may be most of the way through their start.
+    surge: route?.progress?.ended || !job.moves || live.id !== next.id ? undefined : route?.progress?.surge,
   };
 }
 
@@ -124,12 +128,19 @@ const rules: Rule[] = [
   recordShrinking,
   waitForTurn,
   askForPods,
+  dropUnwellPods,
   pinCommit,
   checkHealth,
   waitForLostLeases,
+  withdrawReplacements,
   findRoom,
+  waitForMovedPods,
+  startReplacements,
   passGate,
   pinImages,
+  pinSpeed,
+  retireMovedPods,
+  askAfresh,
   moveTraffic,
   askProxy,
   removeStrays,
@@ -240,8 +251,11 @@ const resumeOwnAutoscalers: Rule = ({ spec, seen }) => {
 /** What a release would do first, were the pods that run taken as proven. A graph that is as declared gets `finish`. */
 export function pendingWork(task: Omit<Task, "job">, seen: Observation): Action {
   const onlooker = { ...task, job: { id: "", created: seen.now } };
-  const checks = [...(isWithinBounds(onlooker, seen) ? [pinCommit, pinImages] : rules), resumeOwnAutoscalers];
+  const checks = [
+    ...(isWithinBounds(onlooker, seen) ? [pinCommit, pinImages, askAfresh] : rules),
+    resumeOwnAutoscalers,
+  ];
   const passed = fingerprint(membersOf(seen, task.spec.graph, task.spec.generation).pods);
-  const progress = { ...begin(onlooker, seen), passed, answeredThroughProxy: true };
+  const progress = { ...begin(onlooker, seen), passed, speed: null, surge: undefined, answeredThroughProxy: true };
   return applyRule((situation) => firstStep(checks, situation) ?? { do: "finish" }, onlooker, seen, progress).action;
 }

@@ -1,6 +1,6 @@
 // Says what is wrong with a pod in the terms of a stack's settings.
 import { stripVTControlCharacters } from "node:util";
-import type { Cluster, Pod } from "./cluster.ts";
+import type { Cluster, Observation, Pod, Workload } from "./cluster.ts";
 
 /** Whether the refusal would end if other pods gave up what they hold. */
 export function isShortage(refusal: string): boolean {
@@ -10,11 +10,33 @@ export function isShortage(refusal: string): boolean {
   return /Insufficient|Too many pods/.test(refusal) && !hopeless;
 }
 
-export function explainUnplaced(role: string, pool: string | undefined, refusal: string): string {
+/** The other graphs that hold cards in a workload's pool, with how many each. */
+function neighboursOf({ workloads, pods }: Observation, { graph, pool }: Workload): string[] {
+  const cards = new Map<string, number>();
+  for (const each of workloads.filter((other) => other.graph !== graph && pool && other.pool === pool)) {
+    const isOwn = (pod: Pod) =>
+      pod.graph === each.graph && pod.generation === each.generation && pod.role === each.role;
+    const placed = Math.min(each.replicas, pods.filter((pod) => pod.node && isOwn(pod)).length);
+    if (placed > 0) cards.set(each.graph, (cards.get(each.graph) ?? 0) + placed * each.cards);
+  }
+  return [...cards].map(([name, count]) => `graph ${name} holds ${count}`);
+}
+
+export function explainUnplaced(seen: Observation, workload: Workload, refusal: string): string {
+  const { role, pool } = workload;
+  const neighbours = neighboursOf(seen, workload);
   const at = `pools.${pool ?? "NAME"}`;
   const card = /Insufficient ([\w.-]+\/[\w.-]+\w)/.exec(refusal)?.[1];
   const advice: [applies: boolean, text: string][] = [
     [refusal.includes("exceeded quota"), `Raise ${at}.borrow.cards, or lower the topology.`],
+    [
+      refusal.includes("were unschedulable"),
+      "A node is cordoned, and no other has room. See which with kubectl get nodes, and end that with kubectl uncordon.",
+    ],
+    [
+      neighbours.length > 0 && isShortage(refusal) && (card !== undefined || refusal.includes("claims")),
+      `Pool ${pool} has too few free cards: ${neighbours.join(", ")}. Shrink a graph, or add a node.`,
+    ],
     [
       card !== undefined && !isShortage(refusal),
       `No node of pool ${pool} advertises the ${card} that one worker needs. Check the driver on the nodes, and the logs of the device plugin.`,
@@ -50,7 +72,8 @@ export async function withLastLines(cluster: Cluster, pod: Pod, problem: string)
 }
 
 export function explainCrash(cluster: Cluster, pod: Pod): Promise<string> {
-  const { container = "main", exitCode, reason } = pod.lastExit ?? {};
+  const { container = "main", exitCode, reason, verdict } = pod.lastExit ?? {};
+  if (verdict) return withLastLines(cluster, pod, `is not ready. ${verdict}`);
   const advice = reason === "OOMKilled" ? " It ran out of host memory: raise the role's memory." : "";
   return withLastLines(
     cluster,

@@ -22,6 +22,14 @@ export interface OwnQuestion {
   maxTokens: number;
 }
 
+/** How a generation is timed before it gets traffic. */
+export interface SpeedCheck {
+  api: TextApi;
+  promptTokens: number;
+  /** By what share it may be slower than the last generation. */
+  maxSlowdown?: number;
+}
+
 /** The questions for a graph that speaks OpenAI's API. */
 export interface ModelGate {
   kind: "model";
@@ -44,6 +52,10 @@ export interface ModelGate {
   /** Whether a model that embeds or reranks must match texts with their paraphrases. */
   sense?: boolean;
   questions?: OwnQuestion[];
+  /** Present where the model writes text. */
+  speed?: SpeedCheck;
+  /** Present where a round may ask for probabilities, in which a NaN shows. */
+  logprobs?: number;
   /** Present where the model is compared with itself. */
   comparison?: {
     /** The long prompts span three blocks of this size. */

@@ -10,7 +10,12 @@ export interface Endpoint {
   apiKey?: string;
   /** How long one answer may take. Default: 10 minutes. */
   answerSeconds?: number;
+  headers?: Record<string, string>;
 }
+
+/** The base URL of a pod's port, from inside the cluster. */
+export const addressOf = async ({ ip = "" }: { ip?: string }, port: number): Promise<string> =>
+  `http://${ip.includes(":") ? `[${ip}]` : ip}:${port}`;
 
 /** The server answered, with another status than 200. */
 export class Refusal extends Error {
@@ -28,9 +33,14 @@ export class Timeout extends Error {}
 const longestTimerMs = 2 ** 31 - 1;
 const keepAliveMs = 30_000;
 
+const usualAnswerSeconds = 600;
+
+export const timeLimitOf = ({ answerSeconds = usualAnswerSeconds }: Endpoint): AbortSignal =>
+  AbortSignal.timeout(Math.min(Math.ceil(answerSeconds * 1000), longestTimerMs));
+
 /** POSTs the body, or GETs without one. Resolves once the headers have arrived. */
 export function open(
-  { url, apiKey }: Endpoint,
+  { url, apiKey, headers: extraHeaders }: Endpoint,
   path: string,
   body: string | undefined,
   signal?: AbortSignal,
@@ -39,6 +49,7 @@ export function open(
     "content-type": "application/json",
     "x-request-id": randomUUID(),
     ...(apiKey && { authorization: `Bearer ${apiKey}` }),
+    ...extraHeaders,
   };
   return new Promise((resolve, reject) => {
     const target = new URL(url + path);
@@ -55,8 +66,8 @@ export function open(
 
 /** The whole of an answer with status 200. */
 export async function send(endpoint: Endpoint, path: string, body: string | undefined): Promise<string> {
-  const { answerSeconds: seconds = 600 } = endpoint;
-  const signal = AbortSignal.timeout(Math.min(Math.ceil(seconds * 1000), longestTimerMs));
+  const { answerSeconds: seconds = usualAnswerSeconds } = endpoint;
+  const signal = timeLimitOf(endpoint);
   const { status, answer } = await open(endpoint, path, body, signal)
     .then(async (response) => ({ status: response.statusCode, answer: await text(response) }))
     .catch((error: Error) => {

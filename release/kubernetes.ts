@@ -1,6 +1,14 @@
 import { type Api, ApiError } from "./api.ts";
 import { type Cluster, realClock, type Workload } from "./cluster.ts";
-import { commitKey, label, liveServiceName, pinsComponent, pinsName } from "./contract.ts";
+import {
+  commitKey,
+  failedRoundAnnotation,
+  label,
+  liveServiceName,
+  pinsComponent,
+  pinsName,
+  restartAnnotation,
+} from "./contract.ts";
 import {
   annotation,
   type ConfigMapObject,
@@ -13,6 +21,7 @@ import {
   type ScaledObject,
   secondsOf,
   type ServiceObject,
+  speedKey,
   toAutoscaler,
   toJob,
   toPins,
@@ -109,6 +118,8 @@ export function kubernetesCluster(api: Api, namespace: string, graph: string): C
       });
       return api("GET", `${core}/pods/${name}/log?${query}`).catch(() => "(its log could not be read)");
     },
+    logSince: ({ name }, seconds) =>
+      api("GET", `${core}/pods/${name}/log?container=main&sinceSeconds=${seconds}`).catch(() => ""),
     async latestWarning({ name }) {
       const events = await list<Event>(`${core}/events`, { fieldSelector: `involvedObject.name=${name}` });
       const latest = events.sort((a, b) => (a.lastTimestamp ?? "").localeCompare(b.lastTimestamp ?? "")).at(-1);
@@ -121,8 +132,7 @@ export function kubernetesCluster(api: Api, namespace: string, graph: string): C
     scale: async ({ kind, name }, replicas) =>
       void (await api("PATCH", `${apps}/${kind}/${name}/scale`, { spec: { replicas } })),
     remove: async ({ kind, name }) => void (await api("DELETE", `${apps}/${kind}/${name}`, background)),
-    lowerDeletionCost: ({ name }) =>
-      annotate(`${core}/pods/${name}`, { "controller.kubernetes.io/pod-deletion-cost": "-1" }),
+    lowerDeletionCost: ({ name }) => annotate(`${core}/pods/${name}`, { [annotation.deletionCost]: "-1" }),
     deletePod: async ({ name }) => void (await api("DELETE", `${core}/pods/${name}`)),
     setPause: ({ name }, pausedBy) =>
       annotate(`${scaledObjects}/${name}`, {
@@ -132,10 +142,11 @@ export function kubernetesCluster(api: Api, namespace: string, graph: string): C
         [annotation.pausedScaleIn]: null,
         [annotation.pausedScaleOut]: null,
       }),
-    async setPins(generation, { commit, images }, waiting) {
+    async setPins(generation, { commit, images, speed }, waiting) {
       const data = {
         [commitKey(generation)]: commit ?? null,
         [imagesKey(generation)]: images ? JSON.stringify(images) : null,
+        [speedKey(generation)]: speed ? JSON.stringify(speed) : null,
       };
       await api("PATCH", `${core}/configmaps/${pinsName(graph)}`, { data });
       // A kubelet that found no commit tries again in ten seconds, or as soon as the pod changes.
@@ -151,6 +162,12 @@ export function kubernetesCluster(api: Api, namespace: string, graph: string): C
       });
     },
     save: (progress) => annotate(service, { [annotation.progress]: JSON.stringify(progress) }),
+    async recordRound(record, pods) {
+      await annotate(service, { [annotation.round]: JSON.stringify(record) });
+      const shown = { [failedRoundAnnotation]: record.fault === undefined ? null : "true" };
+      for (const { name } of pods.filter(({ entry }) => entry)) await annotate(`${core}/pods/${name}`, shown);
+    },
+    restart: ({ name }) => annotate(`${core}/pods/${name}`, { [restartAnnotation]: new Date().toISOString() }),
     stop: async ({ name }) => void (await api("DELETE", `${batch}/jobs/${name}`, background)),
   };
 }

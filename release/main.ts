@@ -2,12 +2,15 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { inClusterApi } from "./api.ts";
 import { realClock as clock, Verdict } from "./cluster.ts";
-import { patienceOf, type ReleaseSpec } from "./contract.ts";
+import { httpPort, patienceOf, type ReleaseSpec } from "./contract.ts";
 import { type Checks, converge } from "./controller.ts";
 import { withLastLines } from "./diagnosis.ts";
 import { fetchAhead } from "./fetch-ahead.ts";
 import { askPatiently, type GateContext, runGate } from "./gate.ts";
+import { addressOf } from "./http.ts";
 import { kubernetesCluster } from "./kubernetes.ts";
+import { askRound } from "./round.ts";
+import { measureSpeed } from "./speed.ts";
 
 const { RELEASE = "", POD_NAME = "", API_KEY } = process.env;
 const spec = JSON.parse(RELEASE) as ReleaseSpec;
@@ -15,13 +18,14 @@ const stackGraphs = JSON.parse(readFileSync("/release/graphs.json", "utf8")) as 
 const cluster = kubernetesCluster(inClusterApi, spec.namespace, spec.graph);
 const log = (message: string) => console.log(`${process.uptime().toFixed(1)}s ${message}`);
 
-const context: GateContext | undefined = spec.gate && {
-  gate: spec.gate,
+const { gate } = spec;
+const context: GateContext | undefined = gate && {
+  gate,
   clock,
   log,
   patienceSeconds: patienceOf(spec),
   answerSeconds: spec.startupSeconds,
-  reach: async ({ ip = "" }, port) => `http://${ip.includes(":") ? `[${ip}]` : ip}:${port}`,
+  reach: addressOf,
   blame: (pod, problem) => withLastLines(cluster, pod, problem),
 };
 
@@ -32,7 +36,19 @@ const checks: Checks = {
     if (failure)
       throw new Verdict(`Generation ${spec.generation} answers, but not through its proxy at ${spec.url}: ${failure}`);
   },
+  async round(pods) {
+    return gate?.kind === "model" ? askRound({ gate, cluster, reach: addressOf, log }, pods) : { guilty: [] };
+  },
+  async speed(pods, last) {
+    const entry = pods.find((pod) => pod.entry);
+    if (gate?.kind !== "model" || !gate.speed || !entry) throw new Error("it writes no text.");
+    const endpoint = { url: await addressOf(entry, httpPort), answerSeconds: spec.startupSeconds };
+    return measureSpeed(endpoint, gate.model, gate.speed, last);
+  },
 };
+
+/** `up` prints this. The kubelet keeps the last 4096 bytes, and the start matters most. */
+const tellPulumi = (text: string) => writeFileSync("/dev/termination-log", Buffer.from(text).subarray(0, 4000));
 
 // As the container's first process, Node ignores a signal that has no handler.
 process.on("SIGTERM", () => process.exit(143));
@@ -40,7 +56,7 @@ try {
   // A pod's name is its Job's and five characters more.
   const job = (await cluster.observe()).jobs.find(({ name }) => name === POD_NAME.replace(/-\w+$/, ""));
   if (!job) throw new Verdict("Its Job has been deleted. Run pulumi up again.");
-  await converge({
+  const notes = await converge({
     task: { spec, stackGraphs, job },
     cluster,
     checks,
@@ -48,12 +64,12 @@ try {
     clock,
     log,
   });
+  tellPulumi(notes.join("\n"));
   log("done");
 } catch (error) {
   if (!(error instanceof Verdict)) throw error;
   const report = `The release of graph ${spec.graph} failed. ${error.message}`;
   console.error(report);
-  // Pulumi prints this as the Job's error. The kubelet keeps the last 4096 bytes, and the start matters most.
-  writeFileSync("/dev/termination-log", Buffer.from(report).subarray(0, 4000));
+  tellPulumi(report);
   process.exit(1);
 }

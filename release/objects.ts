@@ -1,12 +1,15 @@
 // Reads Kubernetes' objects as the facts that a release acts on.
 import { isDeepStrictEqual } from "node:util";
-import type { Autoscaler, Pins, Pod, Progress, ReleaseJob, Replicas, Route, Workload } from "./cluster.ts";
-import { commitKey, downloadStep, formerPoolsNote, isCommit, label } from "./contract.ts";
+import type { Autoscaler, Pins, Pod, Progress, ReleaseJob, Replicas, RoundRecord, Route, Workload } from "./cluster.ts";
+import { commitKey, downloadStep, formerPoolsNote, isCommit, label, movesAnnotation } from "./contract.ts";
 
 export const annotation = {
-  /** On the live Service: `Route.replicas` and `Route.progress`, as JSON. */
+  /** On the live Service: `Route.replicas`, `Route.progress` and `Route.round`, as JSON. */
   replicas: "tandem/replicas",
   progress: "tandem/progress",
+  round: "tandem/round",
+  /** On a pod: a ReplicaSet that shrinks removes the cheapest first. */
+  deletionCost: "controller.kubernetes.io/pod-deletion-cost",
   /** On a ScaledObject: KEDA's ways to pause it, and the mark of a pause that a release has made. */
   paused: "autoscaling.keda.sh/paused",
   pausedReplicas: "autoscaling.keda.sh/paused-replicas",
@@ -166,6 +169,7 @@ export const toRoute = ({ metadata, spec }: ServiceObject): Route => ({
   ),
   replicas: parseRecord<Replicas>(metadata.annotations?.[annotation.replicas]) ?? {},
   progress: progressOf(metadata),
+  round: parseRecord<RoundRecord>(metadata.annotations?.[annotation.round]),
 });
 
 /** The selector of the pods that take a generation's requests. */
@@ -186,6 +190,7 @@ export function toJob(job: JobObject): ReleaseJob {
     graph,
     created,
     finished: jobHas(job, "Complete") || jobHas(job, "Failed"),
+    moves: job.metadata.annotations?.[movesAnnotation]?.split(","),
   };
 }
 
@@ -210,15 +215,17 @@ export function toAutoscaler({ metadata, spec, status }: ScaledObject): Autoscal
 }
 
 export const imagesKey = (generation: string): string => `${generation}.images`;
+export const speedKey = (generation: string): string => `${generation}.speed`;
 
 export function toPins({ data = {} }: ConfigMapObject): Record<string, Pins> {
-  const generations = Object.keys(data).map((key) => /^(.+)\.(commit|images)$/.exec(key)?.[1]);
+  const generations = Object.keys(data).map((key) => /^(.+)\.(commit|images|speed)$/.exec(key)?.[1]);
   const pins: Record<string, Pins> = {};
   for (const generation of generations.filter((each) => each !== undefined)) {
     const commit = data[commitKey(generation)];
     pins[generation] = {
       commit: isCommit(commit) ? commit : undefined,
       images: parseRecord(data[imagesKey(generation)]),
+      speed: parseRecord(data[speedKey(generation)]),
     };
   }
   return pins;
@@ -239,7 +246,9 @@ function restartsOf(containers: ContainerStatus[]): Pick<Pod, "restarts" | "last
     if (!last) continue;
     const ranSeconds =
       last.reason === "StartError" ? 0 : (Date.parse(last.finishedAt) - Date.parse(last.startedAt)) / 1000;
-    lastExit = { container: name, exitCode: last.exitCode, reason: last.reason, ranSeconds, restarted: !down };
+    const { exitCode, reason, message = "", finishedAt } = last;
+    const verdict = /^Tandem restarted it: .*/.exec(message)?.[0];
+    lastExit = { container: name, exitCode, reason, ranSeconds, restarted: !down, at: secondsOf(finishedAt), verdict };
   }
   return { restarts, lastExit };
 }
@@ -273,6 +282,7 @@ export function toPod({ metadata, spec, status }: PodObject): Pod {
     etcd: etcdOf(spec),
     ready: conditionOf(status.conditions, "Ready", "True") !== undefined,
     terminating: metadata.deletionTimestamp !== undefined,
+    goesFirst: Number(metadata.annotations?.[annotation.deletionCost]) < 0,
     unschedulable: conditionOf(status.conditions, "PodScheduled", "False")?.message,
     blocked: waiting && `${waiting.reason}: ${waiting.message}`,
     ...restartsOf(containers),

@@ -12,6 +12,9 @@ const pairs = [
 const texts = pairs.map(([text]) => text);
 const paraphrases = pairs.map(([, paraphrase]) => paraphrase);
 
+/** An answer has NaN, zeros or nothing where its numbers should be. */
+export class LacksNumbers extends Error {}
+
 interface Item {
   index?: number;
   embedding?: unknown;
@@ -46,7 +49,7 @@ const nearness: Record<PoolingApi, (endpoint: Endpoint, model: string) => Promis
     );
     const vectors = items.map((item) => item?.embedding);
     if (!vectors.every(isVector))
-      throw new Error(`${apiPaths.embeddings} answered without a vector of numbers for each text.`);
+      throw new LacksNumbers(`${apiPaths.embeddings} answered without a vector of numbers for each text.`);
     return vectors.slice(0, texts.length).map((text) => vectors.slice(texts.length).map((each) => cosine(text, each)));
   },
   async rerank(endpoint, model) {
@@ -54,7 +57,8 @@ const nearness: Record<PoolingApi, (endpoint: Endpoint, model: string) => Promis
     for (const query of texts) {
       const items = await itemsOf(endpoint, apiPaths.rerank, { model, query, documents: paraphrases }, pairs.length);
       const scores = items.map((item) => item?.relevance_score ?? item?.score);
-      if (!scores.every(isNumber)) throw new Error(`${apiPaths.rerank} answered without a score for each document.`);
+      if (!scores.every(isNumber))
+        throw new LacksNumbers(`${apiPaths.rerank} answered without a score for each document.`);
       rows.push(scores);
     }
     return rows;

@@ -55,6 +55,16 @@ export const pinImages: Rule = ({ spec, seen, next }) => {
   return { do: "pin", generation: next.id, pins: { ...pins, images: imagesOf(next) }, why };
 };
 
+/** Times a generation before any traffic can slow it, and keeps the figures for the next one to be held to. */
+export const pinSpeed: Rule = ({ spec, seen, next, old, isLive, progress: { speed } }) => {
+  if (isLive || spec.gate?.kind !== "model" || !spec.gate.speed) return undefined;
+  if (speed === undefined)
+    return { do: "measure", pods: next.pods, last: old && pinsOf(seen, spec.graph, old.id).speed };
+  const pins = pinsOf(seen, spec.graph, next.id);
+  if (!speed || pins.speed || !seen.pins.has(spec.graph)) return undefined;
+  return { do: "pin", generation: next.id, pins: { ...pins, speed }, why: "its speed is not recorded" };
+};
+
 /** A generation that has failed or gone resolves its model afresh, should it be released again. */
 export function unpin(seen: Observation, graph: string, generation: string): Step | undefined {
   const isPinned = Object.hasOwn(seen.pins.get(graph) ?? {}, generation);

@@ -157,9 +157,12 @@ const remedies: Remedy[] = [
   giveUp,
 ];
 
-function wantedSize({ spec, next, old, progress: { goal } }: Situation, { role }: Workload): number | undefined {
+function wantedSize(
+  { spec, next, old, progress: { goal, surge = {} } }: Situation,
+  { role }: Workload,
+): number | undefined {
   const full = sizeIn(spec.replicas, role) ?? 0;
-  if (!old || goal === "full") return full;
+  if (!old || goal === "full") return full + (sizeIn(surge, role) ?? 0);
   if (goal === "placed") return undefined;
   if (goal === "least") return 1;
   // An earlier Job may have started more than half, and those have their model loaded.
@@ -177,7 +180,8 @@ interface UnplacedRole {
 
 /** The roles that lack a pod or a node, or have a pod too many. */
 export function unplacedRoles({ seen }: Situation, workloads: Workload[]): UnplacedRole[] {
-  return workloads.flatMap(({ graph, generation, role, pool, poolKeys, refusal: notCreated }) => {
+  return workloads.flatMap((workload) => {
+    const { graph, generation, role, poolKeys, refusal: notCreated } = workload;
     const members = membersOf(seen, graph, generation);
     const pods = ofRole(members.pods, role);
     const wanted = ofRole(members.workloads, role).reduce((sum, { replicas }) => sum + replicas, 0);
@@ -188,7 +192,7 @@ export function unplacedRoles({ seen }: Situation, workloads: Workload[]): Unpla
       "its pods were not created";
     // A pod too many is about to go, whatever the scheduler says of it.
     const isShort = pods.length <= wanted && isShortage(refusal);
-    return [{ role, pools: poolKeys, isShort, explanation: explainUnplaced(role, pool, refusal) }];
+    return [{ role, pools: poolKeys, isShort, explanation: explainUnplaced(seen, workload, refusal) }];
   });
 }
 

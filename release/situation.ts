@@ -1,6 +1,17 @@
 // What the rules of a release read, and what they may answer.
 import { createHash } from "node:crypto";
-import type { Autoscaler, Observation, Pins, Pod, Progress, ReleaseJob, Replicas, Route, Workload } from "./cluster.ts";
+import type {
+  Autoscaler,
+  Observation,
+  Pins,
+  Pod,
+  Progress,
+  ReleaseJob,
+  Replicas,
+  Route,
+  Speed,
+  Workload,
+} from "./cluster.ts";
 import type { ReleaseSpec } from "./contract.ts";
 
 /** What is asked of a release, and by whom. */
@@ -8,7 +19,7 @@ export interface Task {
   spec: ReleaseSpec;
   /** The graphs that the stack runs. Pulumi deletes any other after the release. */
   stackGraphs: string[];
-  job: Pick<ReleaseJob, "id" | "created">;
+  job: Pick<ReleaseJob, "id" | "created" | "moves">;
 }
 
 /** Whether a workload is of a graph that the stack has dropped, rather than of a neighbour in its namespace. */
@@ -51,6 +62,8 @@ export type Action =
   | { do: "delete pods"; pods: Pod[]; why: string }
   | { do: "fetch"; workloads: Workload[]; nodes: string[] }
   | { do: "gate"; pods: Pod[] }
+  | { do: "round"; pods: Pod[] }
+  | { do: "measure"; pods: Pod[]; last?: Speed }
   | { do: "route"; replicas: Replicas }
   | { do: "ask proxy" }
   | { do: "remove"; workloads: Workload[] }

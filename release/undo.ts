@@ -52,7 +52,7 @@ export function undo(situation: Situation): Step | undefined {
   const shrink = resize(next.workloads, keeps ? proven : () => 0);
   if (shrink) {
     // Added workers take traffic before the gate, so they are the ones to go.
-    const removeFirst = isLive ? next.pods.filter(({ created }) => created >= progress.passedAt) : [];
+    const removeFirst = isLive ? next.pods.filter(({ created }) => created >= Math.floor(progress.passedAt)) : [];
     const isOwed = resize(restored, proven) !== undefined;
     return (isOwed && waitForLaterToYield(situation, progress.claimed ?? [])) || { ...shrink, removeFirst };
   }

@@ -87,6 +87,13 @@ export const duration = matching(
 );
 export const seconds = (value: string): number => parseInt(value) * secondsPer[value.at(-1) as keyof typeof secondsPer];
 
+/** A duration within bounds, or the word that turns a setting off. */
+export const durationOrNever = (least: string, most: string) =>
+  matching(/^([1-9]\d{0,4}[smhd]|never)$/, "Write a whole number and a unit, as in 90s, 30m or 8h; or never.").refine(
+    (value) => !(seconds(value) < seconds(least) || seconds(value) > seconds(most)),
+    `Write a duration from ${least} to ${most}, or never.`,
+  );
+
 const gibibytesPer: Record<string, number> = { Mi: 1 / 1024, Gi: 1, Ti: 1024 };
 export const size = matching(/^[1-9]\d*(\.\d+)?(Mi|Gi|Ti)$/, "Write a size with its unit: 512Mi, 8Gi or 1Ti.");
 export const gibibytes = (value: string): number => parseFloat(value) * (gibibytesPer[value.slice(-2)] ?? 1);

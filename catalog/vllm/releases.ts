@@ -9,6 +9,8 @@ export const releasesRead = { since: "0.19", until: "0.32" } satisfies Releases;
 
 /** The first vLLM with each ability. Where the releases between two were not read, the earliest that may have it. */
 export const vllmSince = {
+  // The server takes --disable-access-log-for-endpoints (catalog/flags.ts).
+  quietRoutes: "0.16",
   // A switch is turned off by --disable-NAME, and no longer by --no-enable-NAME (catalog/flags.ts).
   disableFlags: "0.33",
   // distributed/kv_transfer/kv_connector/v1/nixl/pull_scheduler.py tells decode the number of stages in 0.31.0, and

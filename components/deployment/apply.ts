@@ -64,7 +64,7 @@ async function unappliedObjects({ comparison, repairs }: Decided, resources: (pu
 }
 
 export async function applyRepairs(decided: Decided, { api, upserts }: ClusterView): Promise<Outcome> {
-  const { comparison, declarations, repairs, outages } = decided;
+  const { comparison, declarations, repairs, outages, tenants } = decided;
   const { plan } = comparison;
   const stackGraphs = runningGraphs(plan);
   const watcher: JobWatcher | undefined = api && {
@@ -90,7 +90,7 @@ export async function applyRepairs(decided: Decided, { api, upserts }: ClusterVi
   /** The snapshot has aged while the Job's dependencies were applied, so a Job that had passed is judged again. */
   async function judgeAgain({ object }: ResolvedDeclaration, repair: Repair): Promise<Repair> {
     if (!watcher || isPreview() || repair.state !== "intact") return repair;
-    return repairJob({ ...comparison, snapshot: await watcher.freshSnapshot() }, object, repairs);
+    return repairJob({ ...comparison, snapshot: await watcher.freshSnapshot() }, object, repairs, tenants);
   }
 
   async function registerJob(declaration: ResolvedDeclaration, decision: Repair): Promise<pulumi.CustomResource> {
@@ -140,6 +140,6 @@ export async function applyRepairs(decided: Decided, { api, upserts }: ClusterVi
       if (repair.isHeld) await endHold(api, (declarations[index] as ResolvedDeclaration).object, repair);
     }
   }
-  if (outcome.isComplete && outages.length === 0) return outcome;
+  if (outcome.isComplete && outages.length === 0 && tenants.length === 0) return outcome;
   return conclude({ ...ending, snapshot: await finalSnapshot(api, plan) });
 }

@@ -2,11 +2,12 @@
 import * as pulumi from "@pulumi/pulumi";
 import { releaseProgramOf } from "../../plan/reconcile/hand-over.ts";
 import { reconcile } from "../../plan/reconcile/index.ts";
+import { describeTenants } from "../../plan/reconcile/maintenance.ts";
 import type { Outcome } from "../../plan/reconcile/outcome.ts";
 import { lookUp, type Snapshot } from "../../plan/reconcile/snapshot.ts";
 import { planAsDeployed } from "../../plan/reconcile/support-taints.ts";
 import type { Plan } from "../../plan/types/stack.ts";
-import { firstValue } from "../first-value.ts";
+import { recordFirstValue } from "../first-value.ts";
 import type { Planned } from "../inputs/plan.ts";
 import { guard } from "../protection.ts";
 import { refuseUp } from "../refuse.ts";
@@ -14,6 +15,7 @@ import { after, type Scope, stackName } from "../scope.ts";
 import { isProtected, whenFinished } from "../sdk/resources.ts";
 import { applyRepairs } from "./apply.ts";
 import { Declarations } from "./declarations.ts";
+import { closeLeavingNodes } from "./leaving-nodes.ts";
 import { lookAtCluster, noView, withDeclared } from "./look.ts";
 import { resolveDeclaration } from "./register.ts";
 import { withSecretVersions } from "./secret-versions.ts";
@@ -40,10 +42,11 @@ const cannotUpsert =
   "The Kubernetes provider lacks upsertExistingObjects, so the up after a killed one can fail with AlreadyExists. Give it providerDefaults, or set kubernetes:upsertExistingObjects: true.";
 
 /** The state records when its first `up` began. That of the first release has no record, and only the cluster shows it. */
-async function isFirstUp({ name, component }: Root, plan: Plan, snapshot: Snapshot): Promise<boolean> {
+function recordFirstUp({ name, component }: Root, plan: Plan, snapshot: Snapshot) {
   const now = new Date().toISOString();
-  const first = await firstValue(`${name}-${plan.namespace}-first-up`, now, component);
-  return first === now && lookUp(snapshot, releaseProgramOf(plan)) === "missing";
+  const { record, first } = recordFirstValue(`${name}-${plan.namespace}-first-up`, now, component);
+  const isUnused = lookUp(snapshot, releaseProgramOf(plan)) === "missing";
+  return { record, isNow: first.then((value) => value === now && isUnused) };
 }
 
 export async function deploy<Result>(
@@ -65,20 +68,23 @@ export async function deploy<Result>(
   // Children do not inherit `dependsOn`.
   const options = after({ options: { parent: component, dependsOn } }, ...(given.needs ?? []));
   const scope = { name, namespace: plan.namespace, options, declarations };
-  const firstUp = isFirstUp(root, plan, firstView.snapshot);
+  const firstUp = recordFirstUp(root, plan, firstView.snapshot);
   const declared = await declareAll(scope, { ...given, plan });
-  guard(scope, `${name}-whole`, declarations.members);
+  guard(scope, `${name}-whole`, [...declarations.members, firstUp.record]);
 
   const resolved = await Promise.all(declarations.objects.map(resolveDeclaration));
   const view = await withDeclared(firstView, plan, resolved);
   const { snapshot } = view;
-  const comparison = { plan, stack: stackName(), declared: resolved, snapshot, isFirstUp: await firstUp };
+  const comparison = { plan, stack: stackName(), declared: resolved, snapshot, isFirstUp: await firstUp.isNow };
   const reconciliation = reconcile(comparison);
   await refuseUp(reconciliation.findings);
   for (const outage of reconciliation.outages) await pulumi.log.warn(`${outage}\n  An up fails unless that ends.`);
+  for (const text of describeTenants(snapshot, reconciliation.tenants).values()) await pulumi.log.warn(text);
 
   declarations.accepted.resolve();
+  const reopenNodes = await closeLeavingNodes(view, plan);
   const outcome = await applyRepairs({ ...reconciliation, comparison, declarations: resolved }, view);
+  await reopenNodes();
   declarations.outcome.resolve(outcome);
   return { plan, declared, outcome };
 }

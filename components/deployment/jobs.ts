@@ -79,10 +79,13 @@ function obstacleOf(pod: PodObject | undefined): string | undefined {
 }
 
 /** What the Job's program wrote as it ended. */
+function lastWordsOf(pod: PodObject | undefined): string | undefined {
+  return pod?.status.containerStatuses?.[0]?.state.terminated?.message;
+}
+
 function reportOf(job: KubernetesObject, pod: PodObject | undefined): string {
-  const ending = pod?.status.containerStatuses?.[0]?.state.terminated as { message?: string } | undefined;
   const { name, namespace } = job.metadata;
-  return ending?.message || `${purposeOf(job)} failed. See why with: kubectl -n ${namespace} logs job/${name}`;
+  return lastWordsOf(pod) || `${purposeOf(job)} failed. See why with: kubectl -n ${namespace} logs job/${name}`;
 }
 
 async function readJob(api: Api, job: KubernetesObject): Promise<KubernetesObject | undefined> {
@@ -111,8 +114,12 @@ async function pollJob(watcher: JobWatcher, job: KubernetesObject): Promise<JobR
       const report = `${purposeOf(job)} cannot go on, as its Job cannot be made again. Run up again.`;
       return now() - unobstructedAt < patienceSeconds ? undefined : { state: "failed", report };
     }
-    if (jobHas(found as JobObject, "Complete")) return { state: "passed" };
     const pod = await latestPodOf(api, found);
+    if (jobHas(found as JobObject, "Complete")) {
+      const notes = lastWordsOf(pod);
+      if (notes) await pulumi.log.info(notes);
+      return { state: "passed" };
+    }
     if (jobHas(found as JobObject, "Failed")) return { state: "failed", report: reportOf(job, pod) };
     await narrate(found);
     const obstacle = obstacleOf(pod);

@@ -1,12 +1,12 @@
 // The first step of a deployment: what the cluster has.
 import { setTimeout as sleep } from "node:timers/promises";
 import * as pulumi from "@pulumi/pulumi";
-import { addList, addObjects, addPath, takeSnapshot } from "../../operations/snapshot.ts";
+import { addList, addNodes, addObjects, addPath, takeSnapshot } from "../../operations/snapshot.ts";
 import { autoscalerParts, kedaApiPath } from "../../plan/reconcile/autoscaler.ts";
 import { borrowedObjects, releaseProgramOf } from "../../plan/reconcile/hand-over.ts";
 import { terminating } from "../../plan/reconcile/index.ts";
 import { reference } from "../../plan/reconcile/objects.ts";
-import { emptySnapshot, lookUp, type Snapshot } from "../../plan/reconcile/snapshot.ts";
+import { emptySnapshot, type Snapshot } from "../../plan/reconcile/snapshot.ts";
 import type { Declared } from "../../plan/reconcile/types.ts";
 import type { Plan } from "../../plan/types/stack.ts";
 import { type Api, ApiError } from "../../release/api.ts";
@@ -35,6 +35,7 @@ export async function snapshotFor(api: Api, plan: Plan): Promise<Snapshot> {
   const autoscaler = autoscalerParts(plan);
   await Promise.all([
     addList(snapshot, api, reference("v1", "Namespace", "")),
+    addNodes(snapshot, api, plan.namespace),
     addObjects(snapshot, api, [releaseProgramOf(plan), ...borrowedObjects(plan), ...autoscaler]),
     autoscaler.length > 0 && addPath(snapshot, api, kedaApiPath),
   ]);
@@ -78,9 +79,6 @@ async function snapshotWith(api: Api, plan: Plan, first: Snapshot, declared: Dec
     snapshot = await snapshotFor(api, plan);
     await addObjects(snapshot, api, objects);
   }
-  // For the name that was meant.
-  const lacksNode = objects.some((object) => object.kind === "Node" && lookUp(snapshot, object) === "missing");
-  if (lacksNode) await addList(snapshot, api, reference("v1", "Node", ""), "");
   return snapshot;
 }
 

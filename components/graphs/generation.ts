@@ -25,10 +25,15 @@ function createWorkload(
   // A pod that holds a secret Output stays out of Pulumi's output, and is encrypted in its state.
   const hidden = <Spec>(full: Spec) =>
     hasSecretPods?.(graph.name) ? (pulumi.secret(full) as pulumi.Output<Spec>) : full;
+  // For `kubectl rollout restart`. On a full pool, a pod that starts first would wait for its card for ever.
+  const stopsFirst = cards && graph.update !== "seamless";
+  const strategy = {
+    rollingUpdate: stopsFirst ? { maxSurge: 0, maxUnavailable: 1 } : { maxSurge: 1, maxUnavailable: 0 },
+  };
   if (kind === "Deployment")
     return declare(scope, k8s.apps.v1.Deployment, id, {
       ...named,
-      spec: hidden({ ...spec, progressDeadlineSeconds: graph.startupSeconds }),
+      spec: hidden({ ...spec, strategy, progressDeadlineSeconds: graph.startupSeconds }),
     });
   const serviceName = groupServiceName(graph.name, graph.generation);
   return declare(scope, k8s.apps.v1.StatefulSet, id, {

@@ -19,6 +19,7 @@ import { createGeneration } from "./generation.ts";
 import { createBudgets, createPolicies } from "./isolation.ts";
 import { afterProxy, type ApiKeys, createApiKeys, createProxy } from "./proxy.ts";
 import { createReleaseJob } from "./release-job.ts";
+import { createRounds } from "./rounds.ts";
 
 export interface DeclaredGraph {
   graph: GraphPlan;
@@ -78,6 +79,7 @@ export function createGraph(
     const generation = createGeneration(forWorkloads, planned, graph);
     const mayPause = letReleasePause(scope, plan, graph);
     job = createReleaseJob(scope, plan, graph, [live, ...service, ...generation, ...mayPause]);
+    createRounds(scope, plan, graph);
   }
 
   // The guards leave the Job out, so that they are in place also after a release that fails.

@@ -5,7 +5,7 @@ import * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
 import { componentLabels } from "../../plan/labels.ts";
 import { keysSecretName } from "../../plan/names.ts";
-import { routingDelaySeconds } from "../../plan/pods/member.ts";
+import { routingDelaySeconds } from "../../plan/pods/stopping.ts";
 import { proxyPod } from "../../plan/pods/proxy.ts";
 import { keyMap } from "../../plan/proxy/config.ts";
 import type { GraphPlan } from "../../plan/types/graphs.ts";

@@ -6,6 +6,8 @@ const extension = extname(import.meta.filename);
 
 export const releaseEntry = `main${extension}`;
 
+export const roundEntry = `round-main${extension}`;
+
 export const endpointCheckEntry = `check-endpoint${extension}`;
 
 export function releaseFiles(): Record<string, string> {

@@ -304,6 +304,10 @@ export interface GateSettings {
   questions?: Array<QuestionSettings>;
   /** Compare the model with itself, to find a damaged KV cache, and ask what pictures show; or, if it embeds or reranks, texts with their paraphrases. Default: true, except for `mocker` and `custom`; with speculation on Gaudi, all but the first. */
   compare?: boolean;
+  /** How often the live graph is asked again, or `never`. Default: `15m`. */
+  every?: string;
+  /** Refuse a generation whose first-token or inter-token time exceeds the last one's by more than this share: 0.3 is 30%. Default: no limit. */
+  maxSlowdown?: number;
   /** For `custom`, or a model that writes no text: the one route to ask, which the proxy also exposes. */
   path?: string;
   /** JSON to POST to `path`. Default: a GET. */
@@ -437,6 +441,8 @@ export interface GraphSettings extends RoleSettings {
   expose?: ExposeSettings;
   /** How long a worker may take to start. Default: `2h`, or `10m` for `mocker`. */
   startupTimeout?: string;
+  /** How long a worker may hold requests and make no progress before it is restarted, or `never`. Default: `2m`; on Gaudi `15m`, or `30m` without `warmup`. */
+  stallTimeout?: string;
   /** How long a stopping pod may take to finish its answers. Default: `"5m"`. */
   drainTimeout?: string;
 }

@@ -1,5 +1,7 @@
 import { canSleep } from "../../plan/roles/sizes.ts";
 import type { GraphPlan } from "../../plan/types/graphs.ts";
+import type { PoolPlan } from "../../plan/types/pools.ts";
+import type { Plan } from "../../plan/types/stack.ts";
 
 /**
  * Dynamo's frontend says whether its model is ready only from 1.6, and other engines have no frontend. So each role must
@@ -17,8 +19,29 @@ function notServing(own: string, graph: GraphPlan): string {
   return canSleep(graph) ? `${anySign} unless max(tandem_graph_wanted{${ofGraph}}) == 0` : anySign;
 }
 
+/**
+ * The workers' restarts on each node, beyond the first of each pod, by the rule of `tandem status`. A worker that dies
+ * before it opens its port shows only in kube-state-metrics.
+ */
+function failingNodes(own: string, { namespace }: Plan): string {
+  const workers = `up{${own},component=~"encode|prefill|decode|worker"}`;
+  const counted = `increase(kube_pod_container_status_restarts_total{namespace="${namespace}",container="main"}[6h])`;
+  const nodeOf = `(0 * max by (pod, node) (${workers}) + 1)`;
+  const restarts = `(${nodeOf} * on (pod) group_left () round(max by (pod) (${counted}))) or max by (pod, node) (resets(${workers}[6h]))`;
+  const byNode = `sum by (node) (clamp_min((${restarts}) - 1, 0))`;
+  return `${byNode} >= 2 and on () (count(${byNode} < 2) or count(${byNode}) == 1)`;
+}
+
+/** By kube-state-metrics, which writes the name of a resource with underscores. */
+function missingCards({ accelerator, nodesToLabel }: PoolPlan): string {
+  const names = nodesToLabel.map((name) => name.replaceAll(".", "[.]")).join("|") || ".+";
+  const cards = `{resource="${accelerator.resource?.replace(/\W/g, "_")}",node=~"${names}"}`;
+  return `max by (node) (kube_node_status_allocatable${cards}) < max by (node) (kube_node_status_capacity${cards})`;
+}
+
 /** The Prometheus rule groups of one stack. */
-export function alertsFor(stack: string, graphs: GraphPlan[]): { groups: object[] } {
+export function alertsFor(stack: string, plan: Plan): { groups: object[] } {
+  const { graphs } = plan;
   const own = `stack="${stack}"`;
   const requests = (more: string) => `sum by (graph) (rate(dynamo_frontend_requests_total{${own}${more}}[5m]))`;
   const alert = (name: string, severity: string, wait: string, expr: string, summary: string, labels = {}) => ({
@@ -47,6 +70,32 @@ export function alertsFor(stack: string, graphs: GraphPlan[]): { groups: object[
       `${requests(',status="error",error_type!~"validation|not_found|cancelled"')} / ${requests("")} > 0.05`,
       "More than 5% of the requests to graph {{ $labels.graph }} fail. Run tandem check.",
     ),
+    alert(
+      "AnswersWrong",
+      "critical",
+      "0m",
+      `count by (graph) (up{${own},failed_round="true"})`,
+      "The last round found wrong answers from graph {{ $labels.graph }}. Run tandem status.",
+    ),
+    alert(
+      "NodeKeepsFailing",
+      "critical",
+      "0m",
+      failingNodes(own, plan),
+      "Workers keep restarting on node {{ $labels.node }}, whose cards may need a reset. Run tandem status.",
+    ),
+    ...plan.pools
+      .filter(({ accelerator }) => accelerator.resource)
+      .map((pool) =>
+        alert(
+          "NodeLacksCards",
+          "warning",
+          "10m",
+          missingCards(pool),
+          "Node {{ $labels.node }} offers fewer cards than it has. See dmesg on the node.",
+          { pool: pool.name },
+        ),
+      ),
     alert(
       "KvCacheFull",
       "warning",

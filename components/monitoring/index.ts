@@ -2,7 +2,7 @@ import * as k8s from "@pulumi/kubernetes";
 import { stringify } from "yaml";
 import { endpointLabel } from "../../plan/endpoint/contract.ts";
 import type { Plan } from "../../plan/types/stack.ts";
-import { label } from "../../release/contract.ts";
+import { failedRoundAnnotation, label } from "../../release/contract.ts";
 import { declare, metadata, type Scope } from "../scope.ts";
 import { alertsFor } from "./alerts.ts";
 import { dashboardFor } from "./dashboard.ts";
@@ -32,18 +32,19 @@ const relabelingsFor = (stack: string): Relabeling[] => [
   { targetLabel: "graph", sourceLabels: [meta("label", label.graph)] },
   { targetLabel: "component", sourceLabels: [meta("label", label.component)] },
   { targetLabel: "pod", sourceLabels: ["__meta_kubernetes_pod_name"] },
+  { targetLabel: "node", sourceLabels: ["__meta_kubernetes_pod_node_name"] },
+  { targetLabel: "failed_round", sourceLabels: [meta("annotation", failedRoundAnnotation)] },
 ];
 
 /** The dashboard, and the scrape targets and alerts: as files for a plain Prometheus, and as objects for its operator. */
-export function createMonitoring(
-  scope: Scope,
-  { namespace, owner, graphs, names: shared, endpoint, settings: { monitoring } }: Plan,
-): void {
+export function createMonitoring(scope: Scope, plan: Plan): void {
+  const { namespace, owner, names: shared, endpoint } = plan;
+  const { monitoring } = plan.settings;
   const name = shared.monitoring;
   const names = [namespace, shared.pluginNamespace];
   const stack = owner ? `${namespace}-${owner}` : namespace;
   const relabelings = relabelingsFor(stack);
-  const alerts = alertsFor(stack, graphs);
+  const alerts = alertsFor(stack, plan);
   const configMap = (objectName: string, labels: Record<string, string>, data: Record<string, string>) =>
     declare(scope, k8s.core.v1.ConfigMap, `${scope.name}-${objectName}`, {
       metadata: metadata(scope, objectName, labels),

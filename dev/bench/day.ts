@@ -1,6 +1,7 @@
 // One day of traffic, a quarter of a minute to the hour, on a graph that scales and on one that is fixed at its peak.
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Benchmark, measure, percentile, randomText } from "../../operations/measure.ts";
+import { type Benchmark, measure, percentile } from "../../operations/measure.ts";
+import { randomText } from "../../release/speed.ts";
 import { sum } from "../../plan/model/block.ts";
 import { SandboxError } from "../sandbox/tools/process.ts";
 import { ratioAtMost, type Row } from "./compare.ts";

@@ -1,5 +1,6 @@
 // What the endpoint's queue does for teams when a graph has more requests than places.
-import { percentile, randomText } from "../../operations/measure.ts";
+import { percentile } from "../../operations/measure.ts";
+import { randomText } from "../../release/speed.ts";
 import type { Endpoint } from "../../release/http.ts";
 import { ratioAtLeast, ratioAtMost, type Row } from "./compare.ts";
 import { frontendOf, teamEndpointOf } from "./endpoint.ts";

@@ -1,5 +1,6 @@
 // What a client sees: the cost of the proxy, and the gain of KV routing.
-import { type Benchmark, measure, type Measurement, randomText } from "../../operations/measure.ts";
+import { type Benchmark, measure, type Measurement } from "../../operations/measure.ts";
+import { randomText } from "../../release/speed.ts";
 import { SandboxError } from "../sandbox/tools/process.ts";
 import { ratioAtLeast, ratioAtMost, inPairs, type Row } from "./compare.ts";
 import { createStack, endpointOf, mockerGraph, unasked } from "./stack.ts";

@@ -1,7 +1,8 @@
 // What the API server says of a pool's nodes, against what the plan counts on.
-import type { V1Node, V1Taint } from "@kubernetes/client-node";
+import type { V1Node } from "@kubernetes/client-node";
 import { formatTaint } from "../../plan/diff/support-taints.ts";
 import { fullestNode, quantityGiB } from "../../plan/pools/host-memory.ts";
+import { keepsOff } from "../../plan/reconcile/nodes.ts";
 import type { PoolPlan } from "../../plan/types/pools.ts";
 import type { Plan } from "../../plan/types/stack.ts";
 import { atLeast } from "../../plan/versions.ts";
@@ -20,20 +21,12 @@ function belongsTo({ nodesToLabel, placement: { nodeSelector } }: PoolPlan, node
   return Object.entries(nodeSelector).every(([key, value]) => node.metadata?.labels?.[key] === value);
 }
 
-function keepsWorkersOff({ key, value, effect }: V1Taint, { placement: { tolerations = [] } }: PoolPlan): boolean {
-  // Kubernetes' own taints follow from a node's state, which other remarks report.
-  if (effect === "PreferNoSchedule" || key.startsWith("node.kubernetes.io/")) return false;
-  const isTolerated = tolerations.some(
-    (each) => each.key === key && (each.value ?? value) === value && (each.effect ?? effect) === effect,
-  );
-  return !isTolerated;
-}
-
 function* schedulingRemarks(node: V1Node, pool: PoolPlan): Iterable<Remark> {
   const name = nameOf(node);
   if (node.spec?.unschedulable) yield warningRemark(`Node ${name} takes no new pods. Run: kubectl uncordon ${name}`);
   for (const taint of node.spec?.taints ?? []) {
-    if (!keepsWorkersOff(taint, pool)) continue;
+    // Kubernetes' own taints follow from a node's state, which other remarks report.
+    if (taint.key.startsWith("node.kubernetes.io/") || !keepsOff(taint, pool.placement.tolerations)) continue;
     const remedy = `Add ${formatTaint(taint)} to pools.${pool.name}.taints.`;
     yield warningRemark(`Node ${name} has a taint that keeps workers off. ${remedy}`);
   }

@@ -3,10 +3,13 @@ import { shareOf } from "../../plan/endpoint/index.ts";
 import { releaseSpecOf, runningGraphs } from "../../plan/graphs/release-spec.ts";
 import type { GraphPlan } from "../../plan/types/graphs.ts";
 import type { Plan } from "../../plan/types/stack.ts";
+import type { Speed } from "../../release/cluster.ts";
 import { isAsleep } from "../../release/decide.ts";
 import { pinsOf } from "../../release/pins.ts";
 import { type Members, membersOf, ofRole } from "../../release/situation.ts";
+import { lastRoundOf } from "../../release/verdict.ts";
 import { withDeployedSecrets } from "./generations.ts";
+import { type NodeStatus, nodeStatuses } from "./nodes.ts";
 import {
   backingProblems,
   frontProblems,
@@ -31,12 +34,18 @@ export interface GraphStatus {
   roles: Record<string, Count>;
   /** The generation that is being released, what the release is doing, and how old it is. */
   release?: { generation: string; activity: string; seconds: number };
+  /** What that generation gave before it had traffic. */
+  speed?: Speed;
+  /** The last round that had a verdict, and how many seconds ago that was. */
+  round?: { passed: boolean; seconds: number };
   problems: string[];
 }
 
 export interface StackStatus {
   ok: boolean;
   graphs: Record<string, GraphStatus>;
+  /** By name, the nodes of which there is something to say. */
+  nodes: Record<string, NodeStatus>;
 }
 
 /** A replica that spans nodes has one pod in each of its role's StatefulSets, all with one ordinal. */
@@ -96,17 +105,29 @@ async function graphStatus(survey: Survey, plan: Plan, graph: GraphPlan): Promis
   return { state: !answers ? "down" : problems.length > 0 ? "degraded" : "serving", generation, roles, problems };
 }
 
+/** What the releases and the rounds have recorded of a generation. */
+function recordsOf({ seen }: Survey, graph: string, generation = ""): Partial<GraphStatus> {
+  const { commit, speed } = pinsOf(seen, graph, generation);
+  const last = lastRoundOf(seen, graph);
+  const round = last && { passed: last.fault === undefined, seconds: Math.max(0, Math.round(seen.now - last.at)) };
+  return { ...(commit && { commit }), ...(speed && { speed }), ...(round && { round }) };
+}
+
 export async function statusOf(survey: Survey, plan: Plan, graphs: GraphPlan[]): Promise<StackStatus> {
+  const deployed = { ...plan, graphs: withDeployedSecrets(plan, graphs, survey.seen) };
   const entries = await Promise.all(
-    withDeployedSecrets(plan, graphs, survey.seen).map(async (graph): Promise<[string, GraphStatus]> => {
+    deployed.graphs.map(async (graph): Promise<[string, GraphStatus]> => {
       const share = shareOf(plan.endpoint, graph);
       const status = await graphStatus(survey, plan, graph);
-      const { commit } = pinsOf(survey.seen, graph.name, status.generation ?? "");
-      return [graph.name, { ...status, ...(commit && { commit }), ...(share !== undefined && { share }) }];
+      const records = recordsOf(survey, graph.name, status.generation);
+      return [graph.name, { ...status, ...records, ...(share !== undefined && { share }) }];
     }),
   );
+  const nodes = nodeStatuses(deployed, survey.snapshot);
+  const allServe = entries.every(([, { state }]) => state === "serving" || state === "asleep");
   return {
-    ok: entries.every(([, { state }]) => state === "serving" || state === "asleep"),
+    ok: allServe && Object.values(nodes).every(({ problems }) => problems.length === 0),
     graphs: Object.fromEntries(entries),
+    nodes,
   };
 }

@@ -2,28 +2,30 @@
 import { endpointName } from "../../plan/endpoint/contract.ts";
 import { shareOf } from "../../plan/endpoint/index.ts";
 import { releaseSpecOf, runningGraphs } from "../../plan/graphs/release-spec.ts";
+import { describeStranded, tenantsOf } from "../../plan/reconcile/maintenance.ts";
 import { describeDrift } from "../../plan/reconcile/release.ts";
 import type { GraphPlan } from "../../plan/types/graphs.ts";
 import type { Plan } from "../../plan/types/stack.ts";
 import { needlesslyPaused } from "../../release/autoscaler.ts";
-import type { Pod, Replicas } from "../../release/cluster.ts";
+import type { Pod, Replicas, Workload } from "../../release/cluster.ts";
 import { liveServiceName } from "../../release/contract.ts";
 import { pendingWork } from "../../release/decide.ts";
 import { explainBlocked, explainCrash, explainUnplaced, nameOf } from "../../release/diagnosis.ts";
 import { describeDifference, pinsOf } from "../../release/pins.ts";
 import { type Members, membersOf, ofRole } from "../../release/situation.ts";
+import { lastRoundOf } from "../../release/verdict.ts";
 import { remediesFor } from "../check/crashes.ts";
 import type { Survey } from "./survey.ts";
 import { phaseOf } from "./waiting.ts";
 
 const runUp = "Run pulumi up.";
 
-async function explainUnready({ cluster }: Survey, pod: Pod, pool: string | undefined): Promise<string> {
-  if (pod.unschedulable) return explainUnplaced(pod.role, pool, pod.unschedulable);
+async function explainUnready({ cluster, seen }: Survey, pod: Pod, workload: Workload): Promise<string> {
+  if (pod.unschedulable) return explainUnplaced(seen, workload, pod.unschedulable);
   if (pod.lastExit) {
     const text = await explainCrash(cluster, pod);
     const logs = `See more with: tandem logs --graph ${pod.graph} --role ${pod.role} --previous`;
-    return [text, ...remediesFor(text, pool ?? "NAME"), logs].join("\n");
+    return [text, ...remediesFor(text, workload.pool ?? "NAME"), logs].join("\n");
   }
   const reason = pod.running || pod.step ? undefined : (pod.blocked ?? (await cluster.latestWarning(pod)));
   if (reason) return explainBlocked(pod, reason);
@@ -39,8 +41,8 @@ export async function roleProblems(survey: Survey, { id, workloads, pods }: Memb
     const [first] = parts;
     if (!first) return [`The ${role} workload of generation ${id} is gone. ${runUp}`];
     const unready = own.find(({ ready, lastExit }) => !ready && lastExit) ?? own.find(({ ready }) => !ready);
-    if (unready) return [await explainUnready(survey, unready, first.pool)];
-    if (first.refusal) return [explainUnplaced(role, first.pool, first.refusal)];
+    if (unready) return [await explainUnready(survey, unready, first)];
+    if (first.refusal) return [explainUnplaced(survey.seen, first, first.refusal)];
     const count = replicas * parts.length;
     return own.length < count ? [`Role ${role} has ${own.length} of ${count} pods. ${runUp}`] : [];
   });
@@ -93,6 +95,15 @@ function pinProblems({ seen }: Survey, graph: GraphPlan, { id, pods }: Members):
   return differences.length > 0 ? [[...differences, remedy].join("\n")] : [];
 }
 
+function roundProblems({ seen }: Survey, { name }: GraphPlan): string[] {
+  const fault = lastRoundOf(seen, name)?.fault;
+  const remedy = "The next round or pulumi up asks again. To replace a worker by hand, delete its pod.";
+  return fault === undefined ? [] : [`The last round of the gate failed. ${fault}\n${remedy}`];
+}
+
+const strandedProblems = ({ snapshot }: Survey, plan: Plan, graph: GraphPlan): string[] =>
+  describeStranded(tenantsOf({ ...plan, graphs: [graph] }, snapshot)).map((text) => `${text} ${runUp}`);
+
 /** The size that the live generation is held to: the autoscaler's or the file's, unless the file describes another generation. */
 export function wantedReplicas({ seen }: Survey, plan: Plan, graph: GraphPlan): Replicas {
   const route = seen.routes.get(graph.name);
@@ -117,7 +128,12 @@ export async function graphProblems(survey: Survey, plan: Plan, graph: GraphPlan
   if (!generation) return failed.length > 0 ? failed : [`No generation has passed the gate yet. ${runUp}`];
   const live = membersOf(seen, graph.name, generation);
   const unready = await roleProblems(survey, live, wantedReplicas(survey, plan, graph));
-  const roles = [...unready, ...pinProblems(survey, graph, live)];
+  const roles = [
+    ...unready,
+    ...pinProblems(survey, graph, live),
+    ...roundProblems(survey, graph),
+    ...strandedProblems(survey, plan, graph),
+  ];
   const front = frontProblems(survey, plan, graph);
   if (generation !== graph.generation) {
     const remedy =

@@ -32,7 +32,8 @@ export async function activityOf(cluster: Pick<Cluster, "lastLines">, task: Task
   const { action, progress } = decide(task, seen);
   if (progress && seen.routes.get(graph)?.progress?.job !== task.job.id) return "waiting for its Job's pod to start";
   if (progress?.failure !== undefined) return "undoing its work, as it has failed";
-  if (action.do === "gate") return "waiting for the gate's questions to be answered";
+  if (action.do === "measure") return "timing its answers";
+  if (action.do === "gate" || action.do === "round") return "waiting for the gate's questions to be answered";
   if (action.do === "ask proxy") return "waiting for an answer through the proxy";
   if (action.do === "fetch") return "fetching the image and the weights, while the old workers serve";
   if (action.do === "route") return "moving the traffic";

@@ -77,6 +77,8 @@ export function launchFrontend(graph: GraphShape): Launch {
     ],
     env: { DYN_DISABLE_FRONTEND_ADMIN_API: "1" },
     tunables: {
+      // That module logs each answer to a probe. Clients' requests have lines of their own.
+      DYN_LOG: "info,dynamo_llm::http::service::service_v2=warn",
       // nvext lets a client pick workers and read their ids.
       DYN_DISABLE_FRONTEND_NVEXT: "1",
       DYN_HTTP_GRACEFUL_SHUTDOWN_TIMEOUT_SECS: String(graph.drainSeconds),

@@ -8,6 +8,7 @@ import { vllmDrains, withoutBuild } from "../versions.ts";
 import { httpProbe, option } from "./launch.ts";
 import { serverParserArgs } from "./parsers/args.ts";
 import { offloadConnector, vllmArgs, vllmEnv } from "./vllm-options.ts";
+import { probeArgs, serverProgress } from "./vllm-progress.ts";
 
 /** A Gaudi image works only with the Gaudi software that it was built on. */
 export function serverImageFor({ accelerator: { family }, settings }: PoolPlan): string | undefined {
@@ -46,7 +47,7 @@ export const vllmServe: Engine = {
   defaultImage: serverImageFor,
   launch(graph, role) {
     const adapters = sortedEntries(graph.settings.lora).map(([name, path]) => `${name}=${path}`);
-    return asVllmServer(
+    const server = asVllmServer(
       graph,
       role,
       ["vllm", "serve"],
@@ -54,8 +55,10 @@ export const vllmServe: Engine = {
         graph.settings.model ?? "",
         ...vllmArgs(graph, role),
         ...option("--kv-transfer-config", offloadConnector(role)),
+        ...probeArgs(graph, role),
         ...(adapters.length > 0 ? ["--lora-modules", ...adapters] : []),
       ],
     );
+    return { ...server, progress: serverProgress(graph) };
   },
 };

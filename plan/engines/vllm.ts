@@ -10,6 +10,7 @@ import { transferPlugin } from "./gaudi-transfers.ts";
 import { option, python, pythonProbe, toggle } from "./launch.ts";
 import { workerParserArgs } from "./parsers/args.ts";
 import { offloadConnector, vllmArgs, vllmEnv } from "./vllm-options.ts";
+import { workerProgress } from "./vllm-progress.ts";
 
 /** Each data-parallel rank listens at these ports plus its number. NIXL's is vLLM's default. */
 export const rankPorts = { nixl: 5600, events: 20080 };
@@ -119,6 +120,7 @@ export const vllm: Engine = {
       },
       ...(transfer && transferPlugin(graph, role)),
       tunables: { ...tunables, ...networkTunables(graph, role), VLLM_HOST_IP: podAddress },
+      progress: workerProgress(role),
       started:
         adapters.length > 0
           ? { ...pythonProbe(loadAdapters, JSON.stringify(Object.fromEntries(adapters))), timeoutSeconds: 600 }

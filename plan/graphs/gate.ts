@@ -82,10 +82,17 @@ function answersOf(graph: GraphShape): Partial<ModelGate> {
     apis: apis.length === 1 && apis,
     questions: ownQuestionsOf(graph),
     comparison: compares(graph) && apis.includes("completions") && comparisonOf(graph),
+    logprobs: graph.engine.runsVllm && !lacksProbabilities(graph) && 1,
     parsers: chats && parsersOf(graph),
     sight: chats && sightOf(graph),
   };
   return Object.fromEntries(Object.entries(checks).filter(([, value]) => value));
+}
+
+function speedOf(graph: GraphShape): ModelGate["speed"] {
+  const { maxSlowdown } = graph.settings.gate ?? {};
+  const api = textApisOf(graph).includes("completions") ? "completions" : "chat";
+  return { api, promptTokens: Math.min(256, Math.floor(contextOf(graph) / 4)), ...(maxSlowdown && { maxSlowdown }) };
 }
 
 /** Whether a graph of these settings has a gate, and so a proxy and keys. */
@@ -115,6 +122,7 @@ export function gateOf(graph: GraphShape): Gate | undefined {
     countsWorkers: engine.dynamo && !engine.userPrograms,
     kvTransfer: transfersSince(graph, dynamoSince.transferCounter),
     ...(agentApis.length > 0 && { agentApis }),
+    ...(!api && { speed: speedOf(graph) }),
     ...(api ? { apis: [api], ...(checksSense(graph) && { sense: true }) } : engine.simulated ? {} : answersOf(graph)),
   };
 }

@@ -19,6 +19,7 @@ export function releaseSpecOf(plan: Plan, graph: GraphPlan): ReleaseSpec {
     startupSeconds,
     drainSeconds,
     mayStop: !settings.protect || settings.allow.includes("downtime"),
+    mayStopToMove: settings.allow.includes("downtime") || undefined,
     fetchesAhead: graph.update === "seamless" ? undefined : true,
     gate,
     url: `http://${name}.${namespace}.svc:${httpPort}`,

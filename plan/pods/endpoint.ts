@@ -18,7 +18,8 @@ import type { EndpointPlan } from "../types/endpoint.ts";
 import type { PodTemplate } from "../types/pods.ts";
 import type { Plan, StackShape } from "../types/stack.ts";
 import { type Folder, inlineFiles, reserve, restrictedPod, scrapeAnnotations, secretFolder } from "./base.ts";
-import { routingDelaySeconds } from "./member.ts";
+import { offLeavingNodes } from "./leaving-nodes.ts";
+import { routingDelaySeconds } from "./stopping.ts";
 
 /** Where the program runs in a cluster. */
 export const siteOf = (namespace: string, endpoint: EndpointPlan): Site => ({
@@ -63,7 +64,7 @@ export function endpointPod(
     path: endpointFolders[name],
     readOnly: true,
   }));
-  return restrictedPod(plan, {
+  const pod = restrictedPod(plan, {
     labels: endpointLabels,
     annotations: scrapeAnnotations(endpointPorts.metrics),
     folders: [
@@ -93,6 +94,7 @@ export function endpointPod(
       terminationGracePeriodSeconds: drainSeconds + 15,
     },
   });
+  return offLeavingNodes(plan, pod);
 }
 
 /** The pod that asks every graph through the endpoint. `entry` is the file that starts its program. */

@@ -8,7 +8,7 @@ import { isUnder } from "../names.ts";
 import { cardsPerPod, podRoles } from "../pools/capacity.ts";
 import { isVllmWorker, type Launch } from "../types/engines.ts";
 import type { GraphShape, RolePlan, Workload } from "../types/graphs.ts";
-import type { Container, Env, Probe } from "../types/pods.ts";
+import type { Container, Env } from "../types/pods.ts";
 import type { StackShape } from "../types/stack.ts";
 import { isMakersVllmImage, workerImageNamed } from "../versions.ts";
 import { inlineFiles, lockedDown, reserve, restrictedPod, scrapeAnnotations } from "./base.ts";
@@ -18,14 +18,14 @@ import { discoveryEnv, discoveryTunables } from "./discovery.ts";
 import { shareHubAccess } from "./download.ts";
 import { addedDynamo } from "./dynamo-wheels.ts";
 import { splitIntoRanks } from "./group.ts";
+import { offLeavingNodes } from "./leaving-nodes.ts";
 import { commitEnv, modelAccess } from "./models.ts";
 import { withUserUnlessAssigned } from "./openshift.ts";
 import { changePod, changesOfRole, type PodChanges } from "./patch.ts";
+import { probeFolders, probesOf } from "./probes.ts";
 import { secretEnvOf } from "./secret-env.ts";
 import { containerOf } from "./steps.ts";
-
-// Time for every node to stop routing to a pod, before it stops accepting.
-export const routingDelaySeconds = 3;
+import { awaitRouting, serveWhileAsked } from "./stopping.ts";
 
 /** One kind of pod in a generation. `role` is absent for Dynamo's own frontend. */
 export interface Member {
@@ -42,7 +42,7 @@ export interface Member {
 export function membersOf(graph: GraphShape): Member[] {
   const members = podRoles(graph).map((role): Member => {
     const takesRequests =
-      role.component === "frontend" ? Boolean(graph.settings.gate ?? graph.servedName) : !graph.dynamo;
+      role.component === "frontend" ? Boolean(graph.settings.gate?.path ?? graph.servedName) : !graph.dynamo;
     return { ...role, role, launch: graph.engine.launch(graph, role), takesRequests };
   });
   if (!graph.dynamo || !graph.servedName || members.some(({ name }) => name === "frontend")) return members;
@@ -69,33 +69,6 @@ export const fixedEnv = (stack: StackShape, graph: GraphShape, member: Member, g
   ...member.launch.env,
 });
 
-function probesOf(
-  graph: GraphShape,
-  { launch: { health, started = health }, settings, takesRequests }: Member,
-): Partial<Container> {
-  if (!health || !started) {
-    const listening = takesRequests ? { tcpSocket: { port: httpPort }, periodSeconds: 2 } : undefined;
-    return {
-      readinessProbe: (settings.readinessProbe as Probe | undefined) ?? listening,
-      livenessProbe: settings.livenessProbe as Probe | undefined,
-    };
-  }
-  const periodSeconds = started.exec ? 3 : 1;
-  const exec = started.exec && { exec: { command: started.exec.command?.map(literal) } };
-  return {
-    startupProbe: {
-      timeoutSeconds: 5,
-      ...started,
-      ...exec,
-      periodSeconds,
-      failureThreshold: Math.ceil(graph.startupSeconds / periodSeconds),
-    },
-    readinessProbe: { ...health, periodSeconds: 5, timeoutSeconds: 4, failureThreshold: 3 },
-    // A long compile can hold up an answer, and a restart costs a model load.
-    livenessProbe: { ...health, periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 6 },
-  };
-}
-
 /**
  * The makers' images start in a folder that only root may enter, or in vLLM's source tree, which `python3 -m` would
  * import in place of the installed package.
@@ -120,7 +93,13 @@ function workloadOf(stack: StackShape, graph: GraphShape, member: Member, genera
   const dynamo = addedDynamo(stack, graph, member);
   const files = launch.files && inlineFiles(filesFolder, launch.files);
   const fileFolders = files ? (launch.filesAt ?? [filesFolder]).map((path) => ({ ...files.folder, path })) : [];
-  const folders = [...models.folders, ...(cards?.folders ?? []), ...fileFolders, ...(dynamo ? [dynamo.folder] : [])];
+  const folders = [
+    ...models.folders,
+    ...(cards?.folders ?? []),
+    ...fileFolders,
+    ...(dynamo ? [dynamo.folder] : []),
+    ...probeFolders(member),
+  ];
   // Dynamo comes before the model: a fault in it shows in seconds, and a download can take an hour.
   const downloads = [...(dynamo ? [dynamo.step] : []), ...models.steps];
   const stepFolders = downloads.flatMap((step) => step.folders);
@@ -165,7 +144,7 @@ function workloadOf(stack: StackShape, graph: GraphShape, member: Member, genera
       resources: cards?.resources ?? reserve(settings.cpu ?? "100m", settings.memory ?? "512Mi"),
       // Engines write compiled kernels to folders of their own choosing, so the root stays writable.
       securityContext: cards?.securityContext ?? lockedDown,
-      lifecycle: takesRequests ? { preStop: { sleep: { seconds: routingDelaySeconds } } } : undefined,
+      lifecycle: takesRequests ? { preStop: role ? awaitRouting : serveWhileAsked(graph) } : undefined,
       ...probesOf(graph, member),
     },
     spec: {
@@ -213,7 +192,10 @@ export function workloadsOf(stack: StackShape, graph: GraphShape, generation: st
     const changes = changesOf(graph, member);
     return parts.map((part) => ({
       ...part,
-      template: withUserUnlessAssigned(stack, shareHubAccess(changePod(part.template, changes))),
+      template: offLeavingNodes(
+        stack,
+        withUserUnlessAssigned(stack, shareHubAccess(changePod(part.template, changes))),
+      ),
     }));
   });
 }

@@ -8,7 +8,8 @@ import type { GraphPlan } from "../types/graphs.ts";
 import type { Container, PodTemplate } from "../types/pods.ts";
 import type { Plan } from "../types/stack.ts";
 import { inlineFiles, reserve, restrictedPod, scratch, secretFolder } from "./base.ts";
-import { routingDelaySeconds } from "./member.ts";
+import { routingDelaySeconds } from "./stopping.ts";
+import { offLeavingNodes } from "./leaving-nodes.ts";
 import { withUserUnlessAssigned } from "./openshift.ts";
 import { changePod } from "./patch.ts";
 
@@ -71,7 +72,7 @@ export function proxyPod(plan: Plan, graph: GraphPlan): PodTemplate {
     spec: { terminationGracePeriodSeconds: drainSeconds + 15 },
   });
   // After the user's patch, so that the twin has the image and resources that `main` was given.
-  const { metadata, spec } = withUserUnlessAssigned(plan, changePod(pod, settings.proxy));
+  const { metadata, spec } = offLeavingNodes(plan, withUserUnlessAssigned(plan, changePod(pod, settings.proxy)));
   // A lone proxy leaves the Service when either container dies, so a twin would gain it nothing.
   const twins = settings.proxy.replicas > 1 ? spec.containers.filter(({ name }) => name === "main").map(twinOf) : [];
   return { metadata, spec: { ...spec, containers: [...spec.containers, ...twins] } };

@@ -3,8 +3,9 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Observation, Workload } from "../../release/cluster.ts";
 import { formerPoolsNote, label } from "../../release/contract.ts";
-import type { Tree } from "../../settings/merge.ts";
 import { poolLabelValue } from "../names.ts";
+import { requiringOneOf } from "../pods/leaving-nodes.ts";
+import type { PodTemplate } from "../types/pods.ts";
 import type { Plan } from "../types/stack.ts";
 import { annotationOf, asApplied, type KubernetesObject, labelOf, withAnnotations } from "./objects.ts";
 
@@ -99,15 +100,6 @@ export function withHeldValues(
   return isDeepStrictEqual(held, wanted) ? declared : hold.write(declared, held);
 }
 
-interface PodPlacement {
-  nodeSelector?: Entries;
-  affinity?: {
-    nodeAffinity?: {
-      requiredDuringSchedulingIgnoredDuringExecution?: { nodeSelectorTerms: { matchExpressions?: Tree[] }[] };
-    };
-  };
-}
-
 /** The earlier names of a workload's pool, under which some of its nodes are held. */
 function formerPoolsOf(workload: KubernetesObject, nodes: KubernetesObject[]): string {
   const pool = labelOf(workload, label.pool);
@@ -133,20 +125,9 @@ export function admitToHeldNodes(
   if (!formerPools) return declared;
 
   const admitted = structuredClone(declared);
-  const pod = (admitted.spec as { template: { spec: PodPlacement } }).template.spec;
-  const { [label.pool]: pool, ...nodeSelector } = pod.nodeSelector ?? {};
-  const nodeAffinity = pod.affinity?.nodeAffinity;
-  const ownTerms = nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms ?? [{}];
-  const nodeSelectorTerms = ownTerms.flatMap((term) =>
-    [label.pool, nextPoolLabel].map((key) => ({
-      ...term,
-      matchExpressions: [...(term.matchExpressions ?? []), { key, operator: "In", values: [pool] }],
-    })),
-  );
-  pod.nodeSelector = nodeSelector;
-  pod.affinity = {
-    ...pod.affinity,
-    nodeAffinity: { ...nodeAffinity, requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } },
-  };
+  const { template } = admitted.spec as { template: PodTemplate };
+  const { [label.pool]: pool = "", ...nodeSelector } = template.spec.nodeSelector ?? {};
+  const inPool = [label.pool, nextPoolLabel].map((key) => ({ key, operator: "In" as const, values: [pool] }));
+  template.spec = requiringOneOf({ ...template.spec, nodeSelector }, inPool);
   return withAnnotations(admitted, { [formerPoolsNote]: formerPools });
 }

@@ -4,6 +4,7 @@ import { autoscalerFindings } from "./autoscaler.ts";
 import { isEndpoint, withRoutes } from "./endpoint.ts";
 import { withHeldValues } from "./holds.ts";
 import { repairJob } from "./jobs.ts";
+import { type Tenant, tenantsOf } from "./maintenance.ts";
 import { type KubernetesObject, titleOf } from "./objects.ts";
 import { outagesOf } from "./outcome.ts";
 import { ownershipFindings } from "./ownership.ts";
@@ -18,6 +19,8 @@ export interface Reconciliation {
   findings: Finding[];
   /** What is down. It does not refuse the `up`, which may mend it, and fails one that has not. */
   outages: string[];
+  /** The pods on nodes that are being emptied. */
+  tenants: Tenant[];
 }
 
 /** The declared objects that are being deleted, and cannot be made again until they have gone. */
@@ -42,17 +45,17 @@ function findingsOf(comparison: Comparison): Finding[] {
   return [...distinct.values()].filter(({ rule }) => !plan.settings.allow.includes(rule));
 }
 
-function repairsOf(comparison: Comparison): Repair[] {
+function repairsOf(comparison: Comparison, tenants: Tenant[]): Repair[] {
   const objects = comparison.declared.map(({ object }) => object);
   // A workload's repair rests on the nodes', and a Job's on all the others'.
   const nodes = objects.filter(({ kind }) => kind === "Node").map((node) => heldObject(comparison, node));
   const repairs = new Map<KubernetesObject, Repair>();
   for (const object of objects.filter(({ kind }) => kind !== "Job")) {
-    const repair = repairObject(comparison, object, nodes);
+    const repair = repairObject(comparison, object, nodes, tenants);
     repairs.set(object, isEndpoint(object) ? withRoutes(comparison, repair) : repair);
   }
   const others = [...repairs.values()];
-  return objects.map((object) => repairs.get(object) ?? repairJob(comparison, object, others));
+  return objects.map((object) => repairs.get(object) ?? repairJob(comparison, object, others, tenants));
 }
 
 function heldObject({ plan, snapshot }: Comparison, declared: KubernetesObject): KubernetesObject {
@@ -61,8 +64,10 @@ function heldObject({ plan, snapshot }: Comparison, declared: KubernetesObject):
 }
 
 export function reconcile(comparison: Comparison): Reconciliation {
+  const tenants = tenantsOf(comparison.plan, comparison.snapshot);
   return {
-    repairs: repairsOf(comparison),
+    tenants,
+    repairs: repairsOf(comparison, tenants),
     findings: findingsOf(comparison),
     outages: outagesOf(comparison.plan, comparison.snapshot),
   };

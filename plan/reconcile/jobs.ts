@@ -1,9 +1,10 @@
 // The two kinds of Job, a graph's release and the endpoint's check, run again whenever their verdict may no longer hold.
-import { label } from "../../release/contract.ts";
+import { label, movesAnnotation } from "../../release/contract.ts";
 import { jobHas, type JobObject } from "../../release/objects.ts";
 import { endpointName } from "../endpoint/contract.ts";
 import { runningGraphs } from "../graphs/release-spec.ts";
 import { autoscalerOutage } from "./autoscaler.ts";
+import { podsToMove, type Tenant } from "./maintenance.ts";
 import { appliedMark, earlierMarks, fieldManagerOf, mark } from "./marks.ts";
 import {
   annotationOf,
@@ -87,7 +88,12 @@ function applyChoice(comparison: Comparison, declared: KubernetesObject, choice:
   const job = { ...declared, metadata: { ...declared.metadata, name: choice.name } };
   const passed = choice.run ? undefined : existing(snapshot, job);
   if (passed) {
-    const marks = { ...earlierMarks(passed, stack), ...(annotationOf(passed, waitFor) && { [waitFor]: untilCreated }) };
+    const moves = annotationOf(passed, movesAnnotation);
+    const marks = {
+      ...earlierMarks(passed, stack),
+      ...(annotationOf(passed, waitFor) && { [waitFor]: untilCreated }),
+      ...(moves && { [movesAnnotation]: moves }),
+    };
     return { object: withAnnotations(job, marks), state: "intact" };
   }
   const object = withAnnotations(job, {
@@ -100,7 +106,12 @@ function applyChoice(comparison: Comparison, declared: KubernetesObject, choice:
 }
 
 /** `repairs` are those of the stack's other objects. */
-export function repairJob(comparison: Comparison, declared: KubernetesObject, repairs: Repair[]): Repair {
+export function repairJob(
+  comparison: Comparison,
+  declared: KubernetesObject,
+  repairs: Repair[],
+  tenants: Tenant[],
+): Repair {
   const { plan, snapshot } = comparison;
   if (!snapshot.observation) return { object: declared, state: "unseen" };
   const history = historyOf(snapshot, declared);
@@ -109,8 +120,11 @@ export function repairJob(comparison: Comparison, declared: KubernetesObject, re
     return applyChoice(comparison, declared, choice, "The endpoint");
   }
   const spec = specOf(declared);
-  const broken = brokenSupport(comparison, spec.graph, repairs);
+  const moves = podsToMove(tenants, "graph", spec.graph);
+  const mustMove = moves.length > 0 ? `${moves.join(", ")} must move to another node` : undefined;
+  const broken = brokenSupport(comparison, spec.graph, repairs) ?? mustMove;
   const stackGraphs = runningGraphs(plan);
   const choice = chooseRelease({ ...history, spec, stackGraphs, seen: snapshot.observation, broken });
-  return applyChoice(comparison, declared, choice, `Graph ${spec.graph}`);
+  const job = withAnnotations(declared, mustMove ? { [movesAnnotation]: moves.join() } : {});
+  return applyChoice(comparison, job, choice, `Graph ${spec.graph}`);
 }

@@ -5,6 +5,7 @@ import type { GraphPlan } from "../types/graphs.ts";
 import type { Plan } from "../types/stack.ts";
 import { autoscalerOutage } from "./autoscaler.ts";
 import { isEndpoint } from "./endpoint.ts";
+import { describeStranded, tenantsOf } from "./maintenance.ts";
 import { mark } from "./marks.ts";
 import { annotationOf, reference, replicasOf } from "./objects.ts";
 import { existing, type Snapshot } from "./snapshot.ts";
@@ -110,6 +111,9 @@ export function conclude(ending: Ending): Outcome {
   const results = [...releases.values(), ...(endpointCheck ? [endpointCheck] : [])];
   const reports = results.flatMap((result) => (result.state === "failed" ? [result.report.trim()] : []));
   if (unapplied.length > 0) reports.push(`Pulumi could not apply ${unapplied.join(", ")}.`);
+  const stranded = describeStranded(tenantsOf(plan, snapshot));
+  if (stranded.length > 0)
+    reports.push(`${stranded.join("\n")}\nMake room on another node, or put the node back. Then run up again.`);
   const faults = [...reports, ...outagesOf(plan, snapshot)];
   return {
     graphs: new Map(plan.graphs.map((graph) => [graph.name, graphOutcome(ending, graph)])),

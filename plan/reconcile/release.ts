@@ -19,6 +19,7 @@ export function describeDrift(work: Action): string {
     return work.sizes.map(([{ name, replicas }, size]) => `${name} has ${replicas} replicas, not ${size}`).join(", ");
   if (work.do === "resume") return `the autoscaler of ${work.autoscalers.map(({ name }) => name).join(", ")} is paused`;
   if (work.do === "pin" || work.do === "delete pods") return work.why;
+  if (work.do === "round") return "its last round found wrong answers";
   if (work.do === "remove") return `${work.workloads.map(({ name }) => name).join(", ")} is left over`;
   return work.do === "route" ? "its traffic does not go to its generation" : "part of it is missing or has failed";
 }

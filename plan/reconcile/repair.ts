@@ -1,12 +1,17 @@
 // Makes a plain `pulumi up` see drift. Pulumi compares only with its own state, so an object that is gone or is not as
 // declared gets a new `tandem/applied` annotation. Any other keeps the marks that it has, and so equals the state.
 import { isDeepStrictEqual } from "node:util";
+import { digest } from "../names.ts";
+import type { PodTemplate } from "../types/pods.ts";
 import { driftOf } from "./drift.ts";
 import { admitToHeldNodes, holdOn, withHeldValues } from "./holds.ts";
+import { podsToMove, type Tenant } from "./maintenance.ts";
 import { appliedMark, declarationDigest, earlierMarks, fieldManagerOf, isExclusive, mark } from "./marks.ts";
 import { annotationOf, type KubernetesObject, withAnnotations } from "./objects.ts";
 import { lookUp } from "./snapshot.ts";
 import type { Comparison, Repair } from "./types.ts";
+
+const movedAnnotation = "tandem/moved";
 
 function identityMarks(declared: KubernetesObject, stack: string): Record<string, string> {
   return isExclusive(declared) ? { [mark.owner]: stack, [mark.declared]: declarationDigest(declared) } : {};
@@ -50,12 +55,30 @@ function repairExisting(comparison: Comparison, declared: KubernetesObject, foun
   return { object, state: edit ? "edited" : "changed", isHeld };
 }
 
+/** A new value of an annotation makes a Deployment roll its pods, the new ones first. It then keeps that value. */
+function withMovedPods(declared: KubernetesObject, found: KubernetesObject, tenants: Tenant[]): KubernetesObject {
+  if (declared.kind !== "Deployment") return declared;
+  const templateOf = ({ spec }: KubernetesObject) => (spec as { template: PodTemplate }).template;
+  const pods = podsToMove(tenants, "deployment", declared.metadata.name);
+  const moved = pods.length > 0 ? digest(pods) : templateOf(found).metadata.annotations?.[movedAnnotation];
+  if (!moved) return declared;
+  const rolled = structuredClone(declared);
+  const { metadata } = templateOf(rolled);
+  metadata.annotations = { ...metadata.annotations, [movedAnnotation]: moved };
+  return rolled;
+}
+
 /** For any object but a Job. `nodes` are the stack's nodes as this `up` leaves them. */
-export function repairObject(comparison: Comparison, object: KubernetesObject, nodes: KubernetesObject[]): Repair {
+export function repairObject(
+  comparison: Comparison,
+  object: KubernetesObject,
+  nodes: KubernetesObject[],
+  tenants: Tenant[],
+): Repair {
   const found = lookUp(comparison.snapshot, object);
   if (found === "unseen") return { object, state: "unseen" };
   // An `up` waits for a deletion to end, so only a preview meets one.
   if (found === "missing" || (found.metadata.deletionTimestamp && object.kind !== "Node"))
     return repairMissing(comparison, admitToHeldNodes(object, undefined, nodes));
-  return repairExisting(comparison, admitToHeldNodes(object, found, nodes), found);
+  return repairExisting(comparison, withMovedPods(admitToHeldNodes(object, found, nodes), found, tenants), found);
 }

@@ -57,10 +57,25 @@ export const optionalFeatures = [
   ...["prefixCaching", "blockSize", "warmup", "calibrationFile", "kvOffloadGiB", "ngramSpeculation", "nodesPerWorker"],
   ...["pipelineParallel", "dataParallel", "expertParallel"],
   ...["multimodal", "toolCallParser", "reasoningParser", "lora", "loraRank", "swapModels", "components"],
+  "stallTimeout",
 ] as const satisfies readonly (keyof GraphSettings)[];
 export type Feature = (typeof optionalFeatures)[number];
 
 export const featuresBut = (...left: Feature[]): Feature[] => optionalFeatures.filter((each) => !left.includes(each));
+
+/** How to see from outside an engine that it works. A series is named by a regular expression for the start of its line. */
+export interface ProgressSigns {
+  port: number;
+  /** The series that change while the engine works. */
+  progress: string;
+  /** The series that change as requests come or end, whatever the engine does. */
+  arrivals: string;
+  /** The gauge of open requests; or else the route of vLLM's server that counts them. */
+  open?: string;
+  loadPath?: string;
+  /** Requests that only a living engine answers. The first whose route exists is used. */
+  pings: { path: string; body: string }[];
+}
 
 /** How to start one role's container. Every string is literal: the pod builder escapes it for Kubernetes. */
 export interface Launch {
@@ -82,6 +97,8 @@ export interface Launch {
   health?: Probe;
   /** Passes once the server has started, where that takes more than `health`. */
   started?: Probe;
+  /** Present where a probe can find the engine hung, and restart it when a round asks. */
+  progress?: ProgressSigns;
   /** The port that serves Prometheus metrics. */
   metricsPort?: number;
   privileged?: boolean;

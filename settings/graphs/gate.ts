@@ -43,6 +43,16 @@ export const gateSettings = {
         .describe(
           "Compare the model with itself, to find a damaged KV cache, and ask what pictures show; or, if it embeds or reranks, texts with their paraphrases. Default: true, except for `mocker` and `custom`; with speculation on Gaudi, all but the first.",
         ),
+      every: v
+        .durationOrNever("1m", "1d")
+        .optional()
+        .describe("How often the live graph is asked again, or `never`. Default: `15m`."),
+      maxSlowdown: v
+        .amount(100)
+        .optional()
+        .describe(
+          "Refuse a generation whose first-token or inter-token time exceeds the last one's by more than this share: 0.3 is 30%. Default: no limit.",
+        ),
       path: route
         .optional()
         .describe("For `custom`, or a model that writes no text: the one route to ask, which the proxy also exposes."),

@@ -110,6 +110,12 @@ export const graphSchema = z.strictObject({
   startupTimeout: v.duration
     .optional()
     .describe("How long a worker may take to start. Default: `2h`, or `10m` for `mocker`."),
+  stallTimeout: v
+    .durationOrNever("1s", "1d")
+    .optional()
+    .describe(
+      "How long a worker may hold requests and make no progress before it is restarted, or `never`. Default: `2m`; on Gaudi `15m`, or `30m` without `warmup`.",
+    ),
   drainTimeout: v.duration.default("5m").describe("How long a stopping pod may take to finish its answers."),
 });
 

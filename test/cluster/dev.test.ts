@@ -237,7 +237,8 @@ test("up refuses a kubeconfig that leads to another cluster", async () => {
   writeFileSync(KUBECONFIG, stringify(config));
   const output = await stack.failedUp({}, { KUBECONFIG });
   assert.match(output, /\[cluster-changed\]\s+Context sandbox leads to another cluster/);
-  assert.doesNotMatch(output, /kubernetes:|^\s+at /m);
+  // Pulumi goes on listing what the killed first up had begun.
+  assert.doesNotMatch(output.replace(/.*interrupted while creating/g, ""), /kubernetes:|^\s+at /m);
 });
 
 test("1P1D becomes 2P2D and gains a key, with no pod of the graph restarted and no request lost", async (t) => {
@@ -307,7 +308,10 @@ test("check and bench reach the running stack", async () => {
   assert.match(output, /Role worker has 1 of 2 pods/);
   const status = await stack.tandem("status");
   assert.equal(status.code, 1);
-  assert.match(status.output, /^chat +degraded .*worker 1\/2\n {2}- Role worker has 1 of 2 pods[^]*^chat-eu +serving/m);
+  assert.match(
+    status.output,
+    /^chat +degraded .*worker 1\/2 {2}50% .*\n(.* round .*\n)? {2}- Role worker has 1 of 2 pods[^]*^chat-eu +serving/m,
+  );
 });
 
 test("destroy leaves the namespace with a user's Secret, and no object of the stack's", async () => {

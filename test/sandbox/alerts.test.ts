@@ -10,6 +10,7 @@ import { planWith, vllmServe, writeFiles } from "../support/planned.ts";
 const steady = (value) => `${value}+0x60`;
 const up = (component, values = steady(1)) => [`up{stack="lab",graph="chat",component="${component}"}`, values];
 const ofChat = (name, values, labels = "") => [`${name}{stack="lab",graph="chat"${labels}}`, values];
+const whole = [up("frontend"), up("prefill"), up("decode")];
 
 /** Fails unless just these alerts fire after half an hour. Each series has a value for each minute. */
 async function assertFiring(changes, series, expected) {
@@ -28,13 +29,12 @@ async function assertFiring(changes, series, expected) {
   };
   const file = writeFiles({
     "story.yaml": stringify({ rule_files: ["alerts.yaml"], tests: [story] }),
-    "alerts.yaml": stringify(alertsFor("lab", plan.graphs)),
+    "alerts.yaml": stringify(alertsFor("lab", plan)),
   });
   await run([await promtool(), "test", "rules", file]);
 }
 
 test("a graph that lacks a role is reported, also where no frontend says so", async () => {
-  const whole = [up("frontend"), up("prefill"), up("decode")];
   await assertFiring({}, whole, []);
   await assertFiring({}, [up("frontend"), up("prefill")], ["GraphNotServing"]);
   await assertFiring({}, [up("frontend"), up("prefill"), up("decode", steady(0))], ["GraphNotServing"]);
@@ -53,4 +53,29 @@ test("a graph that is parked is not missed, and one that sleeps only while it is
 test("one expired lease is reported", async () => {
   const expired = ofChat("vllm:nixl_num_kv_expired_reqs_total", "0+0x25 1+0x30");
   await assertFiring({}, [up("frontend"), up("prefill"), up("decode"), expired], ["KvLeaseExpired"]);
+});
+
+test("a failed round is reported", () =>
+  assertFiring({}, [...whole, ofChat("up", steady(1), ',component="frontend",failed_round="true"')], ["AnswersWrong"]));
+
+test("a node is reported where its workers keep restarting, unless that is so on every node", async () => {
+  const worker = (node, values) => ofChat("up", values, `,component="decode",pod="on-${node}",node="${node}"`);
+  const restarting = (times) => `${"1 1 0 ".repeat(times)}1+0x60`;
+  await assertFiring({}, [...whole.slice(0, 2), worker("one", restarting(1)), worker("two", steady(1))], []);
+  const one = [...whole.slice(0, 2), worker("one", restarting(3))];
+  await assertFiring({}, one, ["NodeKeepsFailing"]);
+  await assertFiring({}, [...one, worker("two", steady(1))], ["NodeKeepsFailing"]);
+  await assertFiring({}, [...one, worker("two", restarting(3))], []);
+  const restarts = 'kube_pod_container_status_restarts_total{namespace="tandem-lab",container="main",pod="on-one"}';
+  const unseen = [worker("one", steady(0)), [restarts, "0+0x10 1+1x50"], worker("two", steady(1))];
+  await assertFiring({}, [...whole.slice(0, 2), ...unseen], ["NodeKeepsFailing"]);
+});
+
+test("a node of the pool that offers fewer cards than it has is reported", async () => {
+  const cards = (node, offered) => [
+    [`kube_node_status_capacity{node="${node}",resource="habana_ai_gaudi"}`, steady(8)],
+    [`kube_node_status_allocatable{node="${node}",resource="habana_ai_gaudi"}`, steady(offered)],
+  ];
+  await assertFiring({}, [...whole, ...cards("one", 8), ...cards("foreign", 7)], []);
+  await assertFiring({}, [...whole, ...cards("one", 7)], ["NodeLacksCards"]);
 });

@@ -40,6 +40,9 @@ export async function peersOf(pod, port) {
     .map((row) => decode(row[2]));
 }
 
+/** Stops every process of it where it stands, as a hang would. */
+export const freezeMain = (pod) => succeed([...ctr(), "tasks", "kill", "--all", "--signal=SIGSTOP", idOf(pod)]);
+
 /** Sends it SIGKILL, and returns as soon as it is dead: before Kubernetes knows. */
 export async function killMain(pod) {
   const processes = await processesOf(pod);

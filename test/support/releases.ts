@@ -88,11 +88,15 @@ const disposable = /^kubernetes:.*:(Job|ConfigMap)$/;
 const retired =
   /:(ValidatingAdmissionPolicy(Binding)?::tandem-tandem-lent-pools|RandomPassword::tandem-(loans|.*-launch))$/;
 
+/** The provider replaces a Secret for any change. This one loses HAProxy's maps, and its keys are resources of their own. */
+const rewritten = /:Secret::tandem-endpoint-keys$/;
+
 /** What these steps of `pulumi preview --json` would cost a user, beyond the release of new pods. */
 export function lossesIn(steps) {
   const isLoss = ({ op, urn, oldState, diffReasons = [] }) => {
     if (!oldState?.custom || retired.test(urn)) return false;
     const { type, inputs } = oldState;
+    if (/replace/.test(op) && rewritten.test(urn)) return false;
     if (/replace|delete/.test(op)) return !disposable.test(type) && !inputs?.metadata?.labels?.["tandem/generation"];
     if (op !== "update") return false;
     // A lone etcd that restarts takes every worker with it, and EKS recycles every node for a new launch template.

@@ -43,6 +43,10 @@ export class SimulatedCluster {
   faults = new Map();
   /** How many writes each of the next Job pods lives to make. */
   lifetimes = [];
+  /** What a release learns when it holds a round. */
+  roundResult = { guilty: [] };
+  /** How fast a generation is that is timed now. */
+  speed = { firstTokenMs: 100, interTokenMs: 20 };
   sleepers = new Set();
   serial = 0;
 
@@ -150,12 +154,13 @@ export class SimulatedCluster {
 
   observe() {
     const { now, workloads, pods, routes, etcdSince, autoscalers, pins } = this;
-    const jobs = this.jobs.map(({ id, name, graph, created, result }) => ({
+    const jobs = this.jobs.map(({ id, name, graph, created, result, moves }) => ({
       id,
       name,
       graph,
       created,
       finished: !!result,
+      moves,
     }));
     // No write changes a value in place, so shallow copies are enough.
     const copyAll = (items) => items.map((item) => ({ ...item }));
@@ -231,6 +236,7 @@ export class SimulatedCluster {
         patch(this.routes.get(job.graph), { generation, replicas, exact: true }),
       ),
       save: write((progress) => patch(this.routes.get(job.graph), { progress })),
+      recordRound: write((round) => patch(this.routes.get(job.graph), { round })),
       stop: write(({ id }) => (this.jobs = this.jobs.filter((each) => each.id !== id))),
       lastLines: async () => "its last words",
       latestWarning: async () => undefined,
@@ -254,7 +260,7 @@ export class SimulatedCluster {
       job.result = await converge({
         task,
         cluster,
-        checks: { gate, front: async () => {} },
+        checks: { gate, front: async () => {}, round: async () => this.roundResult, speed: async () => this.speed },
         fetchAhead: () => clock.sleep(5),
         clock,
         log: (line) => this.log(`${this.now} ${job.graph}: ${line}`),
@@ -269,8 +275,8 @@ export class SimulatedCluster {
   /** A test may look at the very moment at which a Job ends. */
   jobEnded(_job) {}
 
-  createJob(name, spec) {
-    const job = { id: `job-${this.serial++}`, name, graph: spec.graph, created: this.now, spec };
+  createJob(name, spec, moves = undefined) {
+    const job = { id: `job-${this.serial++}`, name, graph: spec.graph, created: this.now, spec, moves };
     this.jobs.push(job);
     void this.run(job);
     return job;

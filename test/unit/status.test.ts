@@ -23,6 +23,7 @@ async function look(stack, planned = plan, { support = {}, services = ["chat"] }
   const whole = ["chat-proxy", planned.etcdName, planned.natsName].map((name) => [name, { wanted: 1, ready: 1 }]);
   const survey = {
     seen: stack.observe(),
+    snapshot: stack.snapshot([]),
     cluster: { lastLines: async () => "its last words", latestWarning: async () => undefined },
     support: new Map([...whole, ...Object.entries(support)]),
     services: new Set(services),

@@ -10,6 +10,7 @@ import { atLeast, dynamoInImage, minorOf } from "../../versions.ts";
 import { firm, graphRule, roleRule } from "../rule.ts";
 
 const isSet = (value: unknown) => value !== undefined && !(isTree(value) && Object.keys(value).length === 0);
+const offValues: unknown[] = [1, false, "never"];
 const newest = Object.keys(dynamoReleases).at(-1) ?? "";
 
 export const engineRules = [
@@ -45,7 +46,8 @@ export const engineRules = [
     for (const key of optionalFeatures.filter((each) => !engine.features.includes(each))) {
       const role = roles.find((each) => isSet(each.settings[key as keyof typeof each.settings]));
       const value = role ? role.settings[key as keyof typeof role.settings] : settings[key];
-      if (!isSet(value) || (/Parallel$|^nodesPerWorker$/.test(key) && (value === 1 || value === false))) continue;
+      const isOff = /Parallel$|^nodesPerWorker$|^stallTimeout$/.test(key) && offValues.includes(value);
+      if (!isSet(value) || isOff) continue;
       const takers = engines.filter((each) => !each.simulated && each.features.includes(key));
       yield error(
         role?.pathOf(key as keyof typeof role.settings) ?? `${path}.${key}`,

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { error, warning } from "../../../settings/finding.ts";
 import { poolingOf, textApisOf } from "../../engines/served-apis.ts";
 import { lacksProbabilities } from "../../graphs/gate.ts";
@@ -7,7 +8,8 @@ export const gateRules = [
   firm(
     graphRule("gate-settings", "The gate cannot ask what `gate` says.", function* (graph) {
       const { gate: settings } = graph.settings;
-      if (!settings) return;
+      // To turn the rounds off is right for any graph.
+      if (!settings || isDeepStrictEqual(settings, { every: "never" })) return;
       const at = `${graph.path}.gate`;
       const { path, questions = [], compare } = settings;
       if (!path && !graph.servedName)
@@ -20,6 +22,14 @@ export const gateRules = [
         else if (poolingOf(graph) && (questions.length > 0 || graph.gate?.kind !== "model"))
           yield error(`${at}.${key}`, `This model writes no text. Remove ${key}.`);
       }
+      const model = graph.gate?.kind === "model" ? graph.gate : undefined;
+      if (settings.maxSlowdown && !model?.speed)
+        yield error(`${at}.maxSlowdown`, "Only a model that writes text is timed. Remove maxSlowdown.");
+      if ((settings.every ?? "never") !== "never" && !model)
+        yield error(
+          `${at}.every`,
+          "A round judges text, embeddings and rankings, and this gate asks another route. Remove every.",
+        );
       if (compare && !path && lacksProbabilities(graph))
         yield warning(
           `${at}.compare`,

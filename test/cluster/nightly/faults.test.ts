@@ -49,6 +49,7 @@ before(async () => {
 test("Prometheus scrapes every part, and knows every metric that the dashboard and the alerts name", async (t) => {
   const needHardwareOrVllm = [
     "habanalabs_utilization",
+    "kube_pod_container_status_restarts_total",
     "vllm:nixl_bytes_transferred_sum",
     "vllm:nixl_num_failed_transfers_total",
     "vllm:nixl_num_kv_expired_reqs_total",
