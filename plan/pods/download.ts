@@ -2,7 +2,7 @@
 import { downloadStep } from "../../release/contract.ts";
 import { commitVariable } from "../engines/revision.ts";
 import { isUnder } from "../names.ts";
-import { listed } from "../pools/host-memory.ts";
+import { listed, mainOf } from "../pools/host-memory.ts";
 import type { Container, PodTemplate } from "../types/pods.ts";
 
 /**
@@ -78,8 +78,8 @@ const hubAccess = /^(HF_(?!HOME$|HUB_CACHE$)|HUGGING_?FACE_|SSL_CERT_)|_(PROXY|C
 
 function withAccessOf(main: Container, step: Container): Container {
   const access = listed(main.env).filter(({ name }) => hubAccess.test(String(name)));
-  const own = (step.env ?? []).filter(({ name }) => !access.some((variable) => variable.name === name));
-  const mounts = step.volumeMounts ?? [];
+  const own = listed(step.env).filter(({ name }) => !access.some((variable) => variable.name === name));
+  const mounts = listed(step.volumeMounts);
   // A variable may name a file, such as a certificate, that a `pod` patch has mounted.
   const named = listed(main.volumeMounts).filter(
     ({ mountPath }) =>
@@ -92,9 +92,9 @@ function withAccessOf(main: Container, step: Container): Container {
 
 /** Lets the download reach the Hub as the engine would, by whatever `env`, `secretEnv` or `pod` gave the engine. */
 export function shareHubAccess(template: PodTemplate): PodTemplate {
-  const { containers, initContainers } = template.spec;
-  const main = containers.find(({ name }) => name === "main");
-  if (!main || !initContainers) return template;
-  const steps = initContainers.map((step) => (step.name === downloadStep ? withAccessOf(main, step) : step));
+  const { initContainers } = template.spec;
+  const main = mainOf(template.spec);
+  if (!main || !Array.isArray(initContainers)) return template;
+  const steps = initContainers.map((step) => (step?.name === downloadStep ? withAccessOf(main, step) : step));
   return { ...template, spec: { ...template.spec, initContainers: steps } };
 }

@@ -5,9 +5,14 @@ import type { PodSpec, PodTemplate } from "../types/pods.ts";
 // A container can mount one volume twice, so mounts are told apart by their path.
 const mergeKeyOf = (item: unknown) => (isTree(item) ? (item.mountPath ?? item.name) : undefined);
 
+// A probe or a hook has one action, so the one that a patch names takes the place of Tandem's.
+const actions = ["exec", "httpGet", "tcpSocket", "grpc", "sleep"];
+
 function mergeMaps(base: Tree, patch: Tree): Tree {
+  const namesAction = actions.some((action) => isTree(patch[action]));
+  const kept = Object.entries(base).filter(([key]) => !namesAction || !actions.includes(key));
   const patched = Object.entries(patch).map(([key, value]) => [key, merge(base[key], value)]);
-  return { ...base, ...Object.fromEntries(patched) };
+  return Object.fromEntries([...kept, ...patched]);
 }
 
 /** Patches the items that the base has, in their places, and appends the new ones. */

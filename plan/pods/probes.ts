@@ -54,16 +54,17 @@ function progressProbe(graph: GraphShape, role: RolePlan, signs: ProgressSigns):
   };
   // With -IS, Python loads nothing of the image's own, and so starts in milliseconds.
   const command = ["python3", "-IS", "-c", livenessScript, JSON.stringify(settings)].map(literal);
-  return { exec: { command }, timeoutSeconds: 30, failureThreshold: 2 };
+  return { exec: { command }, periodSeconds: 4, timeoutSeconds: 30, failureThreshold: 3 };
 }
 
 function livenessProbe(graph: GraphShape, { launch, role }: Probed, health: Probe): Probe {
   const worker = { periodSeconds, terminationGracePeriodSeconds: hungGraceSeconds };
-  if (role && launch.progress) return { ...progressProbe(graph, role, launch.progress), ...worker };
+  if (role && launch.progress) return { ...worker, ...progressProbe(graph, role, launch.progress) };
   if (role && graph.engine.simulated) {
     // The simulator is one process, so /health stops with it.
     const limit = Math.min(unhealthySeconds, stallSecondsOf(graph, role) ?? Infinity);
-    return { ...health, ...worker, timeoutSeconds: 4, failureThreshold: Math.ceil(limit / periodSeconds) };
+    const failureThreshold = Math.max(3, Math.ceil(limit / periodSeconds));
+    return { ...health, ...worker, timeoutSeconds: 4, failureThreshold };
   }
   return { ...health, periodSeconds: 10, timeoutSeconds: 5, failureThreshold: unhealthySeconds / 10 };
 }

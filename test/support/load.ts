@@ -14,7 +14,7 @@ const mixedPrompts = ["Hello", longPrompt(24), "Hello", longPrompt(72)];
 /** One streamed chat completion. Resolves with nothing, or with how it failed. */
 export function streamChat(
   { url, apiKey, model },
-  { agent = undefined, content = "Hello", tokens = 150, onStart = () => {} } = {},
+  { agent = undefined, content = "Hello", tokens = 150, timeout = 60_000, onStart = () => {} } = {},
 ) {
   const body = {
     model,
@@ -26,28 +26,24 @@ export function streamChat(
   };
   const headers = { "content-type": "application/json", authorization: `Bearer ${apiKey}` };
   return new Promise((resolve) => {
-    const sent = request(
-      `${url}/v1/chat/completions`,
-      { method: "POST", agent, headers, timeout: 60_000 },
-      (response) => {
-        let text = "";
-        response.once("data", onStart);
-        response.on("data", (chunk) => (text += chunk));
-        response.on("close", () => {
-          const whole =
-            text.trimEnd().endsWith("data: [DONE]") &&
-            text.includes(`"completion_tokens":${tokens}`) &&
-            !/^data: ?{"error"|^event: ?error/m.test(text);
-          resolve(
-            response.statusCode !== 200
-              ? `${response.statusCode} ${text.slice(0, 120)}`
-              : whole
-                ? undefined
-                : `cut: ${text.slice(-200)}`,
-          );
-        });
-      },
-    );
+    const sent = request(`${url}/v1/chat/completions`, { method: "POST", agent, headers, timeout }, (response) => {
+      let text = "";
+      response.once("data", onStart);
+      response.on("data", (chunk) => (text += chunk));
+      response.on("close", () => {
+        const whole =
+          text.trimEnd().endsWith("data: [DONE]") &&
+          text.includes(`"completion_tokens":${tokens}`) &&
+          !/^data: ?{"error"|^event: ?error/m.test(text);
+        resolve(
+          response.statusCode !== 200
+            ? `${response.statusCode} ${text.slice(0, 120)}`
+            : whole
+              ? undefined
+              : `cut: ${text.slice(-200)}`,
+        );
+      });
+    });
     sent.on("timeout", () => sent.destroy(new Error("timed out")));
     sent.on("error", (error) => resolve(error.message));
     sent.end(JSON.stringify(body));

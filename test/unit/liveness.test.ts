@@ -100,3 +100,9 @@ test("the default allows for Gaudi's compiling, and an engine that has not run h
   assert.ok(podOf(sglang("never")).main.livenessProbe.httpGet);
   assert.ok(briefly(planWith(sglang("5m"))).includes("error unused-setting graphs.chat.stallTimeout"));
 });
+
+test("a pod patch with a probe of its own replaces the script", () => {
+  const httpGet = { path: "/health", port: 9090 };
+  const { main } = podOf({ graph: { pod: { containers: [{ name: "main", livenessProbe: { httpGet } }] } } });
+  assert.deepEqual([main.livenessProbe.httpGet, main.livenessProbe.exec], [httpGet, undefined]);
+});

@@ -16,6 +16,7 @@ const objects = await renderObjects(
 const named = (kind, name) => objects.find((each) => each.kind === kind && each.metadata.name === name).spec;
 
 const pods = objects
+  .map((object) => (object.kind === "CronJob" ? { ...object, spec: object.spec.jobTemplate.spec } : object))
   .filter(({ spec }) => spec?.template)
   .map(({ kind, metadata, spec }) => ({
     ...spec.template.metadata.labels,
@@ -57,10 +58,17 @@ test("no Service, policy or budget selects a stranger's pod, and each selects so
   }
 });
 
-test("a graph's pods are closed to all but each other, their release Job and their proxy", () => {
+test("a graph's pods are closed to all but each other, their release Job, their rounds and their proxy", () => {
   const { podSelector, ingress } = named("NetworkPolicy", "chat.members");
   assert.deepEqual(selectedBy(podSelector), ["decode", "frontend", "prefill"]);
-  assert.deepEqual(selectedBy(...ingress.flatMap(peersOf)), ["decode", "frontend", "prefill", "proxy", "release"]);
+  assert.deepEqual(selectedBy(...ingress.flatMap(peersOf)), [
+    "decode",
+    "frontend",
+    "prefill",
+    "proxy",
+    "release",
+    "round",
+  ]);
 });
 
 test("Prometheus keeps no stranger as a target, and every kind of pod that has metrics", () => {

@@ -1,4 +1,7 @@
-"""A vLLM plugin that alters each KV cache as it arrives at decode, in the way that the file `chosen` beside it names."""
+"""A vLLM plugin that alters each KV cache as it arrives at decode, in the way that the file `chosen` beside it names.
+
+It also makes every logit NaN while the container has a file /tmp/damaged, which a restart takes away.
+"""
 import itertools
 from pathlib import Path
 
@@ -47,7 +50,20 @@ def alter(caches, block_ids):
         cache[block_ids] = blocks.view(sound.shape)
 
 
+def damage_logits():
+    from vllm.model_executor.layers.logits_processor import LogitsProcessor
+
+    original = LogitsProcessor.forward
+
+    def forward(self, *args, **kwargs):
+        logits = original(self, *args, **kwargs)
+        return logits.fill_(torch.nan) if Path("/tmp/damaged").exists() else logits
+
+    LogitsProcessor.forward = forward
+
+
 def register():
+    damage_logits()
     from vllm.distributed.kv_transfer.kv_connector.v1.nixl.base_worker import NixlBaseConnectorWorker as Worker
 
     original = Worker.get_transfer_results
