@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { Agent, get } from "node:http";
 import { after, test } from "node:test";
-import { gateKeyFor } from "../../release/contract.ts";
+import { gateKeyFor, wakeHeader } from "../../release/contract.ts";
 import { gateSecret, mocker, soon, startStack, waitsAfter } from "../support/local-endpoint.ts";
 import { writeFiles } from "../support/planned.ts";
 
@@ -83,6 +83,16 @@ test("a request with a key wakes a sleeping graph and waits for it, for a stated
   await assert.rejects(ask("all", "sleepy"), waitsAfter(503, "service_unavailable"));
   assert.equal(await isWanted(), 1);
   await assert.rejects(ask("all", "parked"), waitsAfter(503, "service_unavailable"));
+});
+
+test("the gate's key wakes a graph only with the header that tandem chat sends", async (t) => {
+  const stack = await startStack(t, { ...alone, graphs: { chat: mocker("chat", { scale: { idleAfter: "1m" } }) } });
+  stack.graphs.chat.up = false;
+  const options = { key: gateKeyFor(gateSecret, "chat"), headers: { [wakeHeader]: "true" } };
+  const answer = stack.endpoint.post('{"model":"chat"}', options);
+  await soon("the graph to be wanted", () => stack.endpoint.gauge("tandem_graph_wanted", "chat"));
+  stack.graphs.chat.up = true;
+  assert.equal((await answer).status, 200);
 });
 
 test("a long request that comes just as its graph falls asleep waits too", async (t) => {

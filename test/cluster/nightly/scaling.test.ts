@@ -62,6 +62,13 @@ test("idle, it gives up every worker; neither an up nor a wrong key wakes it; a 
   assert.equal(await streamChat(front), undefined);
 });
 
+test("a sleeping graph's new frontend waits for its workers, and tandem chat wakes them", async () => {
+  await eventually("it to sleep", hasNoWorker);
+  await stack.kubectl("delete", "pods", "--selector=app.kubernetes.io/component=frontend");
+  const { code, stdout, output } = await stack.tandem("chat", "Hello");
+  assert.deepEqual([code, stdout.trim().length > 0], [0, true], output);
+});
+
 test("a release of a sleeping graph wakes it for its gate, and its schedule then holds it", async () => {
   await eventually("it to sleep", hasNoWorker);
   const hour = (later) =>
