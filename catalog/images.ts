@@ -16,4 +16,6 @@ export const images = {
   mocker: "nvcr.io/nvidia/ai-dynamo/dynamo-planner:1.6.1",
   // nats-io/prometheus-nats-exporter, at the version that NATS' own chart pins.
   natsExporter: "docker.io/natsio/prometheus-nats-exporter:0.20.1",
+  // rclone's own (github.com/rclone/rclone, Dockerfile): Alpine, with a static /usr/local/bin/rclone.
+  rclone: "docker.io/rclone/rclone:1.73.5",
 } as const;

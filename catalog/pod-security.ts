@@ -19,5 +19,16 @@ export const baseline = {
 
 export const restricted = {
   capabilities: ["NET_BIND_SERVICE"],
-  volumes: ["configMap", "csi", "downwardAPI", "emptyDir", "ephemeral", "persistentVolumeClaim", "projected", "secret"],
+  // Every release that can mount an image by default admits that too.
+  volumes: [
+    "configMap",
+    "csi",
+    "downwardAPI",
+    "emptyDir",
+    "ephemeral",
+    "image",
+    "persistentVolumeClaim",
+    "projected",
+    "secret",
+  ],
 };

@@ -11,6 +11,7 @@ const commands: Record<string, () => Promise<{ command: Command }>> = {
   diff: () => import("./diff.ts"),
   suggest: () => import("./suggest.ts"),
   pin: () => import("./pin.ts"),
+  images: () => import("./images.ts"),
   init: () => import("./init.ts"),
   status: () => import("./status.ts"),
   logs: () => import("./logs.ts"),

@@ -17,6 +17,8 @@ export const noWait = { "pulumi.com/skipAwait": "true" };
 /** `PROJECT/STACK`, as objects name their owner. */
 export const stackName = (): string => `${pulumi.getProject()}/${pulumi.getStack()}`;
 
+const ownLabels = { "app.kubernetes.io/managed-by": "pulumi", "app.kubernetes.io/part-of": "tandem" };
+
 interface Metadata {
   name: string;
   namespace?: string;
@@ -36,7 +38,8 @@ export const metadata = (
 ): Metadata => ({
   name,
   namespace,
-  labels: { "app.kubernetes.io/managed-by": "pulumi", "app.kubernetes.io/part-of": "tandem", ...labels },
+  // A workload gets its pods' labels, in which a user may have set these two. Tandem finds its objects by them.
+  labels: { ...ownLabels, ...labels, ...ownLabels },
   ...(annotations && { annotations }),
 });
 

@@ -8,7 +8,7 @@ import { planGeneration } from "./graphs/generation.ts";
 import { shapeGraph } from "./graphs/shape.ts";
 import { digest, dnsLabel, sharedNames, type SharedNames, withKind } from "./names.ts";
 import { pullSecrets } from "./pods/base.ts";
-import { proxyOutline } from "./pods/proxy-outline.ts";
+import { outlineOf, proxyOutline, supportChanges } from "./pods/support.ts";
 import { podSecurityOf } from "./pods/security.ts";
 import { cardsIn, demandRangeOn, updateEffect } from "./pools/capacity.ts";
 import { planPools, planSupport } from "./pools/index.ts";
@@ -18,22 +18,24 @@ import type { Plan, StackShape } from "./types/stack.ts";
 
 /** etcd and NATS are named after all that shapes their pods. A change then makes a new cluster beside the old one. */
 function discoveryNames({ owner, settings }: Spec, names: SharedNames, placement: Placement) {
-  const { etcd, nats, registry, openShift } = settings;
+  const { etcd, nats, registry, openShift, podLabels, podAnnotations } = settings;
   const podSettings = [
     placement,
     registry.mirror,
     pullSecrets({ settings, names }),
     ...(openShift ? ["openShift"] : []),
+    ...(podLabels || podAnnotations ? [{ podLabels, podAnnotations }] : []),
   ];
-  // One member with no volume has no other setting that matters.
-  const etcdShape = etcdHasVolumes(etcd) ? { ...etcd, volume: undefined } : 1;
+  // For one member with no volume, only the changes to its pod matter.
+  const isPlain = !etcdHasVolumes(etcd) && !etcd.pod && !etcd.podLabels && !etcd.podAnnotations;
+  const etcdShape = isPlain ? 1 : { ...etcd, volume: etcdHasVolumes(etcd) ? undefined : false };
   const nameOf = (kind: "etcd" | "nats", shape: unknown) =>
     `${withKind(owner ?? kind, kind)}-${digest([images[kind], shape, podSettings])}`;
   return { etcdName: nameOf("etcd", etcdShape), natsName: nameOf("nats", nats) };
 }
 
 function shapeStack(spec: Spec, findings: Finding[]): StackShape {
-  const { stack, owner, settings, caBundle, secretNames, secretVersions } = spec;
+  const { stack, owner, settings, authorities, secretNames, secretVersions } = spec;
   const namespace = settings.namespace ?? dnsLabel(`tandem-${stack}`);
   const names = sharedNames(namespace, owner);
   const pools = planPools({ settings, namespace, owner }, findings);
@@ -49,7 +51,7 @@ function shapeStack(spec: Spec, findings: Finding[]): StackShape {
     support,
     etcdName,
     natsName,
-    caBundle,
+    authorities,
     secretNames,
     secretVersions,
   };
@@ -105,12 +107,11 @@ export function planStack(spec: Spec): Plan {
       nats: dynamo && !nats.existing,
       kubernetesDiscovery: dynamo && discovery === "kubernetes",
     },
-    podSecurity: podSecurityOf(
-      graphs.flatMap((graph) => [
-        ...graph.workloads.map(({ template }) => template),
-        ...(graph.gate ? [proxyOutline(stack, graph)] : []),
-      ]),
-    ),
+    podSecurity: podSecurityOf([
+      ...graphs.flatMap((graph) => graph.workloads.map(({ template }) => template)),
+      ...graphs.flatMap((graph) => (graph.gate ? [proxyOutline(stack, graph)] : [])),
+      ...supportChanges(stack).map(([, changes]) => outlineOf(stack, changes)),
+    ]),
     cost: estimateCost(stack),
   };
   const findings = report(spec, [...gaps, ...applyRules(plan)]);

@@ -65,6 +65,8 @@ export interface Pod {
   };
   /** The commit of the model that it has downloaded. */
   commit?: string;
+  /** That commit stands for a list of files, which is in its log. */
+  listsFiles?: boolean;
   /** The digest of the image that its engine runs. */
   imageDigest?: string;
 }
@@ -208,8 +210,8 @@ export interface Cluster {
   deletePod(pod: Pod): Promise<void>;
   /** With no `pausedBy`, it resumes. */
   setPause(autoscaler: Autoscaler, pausedBy: Autoscaler["pausedBy"]): Promise<void>;
-  /** Replaces a generation's pins, and tells the pods that wait for them. */
-  setPins(generation: string, pins: Pins, waiting: Pod[]): Promise<void>;
+  /** Replaces a generation's pins, and tells the pods that wait for them. `lister` has the files of a new commit. */
+  setPins(generation: string, pins: Pins, waiting: Pod[], lister?: Pod): Promise<void>;
   makeLive(generation: string, replicas: Replicas): Promise<void>;
   save(progress: Progress): Promise<void>;
   /** `pods` are the generation's, of which those that take requests show the verdict to Prometheus. */

@@ -51,6 +51,14 @@ export const isCommit = (text: string | undefined): boolean => /^[0-9a-f]{40}$/.
 /** The init container that downloads the model. Its termination message is the commit that it took. */
 export const downloadStep = "download";
 
+/**
+ * The init container that gives a pod weights of the user's own. It prints the list of their files as the value of this
+ * variable, in which later pods get it from the pins. Its termination message stands for a commit.
+ */
+export const weightsStep = "weights";
+export const filesVariable = "TANDEM_MODEL_FILES";
+export const filesKey = (generation: string): string => `${generation}.files`;
+
 /** What a release Job is told. It is part of the Job's pod, so a change to it runs the Job again. */
 export interface ReleaseSpec {
   namespace: string;

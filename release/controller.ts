@@ -114,7 +114,7 @@ async function act(controller: Controller, action: Action, progress: Progress | 
       return undefined;
     case "pin":
       log(`generation ${action.generation} is pinned to ${JSON.stringify(action.pins)}`);
-      await cluster.setPins(action.generation, action.pins, action.waiting ?? []);
+      await cluster.setPins(action.generation, action.pins, action.waiting ?? [], action.lister);
       return undefined;
     case "delete pods":
       log(`replacing ${action.pods.map(({ name }) => name).join(", ")}: ${action.why}`);

@@ -74,7 +74,8 @@ export async function withLastLines(cluster: Cluster, pod: Pod, problem: string)
 export function explainCrash(cluster: Cluster, pod: Pod): Promise<string> {
   const { container = "main", exitCode, reason, verdict } = pod.lastExit ?? {};
   if (verdict) return withLastLines(cluster, pod, `is not ready. ${verdict}`);
-  const advice = reason === "OOMKilled" ? " It ran out of host memory: raise the role's memory." : "";
+  const advice =
+    reason === "OOMKilled" ? " It ran out of host memory: raise the role's memory, and its memoryLimit." : "";
   return withLastLines(
     cluster,
     pod,

@@ -1,7 +1,7 @@
 // Brings a generation's image and weights to the nodes whose cards it will take, while the old workers still serve.
 import { type Api, ApiError } from "./api.ts";
 import { realClock, type Workload } from "./cluster.ts";
-import { downloadStep, label, type ReleaseSpec } from "./contract.ts";
+import { downloadStep, label, type ReleaseSpec, weightsStep } from "./contract.ts";
 import { type PodObject, toPod } from "./objects.ts";
 
 interface Container {
@@ -14,27 +14,39 @@ interface Container {
 interface PodSpec {
   containers: Container[];
   initContainers?: (Container & { name: string })[];
-  volumes?: { name: string; hostPath?: object; persistentVolumeClaim?: object }[];
+  volumes?: { name: string; hostPath?: object; persistentVolumeClaim?: object; image?: object }[];
   [other: string]: unknown;
 }
 
-const fetchSteps = ["own-cache", "add-dynamo", downloadStep];
+interface Template {
+  metadata: Record<"labels" | "annotations", Record<string, string> | undefined>;
+  spec: PodSpec;
+}
+
+const installSteps = ["own-cache", "add-dynamo"];
+const modelSteps = ["add-rclone", weightsStep, downloadStep];
+// These would make a fetcher count as a worker, or get it scraped or given a worker's networks.
+const ofWorkersAlone = /^((files\.)?tandem|prometheus\.io|k8s\.v1\.cni\.cncf\.io)\//;
+
 const cacheVolumes = ["cache", "shared-cache"];
 
 /** The worker's own download steps, with no card, and then its image with nothing to do. */
 function fetcherOf(worker: PodSpec): object {
-  const { securityContext, imagePullSecrets, nodeSelector, tolerations, containers, volumes = [] } = worker;
+  const { securityContext, imagePullSecrets, serviceAccountName, nodeSelector, tolerations } = worker;
+  const { containers, volumes = [] } = worker;
   // With no cache, the weights would be lost with the pod that fetched them.
   const hasCache = volumes.some(
     (each) => cacheVolumes.includes(each.name) && (each.hostPath ?? each.persistentVolumeClaim),
   );
-  const isWanted = (step: string) => fetchSteps.includes(step) && (hasCache || step !== downloadStep);
+  const isWanted = (step: string) => installSteps.includes(step) || (hasCache && modelSteps.includes(step));
   const steps = worker.initContainers?.filter(({ name }) => isWanted(name)) ?? [];
-  const mounted = steps.flatMap(({ volumeMounts = [] }) => volumeMounts.map(({ name }) => name));
   const [main] = containers;
+  const imageMounts = main?.volumeMounts?.filter(({ name }) => volumes.find((each) => each.name === name)?.image) ?? [];
+  const mounted = [...steps.flatMap(({ volumeMounts = [] }) => volumeMounts), ...imageMounts].map(({ name }) => name);
   return {
     securityContext,
     imagePullSecrets,
+    serviceAccountName,
     nodeSelector,
     tolerations,
     initContainers: steps,
@@ -45,6 +57,9 @@ function fetcherOf(worker: PodSpec): object {
         imagePullPolicy: main?.imagePullPolicy,
         command: ["python3", "-c", ""],
         securityContext: main?.securityContext,
+        resources: { requests: { cpu: "10m", memory: "32Mi" }, limits: { memory: "256Mi" } },
+        // The kubelet pulls an image volume for a container that mounts it.
+        volumeMounts: imageMounts,
       },
     ],
     volumes: volumes.filter(({ name }) => mounted.includes(name)),
@@ -63,14 +78,17 @@ export async function fetchAhead(api: Api, spec: ReleaseSpec, workloads: Workloa
   const workers = await Promise.all(
     workloads.map(async ({ kind, name }) => {
       const found = await api("GET", `/apis/apps/v1/namespaces/${namespace}/${kind}/${name}`);
-      return (JSON.parse(found) as { spec: { template: { spec: PodSpec } } }).spec.template.spec;
+      return (JSON.parse(found) as { spec: { template: Template } }).spec.template;
     }),
   );
   // Roles mostly have the same image and model.
-  const fetchers = [...new Set(workers.map((each) => JSON.stringify(fetcherOf(each))))];
+  const fetchers = [...new Set(workers.map((each) => JSON.stringify(fetcherOf(each.spec))))];
   const pods = nodes.flatMap((nodeName) => fetchers.map((each) => ({ ...(JSON.parse(each) as object), nodeName })));
+  const inherited = (key: keyof Template["metadata"]) =>
+    Object.fromEntries(Object.entries(workers[0]?.metadata[key] ?? {}).filter(([name]) => !ofWorkersAlone.test(name)));
+  const common = { labels: { ...inherited("labels"), ...labels }, annotations: inherited("annotations") };
   for (const [index, pod] of pods.entries()) {
-    const metadata = { name: `${graph}-fetch-${generation}-${index}`, labels };
+    const metadata = { name: `${graph}-fetch-${generation}-${index}`, ...common };
     await api("APPLY", `${path}/${metadata.name}?fieldManager=tandem-release`, {
       apiVersion: "v1",
       kind: "Pod",

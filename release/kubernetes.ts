@@ -1,13 +1,16 @@
 import { type Api, ApiError } from "./api.ts";
-import { type Cluster, realClock, type Workload } from "./cluster.ts";
+import { type Cluster, type Pod, realClock, type Workload } from "./cluster.ts";
 import {
   commitKey,
   failedRoundAnnotation,
+  filesKey,
+  filesVariable,
   label,
   liveServiceName,
   pinsComponent,
   pinsName,
   restartAnnotation,
+  weightsStep,
 } from "./contract.ts";
 import {
   annotation,
@@ -76,6 +79,13 @@ export function kubernetesCluster(api: Api, namespace: string, graph: string): C
     return objects.filter(stays).map((each) => toWorkload(kind, each));
   }
 
+  async function filesListedBy({ name }: Pod): Promise<string> {
+    const lines = (await api("GET", `${core}/pods/${name}/log?container=${weightsStep}`)).split("\n");
+    const line = lines.findLast((each) => each.startsWith(`${filesVariable}=`));
+    if (!line) throw new Error(`The log of pod ${name} does not list its model's files. Delete the pod.`);
+    return line.slice(filesVariable.length + 1);
+  }
+
   return {
     async observe() {
       const [deployments, statefulSets, pods, services, jobs, jobPods, etcdPods, autoscalers, pins] = await Promise.all(
@@ -142,9 +152,11 @@ export function kubernetesCluster(api: Api, namespace: string, graph: string): C
         [annotation.pausedScaleIn]: null,
         [annotation.pausedScaleOut]: null,
       }),
-    async setPins(generation, { commit, images, speed }, waiting) {
+    async setPins(generation, { commit, images, speed }, waiting, lister) {
       const data = {
         [commitKey(generation)]: commit ?? null,
+        ...(!commit && { [filesKey(generation)]: null }),
+        ...(lister && { [filesKey(generation)]: await filesListedBy(lister) }),
         [imagesKey(generation)]: images ? JSON.stringify(images) : null,
         [speedKey(generation)]: speed ? JSON.stringify(speed) : null,
       };

@@ -1,7 +1,7 @@
 // Reads Kubernetes' objects as the facts that a release acts on.
 import { isDeepStrictEqual } from "node:util";
 import type { Autoscaler, Pins, Pod, Progress, ReleaseJob, Replicas, RoundRecord, Route, Workload } from "./cluster.ts";
-import { commitKey, downloadStep, formerPoolsNote, isCommit, label, movesAnnotation } from "./contract.ts";
+import { commitKey, downloadStep, formerPoolsNote, isCommit, label, movesAnnotation, weightsStep } from "./contract.ts";
 
 export const annotation = {
   /** On the live Service: `Route.replicas`, `Route.progress` and `Route.round`, as JSON. */
@@ -218,7 +218,7 @@ export const imagesKey = (generation: string): string => `${generation}.images`;
 export const speedKey = (generation: string): string => `${generation}.speed`;
 
 export function toPins({ data = {} }: ConfigMapObject): Record<string, Pins> {
-  const generations = Object.keys(data).map((key) => /^(.+)\.(commit|images|speed)$/.exec(key)?.[1]);
+  const generations = Object.keys(data).map((key) => /^(.+)\.(commit|files|images|speed)$/.exec(key)?.[1]);
   const pins: Record<string, Pins> = {};
   for (const generation of generations.filter((each) => each !== undefined)) {
     const commit = data[commitKey(generation)];
@@ -270,7 +270,8 @@ export function toPod({ metadata, spec, status }: PodObject): Pod {
     .find((each) => each?.reason && !usualWaits.includes(each.reason));
   const main = containers.find(({ name }) => name === "main");
   const engine = main?.state.running;
-  const downloaded = containers.find(({ name }) => name === downloadStep)?.state.terminated?.message;
+  const reportOf = (step: string) => containers.find(({ name }) => name === step)?.state.terminated?.message;
+  const listed = reportOf(weightsStep);
   return {
     ...identityOf(metadata),
     ip: status.podIP,
@@ -286,7 +287,8 @@ export function toPod({ metadata, spec, status }: PodObject): Pod {
     unschedulable: conditionOf(status.conditions, "PodScheduled", "False")?.message,
     blocked: waiting && `${waiting.reason}: ${waiting.message}`,
     ...restartsOf(containers),
-    commit: isCommit(downloaded) ? downloaded : undefined,
+    commit: [listed, reportOf(downloadStep)].find(isCommit),
+    ...(isCommit(listed) && { listsFiles: true }),
     // Runtimes put the repository before the digest, and a mirror may differ from node to node.
     imageDigest: main?.imageID?.split("@").at(-1) || undefined,
   };

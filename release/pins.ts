@@ -33,7 +33,8 @@ export const pinCommit: Rule = ({ spec, seen, next }) => {
   if (!pins.commit) {
     const waiting = downloaded.filter(({ running }) => !running);
     const why = "its model's commit is not recorded";
-    return { do: "pin", generation: next.id, pins: { ...pins, commit: oldest.commit }, waiting, why };
+    const lister = oldest.listsFiles ? oldest : undefined;
+    return { do: "pin", generation: next.id, pins: { ...pins, commit: oldest.commit }, waiting, lister, why };
   }
   const pods = downloaded.filter((pod) => hasOtherCommit(pod, pins));
   const [first] = pods;

@@ -58,7 +58,7 @@ export type Action =
   | { do: "scale"; sizes: [Workload, number][]; removeFirst?: Pod[]; remark?: string }
   | { do: "pause"; autoscalers: Autoscaler[]; by: NonNullable<Autoscaler["pausedBy"]> }
   | { do: "resume"; autoscalers: Autoscaler[] }
-  | { do: "pin"; generation: string; pins: Pins; waiting?: Pod[]; why: string }
+  | { do: "pin"; generation: string; pins: Pins; waiting?: Pod[]; lister?: Pod; why: string }
   | { do: "delete pods"; pods: Pod[]; why: string }
   | { do: "fetch"; workloads: Workload[]; nodes: string[] }
   | { do: "gate"; pods: Pod[] }

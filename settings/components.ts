@@ -29,7 +29,11 @@ const namespace = v.namespaceName
     "A namespace that exists, and that destroy leaves. Default: a new one, named after the stack and the component.",
   );
 
-const common = { ...ofStack("protect", "allow", "registry", "openShift"), secrets, inspectCluster };
+const common = {
+  ...ofStack("protect", "allow", "registry", "openShift", "offline", "podLabels", "podAnnotations"),
+  secrets,
+  inspectCluster,
+};
 const inNamespace = { namespace, ...ofStack("support", "monitoring"), ...common };
 
 /** A component: what it is, its arguments, and its outputs. */
@@ -91,6 +95,8 @@ export const components = {
         "etcd",
         "nats",
         "huggingFace",
+        "s3",
+        "jobs",
         "cache",
         "httpProxy",
         "autoscaler",

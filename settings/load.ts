@@ -18,7 +18,8 @@ export interface Spec {
   settings: Settings;
   /** What is on disk about each graph's model, by graph name. */
   models: Map<string, ModelSource>;
-  caBundle?: string;
+  /** The text of each `caFile`, by the setting that it is under. */
+  authorities: Partial<Record<"httpProxy" | "s3", string>>;
   /** The entries of `tandem:secrets`, where they can be known. */
   secretNames?: string[];
   /** By entry, a version of each secret that `secretEnv` names. Only a deployment knows the values that these stand for. */
@@ -99,9 +100,13 @@ export function loadLayer(top: Layer, stack: string): Spec {
       return undefined;
     }
   };
-  const caBundle = settings.httpProxy?.caFile && readNamed("httpProxy.caFile", settings.httpProxy.caFile);
+  const authorities: Spec["authorities"] = {};
+  for (const key of ["httpProxy", "s3"] as const) {
+    const file = settings[key]?.caFile;
+    if (file) authorities[key] = readNamed(`${key}.caFile`, file);
+  }
   const models = loadModels(settings, { folders: layers.map(({ file }) => dirname(file)), readNamed, findings });
-  return { stack, settings, models, caBundle, secretNames: top.secretNames, findings, complete, locate };
+  return { stack, settings, models, authorities, secretNames: top.secretNames, findings, complete, locate };
 }
 
 /** Reads a stack file or a `Pulumi.<stack>.yaml`. */

@@ -6,12 +6,16 @@ import { type Finding, refusal } from "./finding.ts";
 import { isTree, type Tree } from "./merge.ts";
 import type { Settings } from "./stack/schema.ts";
 import { FileError, readTextFile } from "./text-file.ts";
+import { type ModelFiles, placeOf, withoutScheme } from "./weights.ts";
 
 export interface ModelSource {
   config?: Tree;
   /** The exact size of the checkpoint. */
   weightBytes?: number;
   revision?: string;
+  /** For a model in an S3 store, and for one in an image. */
+  files?: ModelFiles;
+  imageDigest?: string;
   /** The model that its card on the Hub says it was made from. */
   baseModel?: string;
   /** The graph's `swapModels` that are pinned, by id. */
@@ -19,19 +23,32 @@ export interface ModelSource {
 }
 
 // A mixed-precision checkpoint names the format of every matrix, which takes several MiB.
-const largestConfig = 32 * 2 ** 20;
+export const largestConfig = 32 * 2 ** 20;
 
 const pinSchema = z.object({
   version: z.literal(1),
   model: z.string(),
-  revision: z.string().regex(/^[0-9a-f]{40}$/),
+  revision: z
+    .string()
+    .regex(/^[0-9a-f]{40}$/)
+    .optional(),
+  files: z.record(z.string(), z.tuple([z.number(), z.string()])).optional(),
+  imageDigest: z
+    .string()
+    .regex(/^sha256:[0-9a-f]{64}$/)
+    .optional(),
   weightBytes: z.number().positive().optional(),
   baseModel: z.string().optional(),
   config: z.record(z.string(), z.unknown()),
 });
 export type Pin = z.output<typeof pinSchema>;
 
-export const pinFile = (folder: string, model: string): string => join(folder, "models", `${model}.json`);
+export function pinFile(folder: string, model: string): string {
+  const place = placeOf(model);
+  if (place === "hub") return join(folder, "models", `${model}.json`);
+  // The name must be one that every file system takes, and no id on the Hub starts with @.
+  return join(folder, "models", `@${place}`, `${encodeURIComponent(withoutScheme(model))}.json`);
+}
 
 /** The Pulumi project that a folder belongs to; or the folder itself, outside any. */
 export function projectOf(folder: string): string {
@@ -54,7 +71,7 @@ export function parseModelConfig(text: string): Tree | undefined {
 function readPin(file: string, model: string): Pin {
   const saved = parseModelConfig(readTextFile(file, largestConfig));
   const pin = pinSchema.safeParse(saved).data;
-  if (pin) return pin;
+  if (pin && (pin.revision || placeOf(model) !== "hub")) return pin;
   throw new FileError(
     Number(saved?.version) > 1
       ? `${file} was written by a newer Tandem. Update Tandem, or run: tandem pin ${model}`
@@ -73,7 +90,7 @@ export function loadModels(settings: Settings, { folders, readNamed, findings }:
   const places = folders.flatMap((folder) => [folder, projectOf(folder)]);
 
   function pinned(path: string, model: string | undefined): ModelSource {
-    if (!model || model.startsWith("/")) return {};
+    if (!model) return {};
     const file = places.map((folder) => pinFile(folder, model)).find(existsSync);
     try {
       return file ? readPin(file, model) : {};
@@ -100,7 +117,7 @@ export function loadModels(settings: Settings, { folders, readNamed, findings }:
       const swapped = new Map(
         Object.entries(swapModels).map(([alias, id]) => [id, pinned(`${path}.swapModels.${alias}`, id)]),
       );
-      return [name, { ...(config ? { config, revision: pin.revision, baseModel: pin.baseModel } : pin), swapped }];
+      return [name, { ...pin, ...(config && { config, weightBytes: undefined }), swapped }];
     }),
   );
 }

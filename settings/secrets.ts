@@ -21,7 +21,7 @@ const looksSecret = /\bhf_[A-Za-z0-9]{20,}|:\/\/[^\s/:@]+:[^\s/@]+@|PRIVATE KEY-
  */
 export function removeSecrets(values: Tree, keptSecret: string[] = []): Finding[] {
   const findings: Finding[] = [];
-  const remedy = `Store it with ${howToSetSecret("NAME")}, and name it in huggingFace.token, cluster.kubeconfig or secretEnv.`;
+  const remedy = `Store it with ${howToSetSecret("NAME")}, and name it in huggingFace.token, s3, cluster.kubeconfig or secretEnv.`;
   const message = `A secret here would reach logs and previews as plain text. ${remedy}`;
 
   function visit(parent: Tree | unknown[], parentKeys: string[]): void {

@@ -50,14 +50,15 @@ function optionsFor(declaration: ResolvedDeclaration, repair: Repair, upserts: b
   if (repair.state === "unseen") {
     // The state has marks that only the cluster could confirm.
     const marked = ["metadata.annotations", ...(kind === "Job" ? ["metadata.name"] : [])];
-    return isPreview() ? { ...options, ignoreChanges: marked } : options;
+    return isPreview() ? { ...options, ignoreChanges: [...(options.ignoreChanges ?? []), ...marked] } : options;
   }
   if (repair.replace) return { ...options, replaceOnChanges: ["metadata.annotations"], deleteBeforeReplace: true };
   // Such a provider cannot create what a destroy has left. Pulumi passes over the import of a resource that it has, but
   // would refuse to replace it, which a Secret needs for each change.
   const mustImport = !upserts && declaration.retained && repair.state !== "missing" && kind !== "Secret";
   const id = metadata.namespace ? `${metadata.namespace}/${metadata.name}` : metadata.name;
-  return { ...options, ignoreChanges: repair.ignoreChanges, ...(mustImport && { import: id }) };
+  const ignoreChanges = [...(options.ignoreChanges ?? []), ...(repair.ignoreChanges ?? [])];
+  return { ...options, ignoreChanges, ...(mustImport && { import: id }) };
 }
 
 export function register(declaration: ResolvedDeclaration, repair: Repair, upserts: boolean): pulumi.CustomResource {

@@ -64,6 +64,7 @@ export function createQuorum(scope: Scope, plan: Plan, quorum: Quorum): Promise<
         persistentVolumeClaimRetentionPolicy: claims && { whenDeleted: "Delete", whenScaled: "Delete" },
       },
     },
-    after(scope, service, ...needs),
+    // A lone etcd that restarts takes every worker with it, which no new default for its limit is worth.
+    { ...after(scope, service, ...needs), ignoreChanges: ["spec.template.spec.containers[0].resources.limits"] },
   );
 }

@@ -172,6 +172,8 @@ export interface MountSettings {
   hostPath?: Input<string>;
   /** A ConfigMap in the stack's namespace. */
   configMap?: Input<string>;
+  /** An NFS share, as `SERVER:/PATH`. */
+  nfs?: Input<string>;
 }
 
 export interface SecretKeySettings {
@@ -201,11 +203,13 @@ export interface RoleSettings {
   cpu?: string;
   /** Host memory to reserve for each pod. A worker's is sized from its model. */
   memory?: string;
-  /** More labels for the pods. A role's add to the graph's. */
+  /** The host memory at which a pod is ended. Default: `16Gi` for a frontend or the mocker, and otherwise none. */
+  memoryLimit?: string;
+  /** More labels for these pods. A role's add to the graph's, and all add to the stack's. */
   podLabels?: Input<Record<string, Input<string>>>;
-  /** More annotations for the pods. A role's add to the graph's. */
+  /** More annotations for these pods, which add up as labels do. */
   podAnnotations?: Input<Record<string, Input<string>>>;
-  /** The last resort: merged into the pod's spec. Lists of named items merge by name; the engine's container is `main`. */
+  /** The last resort: merged into the pod's spec. Lists of named items merge by name; the main container is `main`. */
   pod?: Input<Record<string, unknown>>;
   /** The pool to run on. Needless when there is one. */
   pool?: string;
@@ -262,11 +266,13 @@ export interface ComponentSettings {
   cpu?: string;
   /** Host memory to reserve for each pod. A worker's is sized from its model. */
   memory?: string;
-  /** More labels for the pods. A role's add to the graph's. */
+  /** The host memory at which a pod is ended. Default: `16Gi` for a frontend or the mocker, and otherwise none. */
+  memoryLimit?: string;
+  /** More labels for these pods. A role's add to the graph's, and all add to the stack's. */
   podLabels?: Input<Record<string, Input<string>>>;
-  /** More annotations for the pods. A role's add to the graph's. */
+  /** More annotations for these pods, which add up as labels do. */
   podAnnotations?: Input<Record<string, Input<string>>>;
-  /** The last resort: merged into the pod's spec. Lists of named items merge by name; the engine's container is `main`. */
+  /** The last resort: merged into the pod's spec. Lists of named items merge by name; the main container is `main`. */
   pod?: Input<Record<string, unknown>>;
   /** The pool to run on. Needless when there is one. */
   pool?: string;
@@ -331,22 +337,24 @@ export interface FrontendSettings {
   cpu?: string;
   /** Host memory to reserve for each pod. A worker's is sized from its model. */
   memory?: string;
-  /** More labels for the pods. A role's add to the graph's. */
+  /** The host memory at which a pod is ended. Default: `16Gi` for a frontend or the mocker, and otherwise none. */
+  memoryLimit?: string;
+  /** More labels for these pods. A role's add to the graph's, and all add to the stack's. */
   podLabels?: Input<Record<string, Input<string>>>;
-  /** More annotations for the pods. A role's add to the graph's. */
+  /** More annotations for these pods, which add up as labels do. */
   podAnnotations?: Input<Record<string, Input<string>>>;
-  /** The last resort: merged into the pod's spec. Lists of named items merge by name; the engine's container is `main`. */
+  /** The last resort: merged into the pod's spec. Lists of named items merge by name; the main container is `main`. */
   pod?: Input<Record<string, unknown>>;
 }
 
 export interface ProxySettings {
   /** How many proxies. Default: `1`. */
   replicas?: number;
-  /** More labels for the pods. A role's add to the graph's. */
+  /** More labels for these pods. A role's add to the graph's, and all add to the stack's. */
   podLabels?: Input<Record<string, Input<string>>>;
-  /** More annotations for the pods. A role's add to the graph's. */
+  /** More annotations for these pods, which add up as labels do. */
   podAnnotations?: Input<Record<string, Input<string>>>;
-  /** The last resort: merged into the pod's spec. Lists of named items merge by name; the engine's container is `main`. */
+  /** The last resort: merged into the pod's spec. Lists of named items merge by name; the main container is `main`. */
   pod?: Input<Record<string, unknown>>;
 }
 
@@ -377,9 +385,9 @@ export interface ExposeSettings {
 }
 
 export interface GraphSettings extends RoleSettings {
-  /** A Hugging Face id, or a path under one of `mounts`. */
+  /** A Hugging Face id, `s3://BUCKET/PREFIX`, `oci://IMAGE`, or a path under one of `mounts`. */
   model?: Input<string>;
-  /** The model's commit on the Hub. Default: the pinned one, or else the main branch. */
+  /** The model's commit on the Hub. Default: the pinned one, or else the main branch. For weights of your own, any word: a new one releases the files as they are then. */
   revision?: Input<string>;
   /** The name that clients ask for. Default: `model`. */
   servedName?: Input<string>;
@@ -477,6 +485,12 @@ export interface EndpointSettings {
   queueTimeout?: string;
   /** The origins whose pages may call the endpoint from a browser. */
   corsOrigins?: Array<string>;
+  /** More labels for these pods. A role's add to the graph's, and all add to the stack's. */
+  podLabels?: Input<Record<string, Input<string>>>;
+  /** More annotations for these pods, which add up as labels do. */
+  podAnnotations?: Input<Record<string, Input<string>>>;
+  /** The last resort: merged into the pod's spec. Lists of named items merge by name; the main container is `main`. */
+  pod?: Input<Record<string, unknown>>;
 }
 
 export interface AutoscalerSettings {
@@ -491,6 +505,15 @@ export interface SupportSettings {
   selector?: Input<Record<string, Input<string>>>;
   /** Taints to tolerate. Default: those that the pools name. */
   taints?: Array<string>;
+}
+
+export interface JobsSettings {
+  /** More labels for these pods. A role's add to the graph's, and all add to the stack's. */
+  podLabels?: Input<Record<string, Input<string>>>;
+  /** More annotations for these pods, which add up as labels do. */
+  podAnnotations?: Input<Record<string, Input<string>>>;
+  /** The last resort: merged into the pod's spec. Lists of named items merge by name; the main container is `main`. */
+  pod?: Input<Record<string, unknown>>;
 }
 
 export interface ExistingEtcdSettings {
@@ -519,6 +542,12 @@ export interface EtcdSettings {
   storageClass?: Input<string>;
   /** Use an etcd that exists, and run none. */
   existing?: ExistingEtcdSettings;
+  /** More labels for these pods. A role's add to the graph's, and all add to the stack's. */
+  podLabels?: Input<Record<string, Input<string>>>;
+  /** More annotations for these pods, which add up as labels do. */
+  podAnnotations?: Input<Record<string, Input<string>>>;
+  /** The last resort: merged into the pod's spec. Lists of named items merge by name; the main container is `main`. */
+  pod?: Input<Record<string, unknown>>;
 }
 
 export interface ExistingNatsSettings {
@@ -535,6 +564,12 @@ export interface NatsSettings {
   servers?: number;
   /** Use a NATS that exists, with JetStream on, and run none. */
   existing?: ExistingNatsSettings;
+  /** More labels for these pods. A role's add to the graph's, and all add to the stack's. */
+  podLabels?: Input<Record<string, Input<string>>>;
+  /** More annotations for these pods, which add up as labels do. */
+  podAnnotations?: Input<Record<string, Input<string>>>;
+  /** The last resort: merged into the pod's spec. Lists of named items merge by name; the main container is `main`. */
+  pod?: Input<Record<string, unknown>>;
 }
 
 export interface RegistrySettings {
@@ -553,6 +588,21 @@ export interface HuggingFaceSettings {
   token?: Input<string | SecretKeySettings>;
   /** A Hub to use instead of huggingface.co. */
   mirror?: Input<string>;
+}
+
+export interface S3Settings {
+  /** The store's address, as in `https://minio.example.com`. Default: AWS. */
+  endpoint?: Input<string>;
+  /** The buckets' region. Default: `us-east-1`, which most other stores take. */
+  region?: Input<string>;
+  /** The secret that holds the key's id. An Output here is the secret itself. */
+  accessKeyId?: Input<string | SecretKeySettings>;
+  /** The secret that holds the key itself. An Output here is the secret itself. */
+  secretAccessKey?: Input<string | SecretKeySettings>;
+  /** Instead of keys: the ARN of a role that the download assumes with its pod's service account. */
+  role?: Input<string>;
+  /** The store's private authority, as PEM, relative to the file that names it. */
+  caFile?: string;
 }
 
 export interface CacheSettings {
@@ -615,6 +665,12 @@ export interface StackInputs {
   autoscaler?: AutoscalerSettings;
   /** Where etcd, NATS, frontends, proxies and release Jobs run. */
   support?: SupportSettings;
+  /** Labels for every pod of the stack. */
+  podLabels?: Input<Record<string, Input<string>>>;
+  /** Annotations for every pod of the stack. */
+  podAnnotations?: Input<Record<string, Input<string>>>;
+  /** The pods of releases, rounds and the endpoint's check. */
+  jobs?: JobsSettings;
   /** How Dynamo's parts find each other. Default: `"etcd"`. */
   discovery?: "etcd" | "kubernetes";
   /** Set false where Dynamo's operator or an administrator installs the CRD. Default: `true`. */
@@ -627,6 +683,10 @@ export interface StackInputs {
   registry?: RegistrySettings;
   /** Where models come from. */
   huggingFace?: HuggingFaceSettings;
+  /** The store of `s3://` models. Default: AWS, with the pod's own identity. */
+  s3?: S3Settings;
+  /** Refuse whatever would reach outside the stack's mirrors, and tell the pods' libraries not to try. */
+  offline?: boolean;
   /** Download each model once, to here. Default: every pod downloads its own. */
   cache?: CacheSettings;
   /** A corporate proxy for downloads. */
@@ -685,7 +745,135 @@ export interface ServingStackInputs {
 }
 
 /** One model's workers, frontend and proxy. A release moves traffic only to what has answered. */
-export interface ServingGraphInputs extends GraphSettings {
+export interface ServingGraphInputs {
+  /** A Hugging Face id, `s3://BUCKET/PREFIX`, `oci://IMAGE`, or a path under one of `mounts`. */
+  model?: Input<string>;
+  /** The model's commit on the Hub. Default: the pinned one, or else the main branch. For weights of your own, any word: a new one releases the files as they are then. */
+  revision?: Input<string>;
+  /** The name that clients ask for. Default: `model`. */
+  servedName?: Input<string>;
+  /** The path of the model's `config.json`, relative to the file that names it. */
+  modelConfig?: string;
+  /** Whether the model writes text, gives vectors or ranks documents. Default: as its config says, or else `generate`. */
+  task?: "generate" | "embed" | "rerank";
+  /** What serves the model. Default: `"vllm"`. */
+  engine?: "vllm" | "vllm-serve" | "vllm-swap" | "sglang" | "qaic" | "mocker" | "custom";
+  /** Replicas per role: `1P1D`, `1E2P2D`, or `2A` for aggregated workers. `0A` or `0P0D` parks the graph. Default: `"1A"`. */
+  topology?: string;
+  /** Follow the load and the clock. `topology` is then the smallest size while awake. */
+  scale?: ScaleSettings;
+  /** Graphs with one served name share its requests at the `endpoint` in this proportion. 0 takes none. Default: 100. */
+  weight?: number;
+  /** More names for `servedName`, which clients may ask the `endpoint` for. */
+  aliases?: Array<string>;
+  /** Dynamo's version, in quotes. Default: read from the image's tag, or the one that Tandem adds. */
+  dynamo?: string;
+  /** How the frontend picks a worker. Default: `"round-robin"`. */
+  router?: "round-robin" | "random" | "kv" | "power-of-two" | "least-loaded" | "device-aware-weighted";
+  /** Move the KV cache through host memory, or card to card by RDMA. Default: `"host"`. */
+  kvTransfer?: "host" | "direct";
+  /** How often an interrupted answer may move to another worker. Default: `3`. */
+  migrationLimit?: number;
+  /** Accept images. Default: true with an encode role. */
+  multimodal?: boolean;
+  /** The engine's parser for tool calls, such as `hermes`, or `none`. Default: that of the model's family. */
+  toolCallParser?: Input<string>;
+  /** The engine's parser for reasoning, such as `qwen3`, or `none`. Default: that of the model's family. */
+  reasoningParser?: Input<string>;
+  /** LoRA adapters by served name: a path under `mounts`, or with Dynamo an `s3://` address. */
+  lora?: Input<Record<string, Input<string>>>;
+  /** The highest rank among the adapters. Default: the engine's. */
+  loraRank?: number;
+  /** For `vllm-swap`: the other models, by served name. */
+  swapModels?: Record<string, string>;
+  /** Read-only folders for the workers, by their path in the pod. */
+  mounts?: Record<string, MountSettings>;
+  /** The image. Default: the maker's own, to which `vllm` adds Dynamo as the pod starts. `sglang` and `custom` have none. */
+  image?: Input<string>;
+  /** More arguments, one to an item. A role's follow the graph's. */
+  args?: Input<Array<Input<string>>>;
+  /** More environment variables. */
+  env?: Input<Record<string, Input<string>>>;
+  /** Environment variables whose values are secrets. */
+  secretEnv?: Record<string, Input<string | SecretKeySettings>>;
+  /** Processor cores to reserve for each pod. A worker with cards gets 2 for each card. */
+  cpu?: string;
+  /** Host memory to reserve for each pod. A worker's is sized from its model. */
+  memory?: string;
+  /** The host memory at which a pod is ended. Default: `16Gi` for a frontend or the mocker, and otherwise none. */
+  memoryLimit?: string;
+  /** Labels for every pod of the stack. */
+  podLabels?: Input<Record<string, Input<string>>>;
+  /** Annotations for every pod of the stack. */
+  podAnnotations?: Input<Record<string, Input<string>>>;
+  /** The last resort: merged into the pod's spec. Lists of named items merge by name; the main container is `main`. */
+  pod?: Input<Record<string, unknown>>;
+  /** The pool to run on. Needless when there is one. */
+  pool?: string;
+  /** The size of `/dev/shm`, or `false` for the runtime's own. Default: `8Gi`. */
+  sharedMemory?: string | boolean;
+  /** 2 MiB huge pages for each pod. The nodes must have reserved them. */
+  hugePages?: string;
+  /** Cards that split each layer of the model. Default: 1. */
+  tensorParallel?: number;
+  /** Stages that each hold a run of the layers, on `tensorParallel` cards each. Default: 1. */
+  pipelineParallel?: number;
+  /** Ranks of one worker that take requests of their own and share the experts. Default: 1. */
+  dataParallel?: number;
+  /** Give each card some experts whole, instead of a slice of every one. Default: false. */
+  expertParallel?: boolean;
+  /** Nodes that one worker's cards are spread over. Default: 1. */
+  nodesPerWorker?: number;
+  /** The longest prompt plus answer, in tokens. Default: the model's own. */
+  maxModelLen?: number;
+  /** Requests that one worker runs at once. Default: the engine's; on Gaudi, no more than warm-up has memory for. */
+  maxNumSeqs?: number;
+  /** The share of a card's memory that the engine takes. Default: the engine's. */
+  memoryUtilization?: number;
+  /** The type of weights and activations. */
+  dtype?: "auto" | "bfloat16" | "float16" | "float32";
+  /** vLLM's quantization method. `fp8` works on both families; on Gaudi it needs `calibrationFile`. */
+  quantization?: Input<string>;
+  /** Gaudi's FP8 calibration (`QUANT_CONFIG`), under one of `mounts`. */
+  calibrationFile?: Input<string>;
+  /** The type of the KV cache, such as `fp8`. */
+  kvCacheDtype?: Input<string>;
+  /** Reuse the KV cache of shared prefixes. Default: on, but for recurrent models on vllm-gaudi before 0.30. */
+  prefixCaching?: boolean;
+  /** Tokens in a KV block. Default: 128, or 64 on XPU. */
+  blockSize?: number;
+  /** On Gaudi, compile before serving and keep the recipes. Default: true. */
+  warmup?: boolean;
+  /** Host memory for KV blocks that no longer fit the card. */
+  kvOffloadGiB?: number;
+  /** Speculative decoding from the prompt's own n-grams. */
+  ngramSpeculation?: NgramSpeculationSettings;
+  /** Engine settings for the encode role alone. */
+  encode?: RoleSettings;
+  /** Engine settings for the prefill role alone. */
+  prefill?: RoleSettings;
+  /** Engine settings for the decode role alone. */
+  decode?: RoleSettings;
+  /** Engine settings for aggregated workers alone. */
+  worker?: RoleSettings;
+  /** For `custom`: your own programs. One named `frontend` gets the requests, on port 8000. */
+  components?: Record<string, ComponentSettings>;
+  /** What a release must answer before it gets traffic. */
+  gate?: GateSettings;
+  /** Dynamo's frontend. It runs the graph's image unless it is given another. */
+  frontend?: FrontendSettings;
+  /** The nginx that checks keys and outlives releases. */
+  proxy?: ProxySettings;
+  /** Names of the API keys to generate. Default: `["default"]`. */
+  apiKeys?: Array<string>;
+  /** Reach the graph from outside the cluster. Default: not at all. */
+  expose?: ExposeSettings;
+  /** How long a worker may take to start. Default: `2h`, or `10m` for `mocker`. */
+  startupTimeout?: string;
+  /** How long a worker may hold requests and make no progress before it is restarted, or `never`. Default: `2m`; on Gaudi `15m`, or `30m` without `warmup`. */
+  stallTimeout?: string;
+  /** How long a stopping pod may take to finish its answers. Default: `"5m"`. */
+  drainTimeout?: string;
   /** Groups of nodes with the same cards, by name. */
   pools?: Record<string, PoolSettings | Part<"NodePool">>;
   /** How Dynamo's parts find each other. Default: `"etcd"`. */
@@ -698,6 +886,10 @@ export interface ServingGraphInputs extends GraphSettings {
   nats?: NatsSettings | Part<"Nats">;
   /** Where models come from. */
   huggingFace?: HuggingFaceSettings;
+  /** The store of `s3://` models. Default: AWS, with the pod's own identity. */
+  s3?: S3Settings;
+  /** The pods of releases, rounds and the endpoint's check. */
+  jobs?: JobsSettings;
   /** Download each model once, to here. Default: every pod downloads its own. */
   cache?: CacheSettings;
   /** A corporate proxy for downloads. */
@@ -718,6 +910,8 @@ export interface ServingGraphInputs extends GraphSettings {
   registry?: RegistrySettings;
   /** Make pods that OpenShift's `restricted-v2` admits: it picks their user, and they add no capability. Default: `false`. */
   openShift?: boolean;
+  /** Refuse whatever would reach outside the stack's mirrors, and tell the pods' libraries not to try. */
+  offline?: boolean;
   /** The values of the secrets that the settings name. */
   secrets?: Input<Record<string, Input<string>>>;
   /** Ask the cluster, to repair drift and to refuse what is somebody else's. Default: `true`. */
@@ -792,6 +986,12 @@ export interface NodePoolInputs {
   registry?: RegistrySettings;
   /** Make pods that OpenShift's `restricted-v2` admits: it picks their user, and they add no capability. Default: `false`. */
   openShift?: boolean;
+  /** Refuse whatever would reach outside the stack's mirrors, and tell the pods' libraries not to try. */
+  offline?: boolean;
+  /** Labels for every pod of the stack. */
+  podLabels?: Input<Record<string, Input<string>>>;
+  /** Annotations for every pod of the stack. */
+  podAnnotations?: Input<Record<string, Input<string>>>;
   /** The values of the secrets that the settings name. */
   secrets?: Input<Record<string, Input<string>>>;
   /** Ask the cluster, to repair drift and to refuse what is somebody else's. Default: `true`. */
@@ -820,6 +1020,12 @@ export interface DevicePluginInputs {
   registry?: RegistrySettings;
   /** Make pods that OpenShift's `restricted-v2` admits: it picks their user, and they add no capability. Default: `false`. */
   openShift?: boolean;
+  /** Refuse whatever would reach outside the stack's mirrors, and tell the pods' libraries not to try. */
+  offline?: boolean;
+  /** Labels for every pod of the stack. */
+  podLabels?: Input<Record<string, Input<string>>>;
+  /** Annotations for every pod of the stack. */
+  podAnnotations?: Input<Record<string, Input<string>>>;
   /** The values of the secrets that the settings name. */
   secrets?: Input<Record<string, Input<string>>>;
   /** Ask the cluster, to repair drift and to refuse what is somebody else's. Default: `true`. */
@@ -836,6 +1042,12 @@ export interface EtcdInputs {
   size?: string;
   /** Default: the cluster's default class. */
   storageClass?: Input<string>;
+  /** Labels for every pod of the stack. */
+  podLabels?: Input<Record<string, Input<string>>>;
+  /** Annotations for every pod of the stack. */
+  podAnnotations?: Input<Record<string, Input<string>>>;
+  /** The last resort: merged into the pod's spec. Lists of named items merge by name; the main container is `main`. */
+  pod?: Input<Record<string, unknown>>;
   /** A namespace that exists, and that destroy leaves. Default: a new one, named after the stack and the component. */
   namespace?: Input<string>;
   /** Where etcd, NATS, frontends, proxies and release Jobs run. */
@@ -850,6 +1062,8 @@ export interface EtcdInputs {
   registry?: RegistrySettings;
   /** Make pods that OpenShift's `restricted-v2` admits: it picks their user, and they add no capability. Default: `false`. */
   openShift?: boolean;
+  /** Refuse whatever would reach outside the stack's mirrors, and tell the pods' libraries not to try. */
+  offline?: boolean;
   /** The values of the secrets that the settings name. */
   secrets?: Input<Record<string, Input<string>>>;
   /** Ask the cluster, to repair drift and to refuse what is somebody else's. Default: `true`. */
@@ -860,6 +1074,12 @@ export interface EtcdInputs {
 export interface NatsInputs {
   /** 1 or 3. Default: `1`. */
   servers?: number;
+  /** Labels for every pod of the stack. */
+  podLabels?: Input<Record<string, Input<string>>>;
+  /** Annotations for every pod of the stack. */
+  podAnnotations?: Input<Record<string, Input<string>>>;
+  /** The last resort: merged into the pod's spec. Lists of named items merge by name; the main container is `main`. */
+  pod?: Input<Record<string, unknown>>;
   /** A namespace that exists, and that destroy leaves. Default: a new one, named after the stack and the component. */
   namespace?: Input<string>;
   /** Where etcd, NATS, frontends, proxies and release Jobs run. */
@@ -874,6 +1094,8 @@ export interface NatsInputs {
   registry?: RegistrySettings;
   /** Make pods that OpenShift's `restricted-v2` admits: it picks their user, and they add no capability. Default: `false`. */
   openShift?: boolean;
+  /** Refuse whatever would reach outside the stack's mirrors, and tell the pods' libraries not to try. */
+  offline?: boolean;
   /** The values of the secrets that the settings name. */
   secrets?: Input<Record<string, Input<string>>>;
   /** Ask the cluster, to repair drift and to refuse what is somebody else's. Default: `true`. */

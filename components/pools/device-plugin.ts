@@ -1,7 +1,7 @@
 import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import type { Plugin } from "../../catalog/plugins.ts";
-import { pluginPod } from "../../plan/pods/device-plugin.ts";
+import { pluginLabels, pluginPod } from "../../plan/pods/device-plugin.ts";
 import type { PoolPlan } from "../../plan/types/pools.ts";
 import type { Plan } from "../../plan/types/stack.ts";
 import { roleRef } from "../access.ts";
@@ -59,7 +59,7 @@ export function createPlugin(parent: Scope, plan: Plan, pool: PoolPlan, plugin: 
   const objectName = `${pool.name}-${plugin.name}`;
   const access = plugin.dra ? createDriverAccess(scope, objectName, plugin.dra) : [];
   const template = pluginPod(plan, pool, plugin, plugin.dra && objectName);
-  const { labels } = template.metadata;
+  const labels = pluginLabels(pool, plugin);
   declare(
     scope,
     k8s.apps.v1.DaemonSet,

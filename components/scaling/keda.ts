@@ -105,7 +105,7 @@ function install(cluster: Scope, planned: Planned): Dependency[] {
   const serve = (part: keyof typeof kedaNames, port: number, ...before: Dependency[]) => {
     const name = kedaNames[part];
     const template = kedaPods(plan)[part];
-    const { labels } = template.metadata;
+    const labels = { app: name };
     const ports = [{ port, targetPort: kedaPorts[part] }];
     const service = declare(scope, k8s.core.v1.Service, `${scope.name}-${part}`, {
       metadata: metadata(scope, name, labels, noWait),

@@ -19,9 +19,11 @@ export interface Foundation {
   all: Dependency[];
 }
 
-function createCaBundle(scope: Scope, { names, caBundle }: Plan): Dependency[] {
-  if (!caBundle) return [];
-  const inputs = { metadata: metadata(scope, names.caBundle), data: { "ca.crt": caBundle } };
+function createCaBundle(scope: Scope, { names, authorities: { httpProxy, s3 } }: Plan): Dependency[] {
+  if (!httpProxy && !s3) return [];
+  // The way to the store may lead through the proxy.
+  const data = { ...(httpProxy && { "ca.crt": httpProxy }), ...(s3 && { "s3.crt": `${s3}\n${httpProxy ?? ""}` }) };
+  const inputs = { metadata: metadata(scope, names.caBundle), data };
   return [declare(scope, k8s.core.v1.ConfigMap, `${scope.name}-${names.caBundle}`, inputs)];
 }
 

@@ -8,9 +8,10 @@ import { up } from "./first-answer.ts";
 import { overload } from "./overload.ts";
 import { restart } from "./restart.ts";
 import { proxy, router } from "./serving.ts";
+import { weights } from "./weights.ts";
 
 const benchmarks = new Map(
-  Object.entries({ preview, plan, up, scale, proxy, router, endpoint, gateway, overload, day, restart }),
+  Object.entries({ preview, plan, up, scale, proxy, router, endpoint, gateway, overload, day, restart, weights }),
 );
 
 await main(async () => {

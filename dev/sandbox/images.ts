@@ -4,8 +4,9 @@ import { join } from "node:path";
 import { images } from "../../catalog/images.ts";
 import type { WorkerFamily } from "../../catalog/worker-images.ts";
 import { importImage } from "./cluster/image-archive.ts";
-import { dynamoImage, mounted, workerImage } from "./cluster/stand-ins.ts";
+import { alpineLinks, dynamoImage, mounted, systemPath, workerImage } from "./cluster/stand-ins.ts";
 import { mockerInstall } from "./dynamo.ts";
+import { storeTools } from "./store.ts";
 import { clusterNamespace, currentSandbox } from "./state.ts";
 import { server, type Toolchain } from "./toolchain.ts";
 import { run } from "./tools/process.ts";
@@ -58,4 +59,13 @@ export async function loadNatsExporter(): Promise<void> {
   const folder = await server(name, images.natsExporter, `github.com/nats-io/${name}`, "nats-exporter");
   const image = { name: images.natsExporter, env: {}, entrypoint: [mounted(folder, name)], links: {} };
   await importImage(image, currentSandbox(), ctr());
+}
+
+/** Adds the client that downloads `s3://` models. */
+export async function loadRclone(): Promise<void> {
+  const links = {
+    ...(await alpineLinks(toolchain())),
+    "/usr/local/bin/rclone": mounted(await storeTools(), "bin/rclone"),
+  };
+  await importImage({ name: images.rclone, env: { PATH: systemPath }, links }, currentSandbox(), ctr());
 }

@@ -10,7 +10,11 @@ const signs: [sign: RegExp, doing: string][] = [
   [/downloading|Fetching \d+ files/i, "downloading the model"],
 ];
 
-const stepPhases: Record<string, string> = { download: "downloading the model", "add-dynamo": "installing Dynamo" };
+const stepPhases: Record<string, string> = {
+  download: "downloading the model",
+  weights: "fetching and checking its weights",
+  "add-dynamo": "installing Dynamo",
+};
 
 function phaseIn(log: string): string | undefined {
   const phases = log.split(/[\r\n]/).flatMap((line) => signs.find(([sign]) => sign.test(line))?.[1] ?? []);

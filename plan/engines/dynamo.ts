@@ -60,8 +60,8 @@ sys.exit(sys.argv[1] not in [model["id"] for model in models])
 export function launchFrontend(graph: GraphShape): Launch {
   const { router, frontend } = graph.settings;
   const model = graph.servedName ?? "";
-  // The route drops a leading slash, and so never finds a model that is named after its folder.
-  const hasReadyRoute = atLeast(graph.dynamo?.version ?? "", dynamoSince.readyRoute) && !model.startsWith("/");
+  // The route drops a leading slash, so a model that is named after its folder or its address is looked for in the list.
+  const hasReadyRoute = atLeast(graph.dynamo?.version ?? "", dynamoSince.readyRoute) && !model.split("/").includes("");
   return {
     command: python("dynamo.frontend"),
     parser: { title: "frontend", tables: ["frontend"] },

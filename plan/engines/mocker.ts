@@ -3,6 +3,7 @@ import { featuresBut } from "../types/engines.ts";
 import type { Engine } from "../types/graphs.ts";
 import { asDynamoWorker, roleArgs } from "./dynamo.ts";
 import { option, python, toggle } from "./launch.ts";
+import { loadPathOf } from "./weights.ts";
 
 /** Dynamo's simulator. It takes any vLLM graph's settings, so that one line turns a stack into a rehearsal of itself. */
 export const mocker: Engine = {
@@ -19,7 +20,7 @@ export const mocker: Engine = {
       command: python("dynamo.mocker"),
       parser: { title: "mocker", tables: ["mocker"] },
       args: [
-        ...option("--model-path", graph.settings.model),
+        ...option("--model-path", loadPathOf(graph)),
         ...option("--model-name", graph.servedName),
         ...roleArgs(graph, role),
         ...option("--block-size", role.settings.blockSize),

@@ -5,6 +5,7 @@ import { error, type Problem } from "../../settings/finding.ts";
 import type { Engine, GraphShape, RolePlan } from "../types/graphs.ts";
 import { cacheFolder, option, python } from "./launch.ts";
 import { revisionOf } from "./revision.ts";
+import { loadPathOf } from "./weights.ts";
 
 const firstPorts: Record<string, number> = { prefill: 9900, decode: 9800 };
 
@@ -80,6 +81,7 @@ function* unsuitable({ settings, path, disaggregated }: GraphShape): Iterable<Pr
 export const qaic: Engine = {
   name: "qaic",
   dynamo: false,
+  servesByPath: true,
   families: ["qaic"],
   roles: ["prefill", "decode"],
   features: ["tensorParallel", "maxModelLen", "maxNumSeqs", "kvCacheDtype"],
@@ -89,7 +91,7 @@ export const qaic: Engine = {
   launch: (graph, { replicas, settings }) => ({
     command: python("qaic_disagg"),
     args: [
-      ...option("--model", graph.settings.model),
+      ...option("--model", loadPathOf(graph)),
       ...option("--served-model-name", graph.settings.servedName),
       ...option("--port", httpPort),
       ...stageArgs(graph, replicas),

@@ -4,6 +4,7 @@ import { option, python, toggle } from "./launch.ts";
 import { workerParserArgs } from "./parsers/args.ts";
 import { revisionOf } from "./revision.ts";
 import { blockSizeOf } from "./vllm-options.ts";
+import { loadPathOf } from "./weights.ts";
 
 const bootstrapPort = 12345;
 
@@ -30,7 +31,7 @@ export const sglang: Engine = {
   },
   launch(graph, role) {
     const { settings } = role;
-    const { model, router } = graph.settings;
+    const { router } = graph.settings;
     const transferArgs = [
       ...option("--disaggregation-mode", role.name),
       ...option("--disaggregation-transfer-backend", "nixl"),
@@ -41,7 +42,7 @@ export const sglang: Engine = {
     return asDynamoWorker(graph, {
       command: python("dynamo.sglang"),
       args: [
-        ...option("--model-path", model),
+        ...option("--model-path", loadPathOf(graph)),
         ...option("--served-model-name", graph.servedName),
         ...option("--revision", revisionOf(graph)),
         ...taskArgs(graph),

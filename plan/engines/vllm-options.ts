@@ -3,11 +3,12 @@ import { families } from "../../catalog/families.ts";
 import { vllmSince } from "../../catalog/vllm/releases.ts";
 import { batchFlag } from "../fit/batch.ts";
 import { neededBatchTokens } from "../fit/batch-limits.ts";
+import { fixedCacheFlag } from "../fit/cache-memory.ts";
 import { cardOfRole } from "../fit/index.ts";
 import { cacheTypeAsked, methodAsked } from "../fit/loading.ts";
 import { digest } from "../names.ts";
 import { layoutOf } from "../roles/layout.ts";
-import { vllmOf } from "../roles/vllm-release.ts";
+import { isAsRead, vllmOf } from "../roles/vllm-release.ts";
 import { valueIn } from "../args/read.ts";
 import type { Launch } from "../types/engines.ts";
 import type { GraphShape, RolePlan } from "../types/graphs.ts";
@@ -16,6 +17,7 @@ import { cacheFolder, option, toggle } from "./launch.ts";
 import { revisionOf } from "./revision.ts";
 import { poolingOf } from "./served-apis.ts";
 import { compileTunables, correctedEnv, precisionCorrections, stateTunables } from "./vllm-corrections.ts";
+import { loadPathOf } from "./weights.ts";
 
 const recipeCacheMegabytes = 8192;
 
@@ -40,9 +42,17 @@ function noPrefixCaching(graph: GraphShape, role: RolePlan): string {
   return isRenamed ? "--disable-prefix-caching" : "--no-enable-prefix-caching";
 }
 
+/** On processors vLLM claims most of the node's memory for a KV cache, even for a model that keeps none. */
+function unusedCacheBytes(graph: GraphShape, role: RolePlan): number | undefined {
+  const { memoryUtilization, args, env } = role.settings;
+  const keepsNone = role.pool.accelerator.family === "cpu" && graph.model?.architecture?.encoderOnly;
+  const isSized = memoryUtilization ?? valueIn(args, fixedCacheFlag) ?? env?.VLLM_CPU_KVCACHE_SPACE;
+  return keepsNone && !isSized && isAsRead(graph, role) ? 2 ** 28 : undefined;
+}
+
 export function vllmArgs(graph: GraphShape, role: RolePlan): string[] {
   const { settings } = role;
-  const { lora, loraRank, model } = graph.settings;
+  const { lora, loraRank } = graph.settings;
   const adapters = Object.keys(lora).length;
   const ngram = settings.ngramSpeculation;
   const { pipeline, data } = layoutOf(settings);
@@ -50,7 +60,7 @@ export function vllmArgs(graph: GraphShape, role: RolePlan): string[] {
   // `--task` came before `--runner`.
   const namesRunner = valueIn(settings.args, "--runner") ?? valueIn(settings.args, "--task");
   return [
-    ...option("--served-model-name", graph.servedName === model ? undefined : graph.servedName),
+    ...option("--served-model-name", graph.servedName === loadPathOf(graph) ? undefined : graph.servedName),
     ...option("--revision", revisionOf(graph)),
     ...option("--runner", poolingOf(graph) && !namesRunner ? "pooling" : undefined),
     ...option("--tensor-parallel-size", settings.tensorParallel ?? 1),
@@ -63,6 +73,7 @@ export function vllmArgs(graph: GraphShape, role: RolePlan): string[] {
     ...option("--max-num-seqs", settings.maxNumSeqs),
     ...option(batchFlag, graph.model && card && neededBatchTokens(graph.model, card, settings)),
     ...option("--gpu-memory-utilization", settings.memoryUtilization),
+    ...option(fixedCacheFlag, unusedCacheBytes(graph, role)),
     ...precisionArgs(graph, role),
     ...toggle("--enable-prefix-caching", settings.prefixCaching),
     ...toggle(noPrefixCaching(graph, role), settings.prefixCaching === false),

@@ -9,6 +9,7 @@ import { httpProbe, option } from "./launch.ts";
 import { serverParserArgs } from "./parsers/args.ts";
 import { offloadConnector, vllmArgs, vllmEnv } from "./vllm-options.ts";
 import { probeArgs, serverProgress } from "./vllm-progress.ts";
+import { loadPathOf } from "./weights.ts";
 
 /** A Gaudi image works only with the Gaudi software that it was built on. */
 export function serverImageFor({ accelerator: { family }, settings }: PoolPlan): string | undefined {
@@ -52,7 +53,7 @@ export const vllmServe: Engine = {
       role,
       ["vllm", "serve"],
       [
-        graph.settings.model ?? "",
+        loadPathOf(graph),
         ...vllmArgs(graph, role),
         ...option("--kv-transfer-config", offloadConnector(role)),
         ...probeArgs(graph, role),

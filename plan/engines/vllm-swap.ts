@@ -2,7 +2,9 @@ import { sortedEntries } from "../names.ts";
 import type { Engine } from "../types/graphs.ts";
 import { filesFolder, python } from "./launch.ts";
 import { swapParserArgs, swapParserKeys } from "./parsers/args.ts";
+import { revisionOf } from "./revision.ts";
 import { asVllmServer, serverImageFor } from "./vllm-serve.ts";
+import { loadPathOf } from "./weights.ts";
 
 /** vllm-gaudi's server that holds one model at a time on one card, and changes it on `POST /v1/models/switch`. */
 export const vllmSwap: Engine = {
@@ -38,15 +40,20 @@ export const vllmSwap: Engine = {
     const pins = graph.model?.source?.swapped;
     const models = {
       [graph.servedName ?? ""]: {
-        model: graph.settings.model,
-        revision: graph.revision,
+        model: loadPathOf(graph),
+        revision: revisionOf(graph),
         ...each,
         ...swapParserKeys(graph, role),
       },
       ...Object.fromEntries(
         sortedEntries(graph.settings.swapModels).map(([alias, model]) => [
           alias,
-          { model, revision: pins?.get(model)?.revision, ...each, ...swapParserKeys(graph, role, model) },
+          {
+            model: loadPathOf(graph, model),
+            revision: pins?.get(model)?.revision,
+            ...each,
+            ...swapParserKeys(graph, role, model),
+          },
         ]),
       ),
     };

@@ -11,6 +11,7 @@ import { option, python, pythonProbe, toggle } from "./launch.ts";
 import { workerParserArgs } from "./parsers/args.ts";
 import { offloadConnector, vllmArgs, vllmEnv } from "./vllm-options.ts";
 import { workerProgress } from "./vllm-progress.ts";
+import { loadPathOf } from "./weights.ts";
 
 /** Each data-parallel rank listens at these ports plus its number. NIXL's is vLLM's default. */
 export const rankPorts = { nixl: 5600, events: 20080 };
@@ -88,7 +89,7 @@ export const vllm: Engine = {
   },
   imported: { module: "vllm", server: /(^|\s)serve(\s|$)/ },
   launch(graph, role) {
-    const { model, router, lora } = graph.settings;
+    const { router, lora } = graph.settings;
     const { env, tunables } = vllmEnv(graph, role);
     const transfer = transferOf(graph, role);
     const encodes = graph.roles.some(({ name }) => name === "encode");
@@ -101,7 +102,7 @@ export const vllm: Engine = {
       command: python("dynamo.vllm"),
       parser: { title: "worker", tables: ["worker", "engine"] },
       args: [
-        ...option("--model", model),
+        ...option("--model", loadPathOf(graph)),
         ...roleArgs(graph, role),
         ...taskArgs(graph),
         ...vllmArgs(graph, role),

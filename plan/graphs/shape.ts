@@ -8,6 +8,7 @@ import { suggestion } from "../../settings/nearest.ts";
 import { choice, seconds } from "../../settings/values.ts";
 import { withChosenSettings } from "../engines/chosen-settings.ts";
 import { engineFor, engineNames, engines } from "../engines/index.ts";
+import { loadPathOf } from "../engines/weights.ts";
 import { describeModel, fitRole } from "../fit/index.ts";
 import { mirrored, sortedEntries } from "../names.ts";
 import { anyNode } from "../pools/index.ts";
@@ -183,7 +184,7 @@ export function shapeGraph(
       dynamo: engine.dynamo ? dynamoOf(path, settings, engine, roles[0]?.image ?? "") : undefined,
       model: describeModel(settings.model, source),
       revision: settings.revision ?? source?.revision,
-      servedName: settings.servedName ?? settings.model,
+      servedName: settings.servedName ?? (engine.servesByPath ? loadPathOf({ settings, engine }) : settings.model),
       roles,
       disaggregated: has("prefill"),
       multimodal: settings.multimodal ?? has("encode"),

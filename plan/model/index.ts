@@ -29,7 +29,7 @@ const catalog = new Map(Object.entries(knownModels).map(([id, config]) => [id.to
 /** What is known of a model: from the stack's own files, or else from the catalog. */
 export function describeModel(id: string | undefined, source: ModelSource | undefined): Model | undefined {
   if (!id) return undefined;
-  const name = id.startsWith("/") ? "This model" : (id.split("/").at(-1) ?? id);
+  const name = id.startsWith("/") ? "This model" : (id.split("/").findLast(Boolean) ?? id);
   const config = source?.config ?? catalog.get(id.toLowerCase());
   if (!config) return { id, name, hybrid: false, recurrent: recurrentNames.test(id), source };
   const stored = quantizationConfigOf(config);

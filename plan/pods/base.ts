@@ -32,7 +32,11 @@ function volumesOf(folders: Folder[]): Volume[] {
 
 export const lockedDown = { allowPrivilegeEscalation: false, capabilities: { drop: ["ALL"] } };
 
-export const reserve = (cpu: string, memory: string): Container["resources"] => ({ requests: { cpu, memory } });
+/** Processor time has no limit, which would only add delay. */
+export const reserve = (cpu: string, memory: string, memoryLimit: string): NonNullable<Container["resources"]> => ({
+  requests: { cpu, memory },
+  limits: { memory: memoryLimit },
+});
 
 export function pullSecrets({
   settings: { registry },

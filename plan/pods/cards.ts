@@ -2,12 +2,13 @@
 import { families } from "../../catalog/families.ts";
 import { claimTemplateName } from "../names.ts";
 import { cardsPerPod } from "../pools/capacity.ts";
-import { defaultMemoryGiB } from "../pools/host-memory.ts";
+import { defaultMemoryGiB, usualLimitOf } from "../pools/host-memory.ts";
 import type { GraphShape, RolePlan } from "../types/graphs.ts";
 import type { Container, PodSpec, SecurityContext } from "../types/pods.ts";
 import type { StackShape } from "../types/stack.ts";
 import { type Folder, lockedDown } from "./base.ts";
 import { needsPtrace } from "./collectives.ts";
+import { stepResources } from "./steps.ts";
 
 // A node can advertise cards that no pod can open, and a download can take an hour.
 export const cardCheck = `
@@ -63,8 +64,12 @@ export function cardAccess(stack: StackShape, graph: GraphShape, role: RolePlan,
     : cards > 0
       ? { limits: { [pool.accelerator.resource ?? ""]: String(cards) } }
       : {};
+  // No estimate of a real engine's memory has been tried on a card, and a limit that is too low ends a sound worker.
+  const memoryLimit = settings.memoryLimit ?? (graph.engine.simulated ? usualLimitOf(settings) : undefined);
+  const stepWithCards = { ...stepResources, ...held, limits: { ...stepResources.limits, ...held.limits } };
   const limits = {
     ...held.limits,
+    ...(memoryLimit && { memory: memoryLimit }),
     ...(rdma && { [rdma]: "1" }),
     ...(settings.hugePages && { "hugepages-2Mi": settings.hugePages }),
   };
@@ -85,7 +90,7 @@ export function cardAccess(stack: StackShape, graph: GraphShape, role: RolePlan,
     image: role.image,
     command: ["python3", "-c", cardCheck, family.devices ?? "", String(cards), pool.name],
     // An init container's cards are the ones that the main container then gets.
-    resources: held,
+    resources: stepWithCards,
     securityContext,
     terminationMessagePolicy: "FallbackToLogsOnError",
   };
@@ -114,7 +119,7 @@ export function cardAccess(stack: StackShape, graph: GraphShape, role: RolePlan,
     ],
     initContainers: computes && cards > 0 ? [check] : [],
     // Habana's runtime gives a container the ports of its cards, and one without cards the ports of all.
-    stepResources: computes && cards > 0 && pool.settings.scaleOutPorts ? held : undefined,
+    stepResources: computes && cards > 0 && pool.settings.scaleOutPorts ? stepWithCards : undefined,
     spec: {
       nodeSelector: pool.placement.nodeSelector,
       tolerations: pool.placement.tolerations,

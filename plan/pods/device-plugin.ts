@@ -7,6 +7,13 @@ import type { PodTemplate } from "../types/pods.ts";
 import type { PoolPlan } from "../types/pools.ts";
 import type { StackShape } from "../types/stack.ts";
 import { type Folder, inlineFiles, lockedDown, mountsOf, pullSecrets, reserve, scrapeAnnotations } from "./base.ts";
+import { changePod } from "./patch.ts";
+
+export const pluginLabels = (pool: PoolPlan, plugin: Plugin): Record<string, string> => ({
+  ...componentLabels("device-plugin"),
+  "app.kubernetes.io/name": plugin.name,
+  [label.pool]: pool.name,
+});
 
 export function pluginPod(plan: StackShape, pool: PoolPlan, plugin: Plugin, serviceAccountName?: string): PodTemplate {
   const files = Object.entries(plugin.files ?? {});
@@ -30,9 +37,9 @@ export function pluginPod(plan: StackShape, pool: PoolPlan, plugin: Plugin, serv
     seccompProfile: { type: "RuntimeDefault" },
     seLinuxOptions: { type: "container_device_plugin_t" },
   };
-  return {
+  return changePod(plan, {
     metadata: {
-      labels: { ...componentLabels("device-plugin"), "app.kubernetes.io/name": plugin.name, [label.pool]: pool.name },
+      labels: pluginLabels(pool, plugin),
       annotations: { ...inline?.annotations, ...scrapeAnnotations(plugin.metricsPort) },
     },
     spec: {
@@ -55,12 +62,12 @@ export function pluginPod(plan: StackShape, pool: PoolPlan, plugin: Plugin, serv
             ...plugin.env,
           }),
           ports: plugin.metricsPort ? [{ name: "metrics", containerPort: plugin.metricsPort }] : undefined,
-          resources: reserve("40m", "100Mi"),
+          resources: reserve("40m", "100Mi", "1Gi"),
           securityContext: plugin.privileged ? { privileged: true, runAsUser: 0 } : confined,
           volumeMounts: mountsOf(folders),
         },
       ],
       volumes: folders.map(({ volume }) => volume),
     },
-  };
+  });
 }

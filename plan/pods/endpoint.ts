@@ -20,6 +20,7 @@ import type { Plan, StackShape } from "../types/stack.ts";
 import { type Folder, inlineFiles, reserve, restrictedPod, scrapeAnnotations, secretFolder } from "./base.ts";
 import { offLeavingNodes } from "./leaving-nodes.ts";
 import { routingDelaySeconds } from "./stopping.ts";
+import { changePod } from "./patch.ts";
 
 /** Where the program runs in a cluster. */
 export const siteOf = (namespace: string, endpoint: EndpointPlan): Site => ({
@@ -84,7 +85,7 @@ export function endpointPod(
         { name: "api", containerPort: endpointPorts.http },
         { name: "metrics", containerPort: endpointPorts.metrics },
       ],
-      resources: { requests: { cpu: "200m", memory: "256Mi" }, limits: { memory: endpointMemory } },
+      resources: reserve("200m", "256Mi", endpointMemory),
       readinessProbe: { ...health, periodSeconds: 1 },
       livenessProbe: { ...health, initialDelaySeconds: 10, periodSeconds: 10, failureThreshold: 6 },
     },
@@ -94,13 +95,13 @@ export function endpointPod(
       terminationGracePeriodSeconds: drainSeconds + 15,
     },
   });
-  return offLeavingNodes(plan, pod);
+  return offLeavingNodes(plan, changePod(plan, pod, endpoint.settings));
 }
 
 /** The pod that asks every graph through the endpoint. `entry` is the file that starts its program. */
 export function endpointCheckPod(stack: StackShape, check: EndpointCheck, entry: string): PodTemplate {
   const files = inlineFiles("/etc/tandem", { "check.json": JSON.stringify(check) });
-  return restrictedPod(stack, {
+  const pod = restrictedPod(stack, {
     labels: componentLabels("endpoint-check"),
     annotations: files.annotations,
     folders: [
@@ -111,8 +112,9 @@ export function endpointCheckPod(stack: StackShape, check: EndpointCheck, entry:
       image: mirrored(images.node, stack.settings.registry.mirror),
       command: ["node", `/release/${entry}`, "/etc/tandem/check.json"],
       env: envList({ GATE_KEY: fromSecret(endpointKeysName, gateEntry) }),
-      resources: reserve("50m", "96Mi"),
+      resources: reserve("50m", "96Mi", "1Gi"),
     },
     spec: { restartPolicy: "Never", terminationGracePeriodSeconds: 1 },
   });
+  return changePod(stack, pod, stack.settings.jobs);
 }

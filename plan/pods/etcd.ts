@@ -8,6 +8,7 @@ import type { PodTemplate } from "../types/pods.ts";
 import type { StackShape } from "../types/stack.ts";
 import { type Folder, mountsOf, reserve, restrictedPod, scrapeAnnotations, scratch } from "./base.ts";
 import { etcdPorts } from "./discovery.ts";
+import { changePod } from "./patch.ts";
 
 export function etcdPod(plan: StackShape): PodTemplate {
   const { etcdName: name, namespace, settings } = plan;
@@ -22,7 +23,7 @@ export function etcdPod(plan: StackShape): PodTemplate {
       (flag) => `--${prefix}${flag}`,
     );
   const probe = (path: string) => ({ httpGet: { path, port: etcdPorts.metrics }, timeoutSeconds: 5 });
-  return restrictedPod(plan, {
+  const pod = restrictedPod(plan, {
     labels: { ...componentLabels("etcd"), [label.memberOf]: name },
     annotations: scrapeAnnotations(etcdPorts.metrics),
     folders: etcdHasVolumes(settings.etcd) ? [tls] : [tls, data],
@@ -53,9 +54,10 @@ export function etcdPod(plan: StackShape): PodTemplate {
       env: envList({ POD_NAME: { field: "metadata.name" } }),
       ports: [{ name: "metrics", containerPort: etcdPorts.metrics }],
       volumeMounts: mountsOf([tls, data]),
-      resources: reserve("100m", "256Mi"),
+      resources: reserve("100m", "256Mi", "4Gi"),
       readinessProbe: { ...probe("/readyz"), periodSeconds: 1 },
       livenessProbe: { ...probe("/livez"), periodSeconds: 10, failureThreshold: 6 },
     },
   });
+  return changePod(plan, pod, settings.etcd);
 }

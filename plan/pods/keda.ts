@@ -5,6 +5,7 @@ import { mirrored } from "../names.ts";
 import type { Container, PodTemplate } from "../types/pods.ts";
 import type { StackShape } from "../types/stack.ts";
 import { type Folder, reserve, restrictedPod, scratch } from "./base.ts";
+import { changePod } from "./patch.ts";
 
 export const kedaNames = { operator: "keda-operator", metrics: "keda-metrics-apiserver" } as const;
 export const kedaPorts = { operator: 9666, metrics: 6443 } as const;
@@ -18,16 +19,19 @@ export function kedaPods(stack: StackShape): Record<keyof typeof kedaNames, PodT
     readOnly: true,
   });
   const pod = (app: string, folders: Folder[], main: Omit<Container, "name">) =>
-    restrictedPod(stack, {
-      labels: { app },
-      folders,
-      main: {
-        env: envList({ POD_NAMESPACE: { field: "metadata.namespace" }, WATCH_NAMESPACE: "" }),
-        resources: reserve("100m", "100Mi"),
-        ...main,
-      },
-      spec: { serviceAccountName: kedaNames.operator, automountServiceAccountToken: true },
-    });
+    changePod(
+      stack,
+      restrictedPod(stack, {
+        labels: { app },
+        folders,
+        main: {
+          env: envList({ POD_NAMESPACE: { field: "metadata.namespace" }, WATCH_NAMESPACE: "" }),
+          resources: reserve("100m", "100Mi", "1000Mi"),
+          ...main,
+        },
+        spec: { serviceAccountName: kedaNames.operator, automountServiceAccountToken: true },
+      }),
+    );
   const probes = (port: number, scheme: string) => ({
     readinessProbe: { httpGet: { path: "/readyz", port, scheme }, periodSeconds: 2, timeoutSeconds: 5 },
     livenessProbe: {

@@ -6,6 +6,7 @@ import { pinnedCommit } from "../engines/revision.ts";
 import { envList, literal } from "../env.ts";
 import { isUnder } from "../names.ts";
 import { cardsPerPod, podRoles } from "../pools/capacity.ts";
+import { usualLimitOf } from "../pools/host-memory.ts";
 import { isVllmWorker, type Launch } from "../types/engines.ts";
 import type { GraphShape, RolePlan, Workload } from "../types/graphs.ts";
 import type { Container, Env } from "../types/pods.ts";
@@ -26,6 +27,7 @@ import { probeFolders, probesOf } from "./probes.ts";
 import { secretEnvOf } from "./secret-env.ts";
 import { containerOf } from "./steps.ts";
 import { awaitRouting, serveWhileAsked } from "./stopping.ts";
+import { identityAnnotations } from "./weights.ts";
 
 /** One kind of pod in a generation. `role` is absent for Dynamo's own frontend. */
 export interface Member {
@@ -121,7 +123,11 @@ function workloadOf(stack: StackShape, graph: GraphShape, member: Member, genera
       [label.generation]: generation,
       ...(takesRequests && { [label.entry]: "true" }),
     },
-    annotations: { ...scrapeAnnotations(launch.metricsPort), ...files?.annotations },
+    annotations: {
+      ...scrapeAnnotations(launch.metricsPort),
+      ...files?.annotations,
+      ...identityAnnotations(stack, graph),
+    },
     folders,
     stepFolders,
     main: {
@@ -141,7 +147,9 @@ function workloadOf(stack: StackShape, graph: GraphShape, member: Member, genera
         ...secretEnvOf(stack, settings.secretEnv),
       }),
       ports: port ? [port] : undefined,
-      resources: cards?.resources ?? reserve(settings.cpu ?? "100m", settings.memory ?? "512Mi"),
+      resources:
+        cards?.resources ??
+        reserve(settings.cpu ?? "100m", settings.memory ?? "512Mi", settings.memoryLimit ?? usualLimitOf(settings)),
       // Engines write compiled kernels to folders of their own choosing, so the root stays writable.
       securityContext: cards?.securityContext ?? lockedDown,
       lifecycle: takesRequests ? { preStop: role ? awaitRouting : serveWhileAsked(graph) } : undefined,
@@ -194,7 +202,7 @@ export function workloadsOf(stack: StackShape, graph: GraphShape, generation: st
       ...part,
       template: offLeavingNodes(
         stack,
-        withUserUnlessAssigned(stack, shareHubAccess(changePod(part.template, changes))),
+        withUserUnlessAssigned(stack, shareHubAccess(changePod(stack, part.template, changes))),
       ),
     }));
   });

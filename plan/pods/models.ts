@@ -1,18 +1,20 @@
-// How a pod comes by its model: the Hub, a mirror, a proxy, a cache, or a folder.
+// How a pod comes by its model: from the Hub or a mirror, through a proxy and a cache, or from a folder.
 import { commitKey, downloadStep, pinsName } from "../../release/contract.ts";
 import { homeFolder } from "../engines/launch.ts";
 import { commitVariable, isFromHub, pinsCommit } from "../engines/revision.ts";
+import { isOwnWeights, loadPathOf } from "../engines/weights.ts";
 import { secretOf } from "../env.ts";
 import { digest, sortedEntries } from "../names.ts";
 import type { GraphShape } from "../types/graphs.ts";
-import type { Env } from "../types/pods.ts";
+import type { Env, Volume } from "../types/pods.ts";
 import type { PoolPlan } from "../types/pools.ts";
 import type { StackShape } from "../types/stack.ts";
 import { type Folder, scratch } from "./base.ts";
 import { nodeCache, scratchCache, sharedCache } from "./cache.ts";
 import { downloadScript } from "./download.ts";
-import { networkEnv, networkFolders } from "./network.ts";
+import { networkEnv, networkFolders, offlineEnv } from "./network.ts";
 import type { Step } from "./steps.ts";
+import { imageFolders, weightsSteps } from "./weights.ts";
 
 // Non-root images have no home, or one under /root.
 export const homeEnv = { HOME: homeFolder, HF_HOME: `${homeFolder}/huggingface`, USER: "tandem" };
@@ -36,8 +38,13 @@ const compileCacheEnv = (folder: string): Env => ({
   TORCHINDUCTOR_CPP_CACHE_PRECOMPILE_HEADERS: "0",
 });
 
+function shareOf(address: string): Volume["nfs"] {
+  const end = address.indexOf(":/");
+  return { server: address.slice(0, end).replace(/^\[|\]$/g, ""), path: address.slice(end + 1), readOnly: true };
+}
+
 export const mountedFolders = ({ settings }: GraphShape): Folder[] =>
-  sortedEntries(settings.mounts).map(([path, { claim, hostPath, configMap }]) => ({
+  sortedEntries(settings.mounts).map(([path, { claim, hostPath, configMap, nfs }]) => ({
     path,
     readOnly: true,
     volume: {
@@ -45,6 +52,7 @@ export const mountedFolders = ({ settings }: GraphShape): Folder[] =>
       ...(claim && { persistentVolumeClaim: { claimName: claim } }),
       ...(hostPath && { hostPath: { path: hostPath, type: "Directory" } }),
       ...(configMap && { configMap: { name: configMap } }),
+      ...(nfs && { nfs: shareOf(nfs) }),
     },
   }));
 
@@ -78,6 +86,7 @@ export function modelAccess(
   pool: PoolPlan | undefined,
 ): ModelAccess {
   const { engine } = graph;
+  const { model = "" } = graph.settings;
   const readsModel = pool !== undefined || !graph.dynamo?.profile.workersServeMetadata;
   const shared = readsModel ? sharedCache(stack) : undefined;
   const onNode = pool && nodeCache(stack, pool);
@@ -88,25 +97,32 @@ export function modelAccess(
     onNode ?? scratchCache,
     ...(shared ? [shared] : []),
     ...networkFolders(stack),
-    ...(readsModel ? mountedFolders(graph) : []),
+    ...(readsModel ? [...mountedFolders(graph), ...imageFolders(graph)] : []),
   ];
   // vLLM keys its entries by the model, its settings and its own code, but not by the card.
   const compiled = pool && keepsCompiled(stack, graph) && `${mount}/compiled/${digest([image, pool.acceleratorName])}`;
-  const tunables = { ...homeEnv, ...(compiled && compileCacheEnv(compiled)) };
+  const tunables = {
+    ...homeEnv,
+    ...offlineEnv(stack),
+    ...(compiled && compileCacheEnv(compiled)),
+    ...(engine.userPrograms && isOwnWeights(graph, model) && { TANDEM_MODEL_PATH: loadPathOf(graph) }),
+  };
+  const needed = pool && !engine.simulated ? "weights" : "tokenizer";
+  const steps = readsModel ? weightsSteps(stack, graph, { generation, wanted: needed, cache: mount, folders }) : [];
 
   const isCached = shared !== undefined || onNode !== undefined;
   const downloads = readsModel && isFromHub(graph) && (isCached || graph.revision !== undefined || pinsCommit(graph));
   const env = { ...hubEnv(stack), ...networkEnv(stack), HF_HUB_CACHE: downloads ? `${homeFolder}/hub` : `${root}/hub` };
-  if (!downloads) return { env, tunables, folders, steps: [] };
+  if (!downloads) return { env, tunables, folders, steps };
 
   // vLLM's own server is told the commit, and picks the files that it needs where a model has several formats.
   const fetchesOwnWeights = !isCached && engine.runsVllm && !engine.dynamo;
-  const wanted = pool && !engine.simulated && !fetchesOwnWeights ? "weights" : "tokenizer";
+  const wanted = fetchesOwnWeights ? "tokenizer" : needed;
   const step = {
     name: downloadStep,
     python: [downloadScript, ...downloadArgs(graph, root, wanted)],
     folders,
     env: { ...homeEnv, ...env, ...(pinsCommit(graph) && commitEnv(graph, generation, true)) },
   };
-  return { env, tunables, folders, steps: [step] };
+  return { env, tunables, folders, steps: [...steps, step] };
 }

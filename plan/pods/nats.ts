@@ -7,7 +7,7 @@ import type { EnvVar, PodTemplate } from "../types/pods.ts";
 import type { StackShape } from "../types/stack.ts";
 import { inlineFiles, lockedDown, reserve, restrictedPod, scrapeAnnotations, scratch } from "./base.ts";
 import { natsPorts, natsUser } from "./discovery.ts";
-import { patchPod } from "./patch.ts";
+import { changePod, patchPod } from "./patch.ts";
 
 /** NATS fills in only whole values, so Kubernetes puts the password into the addresses. */
 function routesOf({ natsName, namespace, settings }: StackShape): EnvVar {
@@ -56,7 +56,7 @@ export function natsPod(plan: StackShape): PodTemplate {
         ...envList({ POD_NAME: { field: "metadata.name" }, PASSWORD: fromSecret(plan.natsName, "password") }),
         routesOf(plan),
       ],
-      resources: reserve("50m", "128Mi"),
+      resources: reserve("50m", "128Mi", "4Gi"),
       // Of three, ready only once they have found each other.
       readinessProbe: { ...probe("/healthz"), periodSeconds: 1 },
       livenessProbe: { ...probe("/healthz?js-enabled-only=true"), periodSeconds: 10, failureThreshold: 6 },
@@ -68,8 +68,8 @@ export function natsPod(plan: StackShape): PodTemplate {
     image: mirrored(images.natsExporter, registry.mirror),
     args: [`-port=${natsPorts.metrics}`, "-varz", `http://127.0.0.1:${natsPorts.monitor}`],
     ports: [{ name: "metrics", containerPort: natsPorts.metrics }],
-    resources: reserve("10m", "32Mi"),
+    resources: reserve("10m", "32Mi", "256Mi"),
     securityContext: { ...lockedDown, readOnlyRootFilesystem: true },
   };
-  return patchPod(pod, monitoring && { containers: [exporter] });
+  return changePod(plan, patchPod(pod, monitoring && { containers: [exporter] }), plan.settings.nats);
 }

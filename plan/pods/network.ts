@@ -5,6 +5,7 @@ import type { StackShape } from "../types/stack.ts";
 import type { Folder } from "./base.ts";
 
 const caFolder = "/etc/tandem-ca";
+export const authorityFiles = { httpProxy: `${caFolder}/ca.crt`, s3: `${caFolder}/s3.crt` };
 
 // Pods, Services and nodes use private addresses, whatever ranges the cluster was given.
 const clusterAddresses = [
@@ -22,7 +23,7 @@ export function networkEnv(stack: StackShape): Env {
   const { httpProxy } = stack.settings;
   const proxy = httpProxy?.urlSecret ? secretOf(stack, httpProxy.urlSecret) : httpProxy?.url;
   const direct = [...clusterAddresses, ...(httpProxy?.noProxy ?? [])].join(",");
-  const bundle = `${caFolder}/ca.crt`;
+  const bundle = authorityFiles.httpProxy;
   return {
     ...(proxy && {
       HTTP_PROXY: proxy,
@@ -32,9 +33,25 @@ export function networkEnv(stack: StackShape): Env {
       https_proxy: proxy,
       no_proxy: direct,
     }),
-    ...(stack.caBundle && { SSL_CERT_FILE: bundle, REQUESTS_CA_BUNDLE: bundle }),
+    ...(stack.authorities.httpProxy && { SSL_CERT_FILE: bundle, REQUESTS_CA_BUNDLE: bundle }),
   };
 }
 
-export const networkFolders = ({ caBundle, names }: StackShape): Folder[] =>
-  caBundle ? [{ volume: { name: "ca", configMap: { name: names.caBundle } }, path: caFolder, readOnly: true }] : [];
+export const networkFolders = ({ authorities, names }: StackShape): Folder[] =>
+  authorities.httpProxy || authorities.s3
+    ? [{ volume: { name: "ca", configMap: { name: names.caBundle } }, path: caFolder, readOnly: true }]
+    : [];
+
+/** Keeps the libraries in a pod from reporting their use, and from asking any Hub but the stack's mirror. */
+export function offlineEnv({ settings }: StackShape): Env {
+  if (!settings.offline) return {};
+  return {
+    DO_NOT_TRACK: "1",
+    HF_HUB_DISABLE_TELEMETRY: "1",
+    // A mirror may pass on the addresses of the Hub's own storage.
+    HF_HUB_DISABLE_XET: "1",
+    RAY_USAGE_STATS_ENABLED: "0",
+    VLLM_NO_USAGE_STATS: "1",
+    ...(!settings.huggingFace.mirror && { HF_HUB_OFFLINE: "1" }),
+  };
+}

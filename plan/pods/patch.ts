@@ -1,6 +1,8 @@
 import { isTree, type Tree } from "../../settings/merge.ts";
+import { quantityGiB } from "../pools/host-memory.ts";
 import type { GraphShape, RolePlan } from "../types/graphs.ts";
-import type { PodSpec, PodTemplate } from "../types/pods.ts";
+import type { Container, PodSpec, PodTemplate } from "../types/pods.ts";
+import type { StackShape } from "../types/stack.ts";
 
 // A container can mount one volume twice, so mounts are told apart by their path.
 const mergeKeyOf = (item: unknown) => (isTree(item) ? (item.mountPath ?? item.name) : undefined);
@@ -51,14 +53,34 @@ export const changesOfRole = ({ settings: common }: GraphShape, { settings }: Ro
   podAnnotations: { ...common.podAnnotations, ...settings.podAnnotations },
 });
 
-/** Applies all of a user's changes. Tandem's own labels and annotations win. */
-export function changePod({ metadata, spec }: PodTemplate, changes: PodChanges): PodTemplate {
-  const annotations = { ...changes.podAnnotations, ...metadata.annotations };
+/** Kubernetes refuses a request above its limit. So where a patch raises only the request, Tandem's limit follows. */
+function withRoomForRequests(patched: PodSpec, base: PodSpec): PodSpec {
+  const adjusted = (containers: Container[], before: Container[] | undefined) =>
+    containers.map((container) => {
+      const { requests, limits } = container?.resources ?? {};
+      const earlier = before?.find(({ name }) => name === container?.name)?.resources;
+      const isOnlyRequestNew =
+        limits?.memory === earlier?.limits?.memory && requests?.memory !== earlier?.requests?.memory;
+      if (!limits?.memory || !isOnlyRequestNew || quantityGiB(requests?.memory) <= quantityGiB(limits.memory))
+        return container;
+      return merge(container, { resources: { limits: { memory: requests?.memory } } }) as Container;
+    });
+  const lists = (["containers", "initContainers"] as const).filter((key) => Array.isArray(patched[key]));
+  return { ...patched, ...Object.fromEntries(lists.map((key) => [key, adjusted(patched[key] ?? [], base[key])])) };
+}
+
+/** Applies the stack's labels and annotations, and a user's changes to this kind of pod. Tandem's own keys win. */
+export function changePod(
+  { settings }: StackShape,
+  { metadata, spec }: PodTemplate,
+  changes: PodChanges = {},
+): PodTemplate {
+  const annotations = { ...settings.podAnnotations, ...changes.podAnnotations, ...metadata.annotations };
   return {
     metadata: {
-      labels: { ...changes.podLabels, ...metadata.labels },
+      labels: { ...settings.podLabels, ...changes.podLabels, ...metadata.labels },
       ...(Object.keys(annotations).length > 0 && { annotations }),
     },
-    spec: patchPod({ metadata, spec }, changes.pod).spec,
+    spec: changes.pod ? withRoomForRequests(patchPod({ metadata, spec }, changes.pod).spec, spec) : spec,
   };
 }

@@ -63,7 +63,7 @@ export function proxyPod(plan: Plan, graph: GraphPlan): PodTemplate {
       image: mirrored(images.nginx, plan.settings.registry.mirror),
       command: ["nginx", "-e", "stderr", "-c", `${config.folder.path}/nginx.conf`],
       ports: [{ name: "http", containerPort: proxyPorts.http }],
-      resources: reserve("50m", "64Mi"),
+      resources: reserve("50m", "64Mi", "2Gi"),
       readinessProbe: { ...health, periodSeconds: 1 },
       livenessProbe: { ...health, periodSeconds: 10, failureThreshold: 6 },
       // The image's stop signal is SIGQUIT, on which nginx finishes its answers.
@@ -72,7 +72,7 @@ export function proxyPod(plan: Plan, graph: GraphPlan): PodTemplate {
     spec: { terminationGracePeriodSeconds: drainSeconds + 15 },
   });
   // After the user's patch, so that the twin has the image and resources that `main` was given.
-  const { metadata, spec } = offLeavingNodes(plan, withUserUnlessAssigned(plan, changePod(pod, settings.proxy)));
+  const { metadata, spec } = offLeavingNodes(plan, withUserUnlessAssigned(plan, changePod(plan, pod, settings.proxy)));
   // A lone proxy leaves the Service when either container dies, so a twin would gain it nothing.
   const twins = settings.proxy.replicas > 1 ? spec.containers.filter(({ name }) => name === "main").map(twinOf) : [];
   return { metadata, spec: { ...spec, containers: [...spec.containers, ...twins] } };

@@ -8,6 +8,7 @@ import type { GraphPlan } from "../types/graphs.ts";
 import type { Env, PodTemplate } from "../types/pods.ts";
 import type { Plan, StackShape } from "../types/stack.ts";
 import { type PodParts, reserve, restrictedPod } from "./base.ts";
+import { changePod } from "./patch.ts";
 
 export const releaseAccount = (graph: string): string => `${graph}-release`;
 export const roundAccount = (graph: string): string => `${graph}-round`;
@@ -61,7 +62,7 @@ interface ProgramPod extends Pick<PodParts, "labels" | "annotations"> {
 
 /** A pod that runs a program of release/ once, and may call the API. */
 function programPod(stack: StackShape, { entry, env, account, ...metadata }: ProgramPod): PodTemplate {
-  return restrictedPod(stack, {
+  const pod = restrictedPod(stack, {
     ...metadata,
     folders: [
       { volume: { name: "program", configMap: { name: stack.names.release } }, path: "/release", readOnly: true },
@@ -70,7 +71,7 @@ function programPod(stack: StackShape, { entry, env, account, ...metadata }: Pro
       image: mirrored(images.node, stack.settings.registry.mirror),
       command: ["node", `/release/${entry}`],
       env: envList({ ...env, NODE_EXTRA_CA_CERTS: "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt" }),
-      resources: reserve("50m", "96Mi"),
+      resources: reserve("50m", "96Mi", "1Gi"),
     },
     spec: {
       serviceAccountName: account,
@@ -79,6 +80,7 @@ function programPod(stack: StackShape, { entry, env, account, ...metadata }: Pro
       terminationGracePeriodSeconds: 1,
     },
   });
+  return changePod(stack, pod, stack.settings.jobs);
 }
 
 export function releasePod(stack: StackShape, graph: GraphPlan, spec: ReleaseSpec, entry: string): PodTemplate {

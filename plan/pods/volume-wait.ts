@@ -8,6 +8,7 @@ import { mirrored } from "../names.ts";
 import type { PodTemplate } from "../types/pods.ts";
 import type { StackShape } from "../types/stack.ts";
 import { reserve, restrictedPod } from "./base.ts";
+import { changePod } from "./patch.ts";
 
 export const volumeWaitName = "tandem-volume-wait";
 export const volumeWaitLabels = componentLabels("volume-wait");
@@ -38,14 +39,14 @@ setInterval(() => stopping && endUnlessVolumesRemain().catch(console.error), 100
 export function volumeWaitPod(plan: StackShape): PodTemplate {
   const { mirror, credentials, pullSecrets } = plan.settings.registry;
   const inCloud = { ...plan, support: { ...plan.support, placement: { nodeSelector: supportLabels } } };
-  return restrictedPod(inCloud, {
+  const pod = restrictedPod(inCloud, {
     labels: volumeWaitLabels,
     main: {
       // It outlives the stack's namespace, and the pull secrets in there.
       image: mirrored(images.node, credentials || pullSecrets.length > 0 ? undefined : mirror),
       command: ["node", "--eval", program],
       env: envList({ NODE_EXTRA_CA_CERTS: `${account}/ca.crt` }),
-      resources: reserve("1m", "32Mi"),
+      resources: reserve("1m", "32Mi", "512Mi"),
     },
     spec: {
       imagePullSecrets: undefined,
@@ -54,4 +55,5 @@ export function volumeWaitPod(plan: StackShape): PodTemplate {
       terminationGracePeriodSeconds: 300,
     },
   });
+  return changePod(plan, pod);
 }

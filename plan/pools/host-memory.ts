@@ -52,6 +52,10 @@ export function quantityGiB(quantity: unknown): number {
   return (Number(amount) * (binary ? 1024 : 1000) ** power) / 2 ** 30 || 0;
 }
 
+/** The memory limit of a frontend or the mocker. A frontend holds each open request, of up to 45 MiB, several times. */
+export const usualLimitOf = ({ memory }: { memory?: string }): string =>
+  `${Math.max(16, Math.ceil(2 * quantityGiB(memory)))}Gi`;
+
 /** A patch may have put anything in a list's place. */
 export const listed = <Item>(list: Item[] | undefined): Item[] => (Array.isArray(list) ? list.filter(Boolean) : []);
 

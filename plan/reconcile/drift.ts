@@ -2,9 +2,10 @@
 //
 // The server respells what it is given ("0.5" as "500m"), and so may a webhook. So a value that differs is accepted
 // where Kubernetes' record says that the very write which left Tandem's digest also wrote that field.
+import { label } from "../../release/contract.ts";
 import { isTree, type Tree } from "../../settings/merge.ts";
 import { isPulumi, mark } from "./marks.ts";
-import { annotationOf, asApplied, type KubernetesObject, type ManagedFields } from "./objects.ts";
+import { annotationOf, asApplied, type KubernetesObject, labelOf, type ManagedFields } from "./objects.ts";
 
 export interface Difference {
   path: string;
@@ -142,5 +143,9 @@ export function contentOf(object: KubernetesObject): Tree {
 export function driftOf(declared: KubernetesObject, found: KubernetesObject): Difference[] {
   const transformed = annotationOf(found, mark.transformed) ?? "";
   const differences = compare(contentOf(declared), found, writersAtRoot(found), "");
-  return [...differences.filter(({ path }) => !transformed.includes(JSON.stringify(path))), ...addedByKubectl(found)];
+  // etcd and NATS get their limits only as they are made.
+  const isLaterLimit = ({ path, isAbsent }: Difference) =>
+    isAbsent && labelOf(found, label.memberOf) !== undefined && path.endsWith("containers.0.resources.limits");
+  const isExcused = (each: Difference) => transformed.includes(JSON.stringify(each.path)) || isLaterLimit(each);
+  return [...differences.filter((each) => !isExcused(each)), ...addedByKubectl(found)];
 }

@@ -3,6 +3,7 @@ import { type Finding, refusal } from "../../settings/finding.ts";
 import { autoscalerFindings } from "./autoscaler.ts";
 import { isEndpoint, withRoutes } from "./endpoint.ts";
 import { withHeldValues } from "./holds.ts";
+import { imageVolumeFindings } from "./image-volumes.ts";
 import { repairJob } from "./jobs.ts";
 import { type Tenant, tenantsOf } from "./maintenance.ts";
 import { type KubernetesObject, titleOf } from "./objects.ts";
@@ -36,6 +37,7 @@ function findingsOf(comparison: Comparison): Finding[] {
   const all = [
     ...declared.flatMap((each) => ownershipFindings(comparison, each)),
     ...autoscalerFindings(plan, snapshot),
+    ...imageVolumeFindings(plan, snapshot),
     ...terminating(comparison).map((object) =>
       refusal("being-deleted", "namespace", `${titleOf(object)} is being deleted, and has not gone yet. ${remedy}`),
     ),

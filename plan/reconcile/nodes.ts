@@ -17,6 +17,7 @@ export interface NodeObject extends KubernetesObject {
   spec?: { unschedulable?: boolean; taints?: Taint[] };
   status?: {
     conditions?: { type: string; status: string }[];
+    nodeInfo?: { kubeletVersion?: string; containerRuntimeVersion?: string };
     capacity?: Record<string, string>;
     allocatable?: Record<string, string>;
   };

@@ -34,6 +34,7 @@ import { poolRules } from "./pools/pools.ts";
 import type { Rule } from "./rule.ts";
 import { scalingRules } from "./scaling/scaling.ts";
 import { exposureRules } from "./stack/exposure.ts";
+import { offlineRules } from "./stack/offline.ts";
 import { securityRules } from "./stack/security.ts";
 import { stackRules } from "./stack/stack.ts";
 
@@ -44,7 +45,7 @@ export const rules: Rule[] = [
   batchRules, choiceRules, argRules, parserRules, pluginRule, envRules,
   podRules, securityRules, exposureRules, costRules, eksClusterRules, eksPoolRules, eksHybridRules,
   endpointRules, scalingRules,
-  openShiftRule,
+  openShiftRule, offlineRules,
 ].flat();
 
 /** Refusals that need the stack's state or its cluster, so that the components make them. */
@@ -58,6 +59,7 @@ export const stateRules = {
   "being-deleted": "An object of the stack is being deleted, and does not go.",
   "no-autoscaler": "A graph has `scale`, and the cluster has no KEDA. A warning in a preview.",
   "old-autoscaler": "A graph has `scale`, and the cluster's KEDA is older than 2.19. A warning in a preview.",
+  "no-image-volumes": "A model is in an image, and a node is too old to mount one. A warning in a preview.",
   "other-stack": "Another stack has the namespace, a node or KEDA. A warning in a preview.",
   "lost-state": "The stack runs with credentials that Pulumi's state does not hold. A warning in a preview.",
   "pool-borrowed": "A destroy, or a change of settings, would take away a pool that another stack borrows.",

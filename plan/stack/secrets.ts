@@ -6,6 +6,7 @@ import type { SecretRef } from "../../settings/values.ts";
 export function podSecrets({
   huggingFace,
   httpProxy,
+  s3,
   graphs,
   endpoint,
   etcd,
@@ -24,6 +25,8 @@ export function podSecrets({
   const all: [string, SecretRef | undefined][] = [
     ["huggingFace.token", huggingFace.token],
     ["httpProxy.urlSecret", httpProxy?.urlSecret],
+    ["s3.accessKeyId", s3?.accessKeyId],
+    ["s3.secretAccessKey", s3?.secretAccessKey],
     ["nats.existing.password", nats.existing?.password],
     ...(["password", "ca", "certificate", "key"] as const).map((key): [string, SecretRef | undefined] => [
       `etcd.existing.${key}`,

@@ -17,6 +17,8 @@ export interface EngineTraits {
   compiles?: boolean;
   /** It loads models long after it has started, from a list that cannot name a commit which is resolved later. */
   loadsOnDemand?: boolean;
+  /** Unless it is given a name, it serves a model under the path that it loads it from. */
+  servesByPath?: boolean;
   /** Holds its cards without opening them, and loads no weights. */
   simulated?: boolean;
   /** Runs the user's `components` instead of a topology, and knows nothing of what they do. */

@@ -22,7 +22,7 @@ export interface StackShape {
   /** Named after their shape: another shape is another cluster, which a release moves to. */
   etcdName: string;
   natsName: string;
-  caBundle?: string;
+  authorities: Spec["authorities"];
   /** The entries of `tandem:secrets`, where they can be known. */
   secretNames?: string[];
   secretVersions?: Spec["secretVersions"];

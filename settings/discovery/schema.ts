@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { podSettings } from "../graphs/container.ts";
 import * as v from "../values.ts";
 
 const oneOrThree = v
@@ -45,6 +46,7 @@ export const etcdSchema = z.strictObject({
   size: v.size.default("2Gi").describe("Each member's volume."),
   storageClass: v.storageClass,
   existing: existingEtcd.optional().describe("Use an etcd that exists, and run none."),
+  ...podSettings,
 });
 
 export const natsSchema = z.strictObject({
@@ -54,6 +56,7 @@ export const natsSchema = z.strictObject({
     .refine(hasWholeLogin, halfLogin)
     .optional()
     .describe("Use a NATS that exists, with JetStream on, and run none."),
+  ...podSettings,
 });
 
 /** A member that loses its data cannot rejoin the others, so three always have volumes. */

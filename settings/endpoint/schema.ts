@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { podSettings } from "../graphs/container.ts";
 import { exposeSchema } from "../graphs/expose.ts";
 import * as v from "../values.ts";
 
@@ -46,6 +47,7 @@ export const endpointSchema = z.strictObject({
   wakeTimeout: v.duration.default("10m").describe("How long a request waits for a sleeping graph, before it gets 503."),
   queueTimeout: v.duration.default("30s").describe("How long a request waits for a full graph, before it gets 429."),
   corsOrigins: z.array(origin).default([]).describe("The origins whose pages may call the endpoint from a browser."),
+  ...podSettings,
 });
 
 export type EndpointSettings = z.output<typeof endpointSchema>;

@@ -1,17 +1,19 @@
 import * as z from "zod";
 import * as v from "../values.ts";
 
-/** What every pod of a graph takes, the proxy's too. */
+/** What every kind of pod takes. */
 export const podSettings = {
-  podLabels: v.labels.optional().describe("More labels for the pods. A role's add to the graph's."),
+  podLabels: v.labels
+    .optional()
+    .describe("More labels for these pods. A role's add to the graph's, and all add to the stack's."),
   podAnnotations: z
     .record(v.labelKey, v.text)
     .optional()
-    .describe("More annotations for the pods. A role's add to the graph's."),
+    .describe("More annotations for these pods, which add up as labels do."),
   pod: v.kubernetesObject
     .optional()
     .describe(
-      "The last resort: merged into the pod's spec. Lists of named items merge by name; the engine's container is `main`.",
+      "The last resort: merged into the pod's spec. Lists of named items merge by name; the main container is `main`.",
     ),
 };
 
@@ -29,6 +31,11 @@ export const containerSettings = {
     .optional()
     .describe("Processor cores to reserve for each pod. A worker with cards gets 2 for each card."),
   memory: v.size.optional().describe("Host memory to reserve for each pod. A worker's is sized from its model."),
+  memoryLimit: v.size
+    .optional()
+    .describe(
+      "The host memory at which a pod is ended. Default: `16Gi` for a frontend or the mocker, and otherwise none.",
+    ),
   ...podSettings,
 };
 

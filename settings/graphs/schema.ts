@@ -1,16 +1,13 @@
 import * as z from "zod";
 import { scaleSchema } from "../scaling/schema.ts";
 import * as v from "../values.ts";
+import { modelSchema } from "../weights.ts";
 import { containerSettings, podSettings } from "./container.ts";
 import { exposeSchema } from "./expose.ts";
 import { gateSettings } from "./gate.ts";
 import { componentSchema, engineSettings, roleSchema } from "./role.ts";
 import { topologySchema } from "./topology.ts";
 
-const model = v.matching(
-  /^(\w[\w.-]*(\/[\w.-]+)?|(\/(?!\.\.?(\/|$))[^/\p{Cc}]+)+\/?)$/u,
-  "Write a Hugging Face id, as in Qwen/Qwen3-0.6B, or an absolute path under one of the graph's mounts.",
-);
 const alias = v.matching(/^\w[\w.-]*$/, "Use letters, digits, dots, dashes and underscores.");
 
 const mount = z
@@ -18,14 +15,26 @@ const mount = z
     claim: v.objectName.optional().describe("A PersistentVolumeClaim in the stack's namespace."),
     hostPath: v.absolutePath.optional().describe("A folder on every node of the pool."),
     configMap: v.objectName.optional().describe("A ConfigMap in the stack's namespace."),
+    nfs: v
+      .late(
+        v.matching(/^([\w.-]+|\[[\da-fA-F:]+\]):\/[^\p{Cc}]*$/u, "Write a share as SERVER:/PATH."),
+        `${v.unknownText}:/`,
+      )
+      .optional()
+      .describe("An NFS share, as `SERVER:/PATH`."),
   })
-  .refine((source) => Object.keys(source).length === 1, "Set exactly one of claim, hostPath and configMap.");
+  .refine((source) => Object.keys(source).length === 1, "Set exactly one of claim, hostPath, configMap and nfs.");
 
 export const graphSchema = z.strictObject({
-  model: v.late(model).optional().describe("A Hugging Face id, or a path under one of `mounts`."),
+  model: v
+    .late(modelSchema)
+    .optional()
+    .describe("A Hugging Face id, `s3://BUCKET/PREFIX`, `oci://IMAGE`, or a path under one of `mounts`."),
   revision: v.word
     .optional()
-    .describe("The model's commit on the Hub. Default: the pinned one, or else the main branch."),
+    .describe(
+      "The model's commit on the Hub. Default: the pinned one, or else the main branch. For weights of your own, any word: a new one releases the files as they are then.",
+    ),
   servedName: v.word
     .refine((name) => !name.includes(","), "Dynamo would split this name at its comma. Write one name.")
     .optional()
@@ -82,7 +91,7 @@ export const graphSchema = z.strictObject({
     .default({})
     .describe("LoRA adapters by served name: a path under `mounts`, or with Dynamo an `s3://` address."),
   loraRank: v.count(1, 512).optional().describe("The highest rank among the adapters. Default: the engine's."),
-  swapModels: z.record(alias, model).default({}).describe("For `vllm-swap`: the other models, by served name."),
+  swapModels: z.record(alias, modelSchema).default({}).describe("For `vllm-swap`: the other models, by served name."),
   mounts: z
     .record(v.absolutePath, mount)
     .default({})

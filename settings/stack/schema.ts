@@ -2,10 +2,12 @@ import * as z from "zod";
 import { etcdSchema, natsSchema } from "../discovery/schema.ts";
 import { eksSchema } from "../eks/schema.ts";
 import { endpointSchema } from "../endpoint/schema.ts";
+import { podSettings } from "../graphs/container.ts";
 import { graphSchema } from "../graphs/schema.ts";
 import { poolSchema } from "../pools/schema.ts";
 import { autoscalerSchema } from "../scaling/schema.ts";
 import * as v from "../values.ts";
+import { s3Schema } from "../weights.ts";
 
 const cache = z
   .strictObject({
@@ -90,6 +92,9 @@ export const stackSchema = z.strictObject({
     })
     .prefault({})
     .describe("Where etcd, NATS, frontends, proxies and release Jobs run."),
+  podLabels: podSettings.podLabels.describe("Labels for every pod of the stack."),
+  podAnnotations: podSettings.podAnnotations.describe("Annotations for every pod of the stack."),
+  jobs: z.strictObject(podSettings).optional().describe("The pods of releases, rounds and the endpoint's check."),
   discovery: v.choice(["etcd", "kubernetes"]).default("etcd").describe("How Dynamo's parts find each other."),
   installDiscoveryCrd: v.flag
     .default(true)
@@ -132,6 +137,10 @@ export const stackSchema = z.strictObject({
     })
     .prefault({})
     .describe("Where models come from."),
+  s3: s3Schema.optional().describe("The store of `s3://` models. Default: AWS, with the pod's own identity."),
+  offline: v.flag
+    .optional()
+    .describe("Refuse whatever would reach outside the stack's mirrors, and tell the pods' libraries not to try."),
   cache: cache.optional().describe("Download each model once, to here. Default: every pod downloads its own."),
   httpProxy: z
     .strictObject({

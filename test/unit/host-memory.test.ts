@@ -69,6 +69,7 @@ test("too little memory for the host's KV buffer is a warning, and too low a lim
   ]);
   assert.deepEqual(found({ graph: { decode: limited({ limits: { memory: "10Gi" } }) } }), [
     "error host-buffer graphs.chat.decode.pod",
+    "error memory-limit graphs.chat.decode.pod",
   ]);
   assert.deepEqual(found({ graph: { topology: "1A", memory: "10Gi", kvOffloadGiB: 64 } }), [
     "warning host-buffer graphs.chat.memory",

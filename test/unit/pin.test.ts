@@ -112,7 +112,7 @@ test("each failure names its remedy", async () => {
   await assert.rejects(pin("absent"), /has no org\/absent at main/);
   await assert.rejects(pin("sized", {}, "v9"), /Check the name and the revision/);
   await assert.rejects(pin("strange"), /Check HF_ENDPOINT/);
-  await assert.rejects(pin("../up"), /not a Hugging Face id/);
+  await assert.rejects(pin("../up"), /names no model. Write a Hugging Face id/);
 });
 
 test("a pin that is damaged, or from a newer Tandem, is refused", async () => {

@@ -121,7 +121,7 @@ test("a worker checks its card before it downloads to the cache that it then rea
   const revision = "a".repeat(40);
   const claimed = podOf({ stack: { cache: { claim: "models", size: "1Ti" } }, graph: { revision } });
   assert.deepEqual(steps(claimed), ["check-card", "download"]);
-  assert.deepEqual(step(claimed, "check-card").resources?.limits, claimed.main.resources?.limits);
+  assert.deepEqual(step(claimed, "check-card").resources?.limits, { ...claimed.main.resources?.limits, memory: "8Gi" });
   const download = processOf(step(claimed, "download"));
   assert.deepEqual(download.argv.slice(3, 7), ["Qwen/Qwen3-0.6B", revision, "weights", "/shared-cache/huggingface"]);
   assert.equal(claimed.flag("--revision"), revision);

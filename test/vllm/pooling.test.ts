@@ -7,8 +7,9 @@ import { embedder, reranker } from "../../dev/sandbox/model.ts";
 import { send } from "../../release/http.ts";
 import { LiveStack } from "../support/live-stack.ts";
 
-// Without these args, each server asks for most of the machine's memory, even with no KV cache to keep.
-const { env, args, dtype, startupTimeout } = vllmGraph;
+// With no size for the KV cache, as in a user's stack.
+const { env, dtype, startupTimeout } = vllmGraph;
+const args = ["--enforce-eager"];
 const onCpu = { env, startupTimeout, dtype, args };
 const served = { ...onCpu, engine: "vllm-serve" };
 const graphs = {

@@ -61,6 +61,7 @@ export function startDns(): void {
     }
     .:53 {
       bind ${nodeAddress}
+      log
       template ANY ANY {
         rcode NXDOMAIN
       }

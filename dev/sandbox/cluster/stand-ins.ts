@@ -16,17 +16,18 @@ export const idleImage = "sandbox.invalid/idle:1";
 
 export const mounted = (...path: string[]) => join(toolsMount, relative(toolsRoot, join(...path)));
 const venvHome = "/opt/dynamo/venv";
-const systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+export const systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 function glibc({ system }: Toolchain): Record<string, string> {
   const libraries = mounted(system, "glibc");
   return { "/lib/x86_64-linux-gnu": libraries, "/lib64": libraries };
 }
 
-async function busybox({ system }: Toolchain): Promise<Record<string, string>> {
-  const program = join(system, "bin/busybox");
+/** A shell with its usual programs, and the C library. */
+export async function alpineLinks(tools: Toolchain): Promise<Record<string, string>> {
+  const program = join(tools.system, "bin/busybox");
   const applets = (await run([program, "--list-full"])).trim().split("\n");
-  return Object.fromEntries(applets.map((path) => [`/${path}`, mounted(program)]));
+  return { ...glibc(tools), ...Object.fromEntries(applets.map((path) => [`/${path}`, mounted(program)])) };
 }
 
 /** An image laid out like Dynamo's own. */
@@ -108,7 +109,7 @@ const earlierImages = { node: "docker.io/library/node:24.16.0-alpine", nginx: "d
 /** Images with the names of the published ones, and the same programs at the same paths. */
 export async function standInImages(tools: Toolchain): Promise<Image[]> {
   const env = { PATH: systemPath };
-  const alpine = { ...glibc(tools), ...(await busybox(tools)) };
+  const alpine = await alpineLinks(tools);
   const program = (folder: string, name: string) => ({ [`/usr/local/bin/${name}`]: mounted(folder, name) });
   return [
     {

@@ -8,6 +8,7 @@ import { membersOf } from "../../pods/member.ts";
 import { isVllmWorker, optionalFeatures } from "../../types/engines.ts";
 import { atLeast, dynamoInImage, minorOf } from "../../versions.ts";
 import { firm, graphRule, roleRule } from "../rule.ts";
+import { loadPathOf } from "../../engines/weights.ts";
 
 const isSet = (value: unknown) => value !== undefined && !(isTree(value) && Object.keys(value).length === 0);
 const offValues: unknown[] = [1, false, "never"];
@@ -108,7 +109,7 @@ export const engineRules = [
       const needs: [wanted: boolean, since: string, path: string, what: string][] = [
         [roles.some(({ name }) => !profile.roleArgs[name]), encodeSince, `${path}.topology`, "An encode role"],
         [
-          graph.servedName !== settings.model,
+          graph.servedName !== (settings.model && loadPathOf(graph)),
           dynamoSince.servedName,
           `${path}.servedName`,
           "A served name, which an older frontend tries to download,",

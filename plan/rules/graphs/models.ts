@@ -84,16 +84,15 @@ export const modelRules = [
   firm(
     stackRule(
       "http-proxy",
-      "The corporate proxy's settings are incomplete.",
-      function* ({ settings: { httpProxy }, caBundle }) {
+      "The corporate proxy has two addresses, or a `caFile` holds no certificate.",
+      function* ({ settings: { httpProxy }, authorities }) {
         if (httpProxy?.url && httpProxy.urlSecret)
           yield error("httpProxy.url", "The proxy has two addresses. Remove url or urlSecret.");
-        if (
-          caBundle !== undefined &&
-          (!caBundle.includes("-----BEGIN CERTIFICATE-----") || caBundle.includes("PRIVATE KEY"))
-        ) {
+        for (const [key, text] of Object.entries(authorities)) {
+          if (text === undefined || (text.includes("-----BEGIN CERTIFICATE-----") && !text.includes("PRIVATE KEY")))
+            continue;
           yield error(
-            "httpProxy.caFile",
+            `${key}.caFile`,
             "This file must hold PEM certificates and no private key. Export the authority's certificate as PEM.",
           );
         }

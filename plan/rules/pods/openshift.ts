@@ -1,6 +1,6 @@
 import { error } from "../../../settings/finding.ts";
 import { meetsRestrictedV2 } from "../../pods/openshift.ts";
-import { proxyOutline } from "../../pods/proxy-outline.ts";
+import { outlineOf, proxyOutline, supportChanges } from "../../pods/support.ts";
 import type { PodTemplate } from "../../types/pods.ts";
 import { stackRule } from "../rule.ts";
 
@@ -9,6 +9,7 @@ const grant = (accounts: string) => `have an administrator run \`oc adm policy $
 
 function excessOf({ spec }: PodTemplate): string {
   const text = JSON.stringify(spec);
+  if (text.includes('"nfs":')) return "an NFS share without a claim";
   const added = /"add":\["(\w+)"/.exec(text)?.[1];
   if (text.includes('"hostPath":')) return "a host folder, for cache.hostPath or mounts";
   return added ? `the capability ${added}` : "a user, a group or a privilege of its own choosing";
@@ -26,15 +27,21 @@ export const openShiftRule = stackRule(
         `OpenShift would refuse this pool's plugins. Set installPlugins: false, and let the card's operator run them; or ${grant(accounts)}`,
       );
     }
+    const refusal = (path: string, role: string, template: PodTemplate) => {
+      const account = template.spec.serviceAccountName ?? "default";
+      return error(
+        path,
+        `OpenShift would refuse the ${role} pod, which asks for ${excessOf(template)}. Do without that; or ${grant(`add-scc-to-user privileged -z ${account} -n ${plan.namespace}`)}`,
+      );
+    };
+    for (const [path, changes] of supportChanges(plan)) {
+      const template = outlineOf(plan, changes);
+      if (!meetsRestrictedV2(template)) yield refusal(`${path}.pod`, path, template);
+    }
     for (const graph of plan.graphs) {
       const proxy = graph.gate ? [{ role: "proxy", template: proxyOutline(plan, graph) }] : [];
       const refused = [...graph.workloads, ...proxy].find(({ template }) => !meetsRestrictedV2(template));
-      if (!refused) continue;
-      const account = refused.template.spec.serviceAccountName ?? "default";
-      yield error(
-        graph.path,
-        `OpenShift would refuse the ${refused.role} pod, which asks for ${excessOf(refused.template)}. Do without that; or ${grant(`add-scc-to-user privileged -z ${account} -n ${plan.namespace}`)}`,
-      );
+      if (refused) yield refusal(graph.path, refused.role, refused.template);
     }
   },
 );

@@ -4,15 +4,16 @@ import { error, type Problem } from "../../../settings/finding.ts";
 import { isTree, type Tree } from "../../../settings/merge.ts";
 import { networksAnnotation } from "../../pods/cards.ts";
 import { changesOfRole, type PodChanges } from "../../pods/patch.ts";
-import { proxyOutline } from "../../pods/proxy-outline.ts";
+import { outlineOf, proxyOutline, supportChanges } from "../../pods/support.ts";
 import { schemaFaults } from "../../pods/schema.ts";
 import { podRoles } from "../../pools/capacity.ts";
+import { mainOf, quantityGiB } from "../../pools/host-memory.ts";
 import type { GraphPlan, RolePlan } from "../../types/graphs.ts";
 import type { PodSpec, PodTemplate } from "../../types/pods.ts";
 import type { Plan } from "../../types/stack.ts";
-import { firm, graphRule } from "../rule.ts";
+import { firm, graphRule, stackRule } from "../rule.ts";
 
-/** One kind of pod of a graph, and what the user laid over it. */
+/** One kind of pod, and what the user laid over it. */
 interface Changed {
   changes: PodChanges;
   pathOf(key: keyof PodChanges, item?: string): string;
@@ -22,7 +23,7 @@ interface Changed {
   outlined?: boolean;
 }
 
-function changedPods(graph: GraphPlan, plan: Plan): Changed[] {
+function podsOfGraph(graph: GraphPlan, plan: Plan): Changed[] {
   const { path, settings, workloads } = graph;
   const podOf = (name: string) => () => workloads.find(({ role }) => role === name)?.template;
   return [
@@ -41,6 +42,15 @@ function changedPods(graph: GraphPlan, plan: Plan): Changed[] {
   ];
 }
 
+function changedPods(plan: Plan): Changed[] {
+  const { podLabels, podAnnotations } = plan.settings;
+  const shared = supportChanges(plan).map(([path, changes]): Changed => {
+    return { changes, pathOf: (key) => `${path}.${key}`, result: () => outlineOf(plan, changes), outlined: true };
+  });
+  const everyPod: Changed = { changes: { podLabels, podAnnotations }, pathOf: (key) => key, result: () => undefined };
+  return [everyPod, ...shared, ...plan.graphs.flatMap((graph) => podsOfGraph(graph, plan))];
+}
+
 /** Why a patch cannot be merged. */
 function* patchProblems(pod: Tree, path: string): Iterable<Problem> {
   for (const wrapper of ["spec", "metadata", "template"].filter((key) => key in pod)) {
@@ -56,7 +66,7 @@ function* patchProblems(pod: Tree, path: string): Iterable<Problem> {
     if (items.length === 0 || named.length < items.length) {
       yield error(
         `${path}.${key}`,
-        "These merge by name. Write a list whose items each have a name; the engine's container is main.",
+        "These merge by name. Write a list whose items each have a name; the pod's own container is main.",
       );
     } else if (key === "containers" && named.some(({ name, image }) => name !== "main" && !image)) {
       yield error(`${path}.${key}`, "Any container but main is a new one. Name it main, or give it an image.");
@@ -133,22 +143,37 @@ function* metadataProblems({ changes, pathOf, result }: Changed): Iterable<Probl
 
 export const podRules = [
   firm(
-    graphRule("pod-patch", "A `pod` patch is not part of a pod's spec.", function* (graph, plan) {
-      for (const { changes, pathOf } of changedPods(graph, plan))
-        yield* patchProblems(changes.pod ?? {}, pathOf("pod"));
+    stackRule("pod-patch", "A `pod` patch is not part of a pod's spec.", function* (plan) {
+      for (const { changes, pathOf } of changedPods(plan)) yield* patchProblems(changes.pod ?? {}, pathOf("pod"));
     }),
   ),
-  graphRule(
+  stackRule(
     "pod-schema",
     `A \`pod\` patch or a probe does not fit the schema of Kubernetes ${podSchemaVersion}.`,
-    function* (graph, plan) {
-      for (const pod of changedPods(graph, plan)) yield* schemaProblems(pod);
-      for (const role of graph.roles) yield* probeProblems(role);
+    function* (plan) {
+      for (const pod of changedPods(plan)) yield* schemaProblems(pod);
+      for (const role of plan.graphs.flatMap(({ roles }) => roles)) yield* probeProblems(role);
     },
   ),
   firm(
-    graphRule("pod-metadata", "A pod's label or annotation is one of Tandem's own, or too long.", (graph, plan) =>
-      changedPods(graph, plan).flatMap((pod) => [...metadataProblems(pod)]),
+    stackRule("pod-metadata", "A pod's label or annotation is one of Tandem's own, or too long.", (plan) =>
+      changedPods(plan).flatMap((pod) => [...metadataProblems(pod)]),
     ),
+  ),
+  firm(
+    graphRule("memory-limit", "A pod's memory limit is below what it reserves.", function* (graph) {
+      for (const { role, template } of graph.workloads) {
+        const { requests, limits } = mainOf(template.spec)?.resources ?? {};
+        const limit = quantityGiB(limits?.memory);
+        if (!limit || quantityGiB(requests?.memory) <= limit) continue;
+        const worker = podRoles(graph).find(({ name }) => name === role);
+        const key =
+          (worker?.settings ?? graph.settings.frontend).memoryLimit === limits?.memory ? "memoryLimit" : "pod";
+        yield error(
+          worker?.pathOf(key) ?? `${graph.path}.frontend.${key}`,
+          `Each ${role} pod reserves ${requests?.memory}, and Kubernetes refuses a limit below that. Raise the limit, or lower memory.`,
+        );
+      }
+    }),
   ),
 ];

@@ -1,4 +1,8 @@
 import { error, warning } from "../../../settings/finding.ts";
+import { poolingOf } from "../../engines/served-apis.ts";
+import type { Architecture } from "../../model/architecture.ts";
+import { sum } from "../../model/block.ts";
+import type { GraphPlan } from "../../types/graphs.ts";
 import { cardsPerPod, demandOn, fits, podRoles } from "../../pools/capacity.ts";
 import { cardsOf, fewestNodes, layoutOf, sizeSettings, spreadsOver, widestSetting } from "../../roles/layout.ts";
 import type { PoolPlan } from "../../types/pools.ts";
@@ -13,6 +17,21 @@ function moreCards({ name, settings }: PoolPlan): string {
   if (settings.borrow) return `raise pools.${name}.borrow.cards`;
   const isCardCountKnown = settings.cardsPerNode || settings.instanceType;
   return `add nodes to pool ${name}${isCardCountKnown ? "" : " (or set its cardsPerNode, if that is wrong)"}`;
+}
+
+// Up to BERT-large and its kin, which take 1.3 GiB in float32.
+const smallParameters = 6e8;
+
+const parametersOf = ({ layers, ends }: Architecture) =>
+  sum([...layers.flat().flatMap(({ weights }) => weights), ...ends].map(({ count }) => count));
+
+/** A small embedder or reranker holds a whole card, and would answer from processors too. */
+function cpuOffer(pool: PoolPlan, plan: Plan): string {
+  const isSmall = ({ model }: GraphPlan) => model?.architecture && parametersOf(model.architecture) < smallParameters;
+  const small = usersOf(pool, plan).filter((graph) => poolingOf(graph) && isSmall(graph));
+  if (small.length === 0) return "";
+  const settings = small.map(({ path }) => `${path}.pool`).join(" and ");
+  return ` A small model that embeds or reranks needs no card: add a pool with accelerator: cpu, and name it in ${settings}.`;
 }
 
 export const capacityRules = [
@@ -30,12 +49,12 @@ export const capacityRules = [
     if (used > pool.cards) {
       yield error(
         path,
-        `${who} ${plural(used, "card")}, and pool ${pool.name} has ${pool.cards} ${layout}. Lower the topology, or ${moreCards(pool)}.`,
+        `${who} ${plural(used, "card")}, and pool ${pool.name} has ${pool.cards} ${layout}. Lower the topology, or ${moreCards(pool)}.${cpuOffer(pool, plan)}`,
       );
     } else if (Math.max(...demand.keys()) <= pool.cardsPerNode) {
       yield error(
         path,
-        `${who} ${used} of ${pool.cards} cards ${layout}, but a worker's cards must share a node, and they do not pack. Use fewer workers, or ${moreCards(pool)}.`,
+        `${who} ${used} of ${pool.cards} cards ${layout}, but a worker's cards must share a node, and they do not pack. Use fewer workers, or ${moreCards(pool)}.${cpuOffer(pool, plan)}`,
       );
     }
   }),
@@ -76,7 +95,7 @@ export const capacityRules = [
       const report = plan.settings.protect ? error : warning;
       yield report(
         `${graph.path}.topology`,
-        `A release will stop this graph for one model start: there are no cards for one worker per role of the old and the new generation together. To avoid that, ${moreCards(pool)}.`,
+        `A release will stop this graph for one model start: there are no cards for one worker per role of the old and the new generation together. To avoid that, ${moreCards(pool)}.${cpuOffer(pool, plan)}`,
       );
     },
   ),

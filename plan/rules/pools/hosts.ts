@@ -4,7 +4,7 @@ import { warning } from "../../../settings/finding.ts";
 import { networksAnnotation, rdmaOf } from "../../pods/cards.ts";
 import { needsPtrace } from "../../pods/collectives.ts";
 import { cardsPerPod } from "../../pools/capacity.ts";
-import { mainOf } from "../../pools/host-memory.ts";
+import { listed, mainOf } from "../../pools/host-memory.ts";
 import { graphRule, roleRule } from "../rule.ts";
 
 export const hostRules = [
@@ -43,8 +43,10 @@ export const hostRules = [
         const { name, accelerator, settings, cardsPerNode } = role.pool;
         if (accelerator.family !== "gaudi" || role.cardsPerReplica === 0) continue;
         const pod = graph.workloads.find((each) => each.role === role.name)?.template.spec;
-        const steps = Array.isArray(pod?.initContainers) && pod.initContainers.some((step) => !step?.resources);
-        const stepsTake = steps && cardsPerPod(role) < cardsPerNode;
+        const hasCardlessStep = listed(pod?.initContainers).some(
+          ({ resources }) => !resources?.claims && !resources?.limits?.[accelerator.resource ?? ""],
+        );
+        const stepsTake = hasCardlessStep && cardsPerPod(role) < cardsPerNode;
         const frontendTakes =
           frontend && mainOf(frontend.template.spec)?.image === role.image && !settings.runtimeClass;
         const apart = support.placement.nodeSelector ?? graph.settings.frontend.pod;

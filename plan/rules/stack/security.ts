@@ -36,8 +36,8 @@ export const securityRules = [
           expose.type === "LoadBalancer" && expose.tlsSecret ? `${path}.tlsSecret` : [],
         ),
         ...Object.entries(settings.graphs).flatMap(([name, { mounts }]) =>
-          Object.entries(mounts).flatMap(([folder, { hostPath }]) =>
-            hostPath ? [] : [`graphs.${name}.mounts.${folder}`],
+          Object.entries(mounts).flatMap(([folder, { claim, configMap }]) =>
+            claim || configMap ? [`graphs.${name}.mounts.${folder}`] : [],
           ),
         ),
       ];

@@ -1,7 +1,8 @@
 // The only code in Tandem that calls the Hugging Face Hub.
 import * as z from "zod";
-import { parseModelConfig, type Pin } from "../settings/models.ts";
-import { UserError } from "../settings/user-error.ts";
+import { parseModelConfig, type Pin } from "../../settings/models.ts";
+import { UserError } from "../../settings/user-error.ts";
+import { causeOf, weightBytesOf } from "./files.ts";
 
 const infoSchema = z.object({
   sha: z.string().regex(/^[0-9a-f]{40}$/),
@@ -18,15 +19,6 @@ const indexSchema = z.object({ metadata: z.object({ total_size: z.number().posit
 
 const timeoutSeconds = 30;
 const indexFile = "model.safetensors.index.json";
-// A repository can hold its weights in several formats. vLLM takes the first of these that it finds.
-const formats = [/^model[^/]*\.safetensors$/, /^[^/]+\.safetensors$/, /^pytorch_model[^/]*\.bin$/];
-
-function bytesOfFiles({ siblings }: Info): number {
-  const files = formats
-    .map((format) => siblings.filter(({ rfilename }) => format.test(rfilename)))
-    .find(({ length }) => length > 0);
-  return files?.every(({ size }) => size) ? files.reduce((sum, { size }) => sum + (size ?? 0), 0) : 0;
-}
 
 /** Types are named by their bits, as in BF16 and F8_E4M3. Packed integers are counted in ways that vary, so not at all. */
 function bytesOfParameters({ safetensors }: Info): number {
@@ -50,10 +42,8 @@ export async function fetchPin(model: string, revision: string, env: NodeJS.Proc
       });
       [status, text] = [response.status, await response.text()];
     } catch (error) {
-      // The error's own message can quote the token.
-      const { name, cause } = error as { name: string; cause?: { code?: string } };
       throw new UserError(
-        `${hub.origin} did not answer (${cause?.code ?? name}). Check the network, HF_ENDPOINT and HF_TOKEN; behind a proxy, set NODE_USE_ENV_PROXY=1.`,
+        `${hub.origin} did not answer (${causeOf(error)}). Check the network, HF_ENDPOINT and HF_TOKEN; behind a proxy, set NODE_USE_ENV_PROXY=1.`,
       );
     }
     if (status === 401 || status === 403) {
@@ -79,7 +69,11 @@ export async function fetchPin(model: string, revision: string, env: NodeJS.Proc
   const indexed = async () =>
     info.siblings.some(({ rfilename }) => rfilename === indexFile) &&
     indexSchema.safeParse(await file(indexFile)).data?.metadata.total_size;
-  const weightBytes = bytesOfFiles(info) || (await indexed()) || bytesOfParameters(info) || undefined;
+  const weightBytes =
+    weightBytesOf(info.siblings.map(({ rfilename, size }) => [rfilename, size])) ||
+    (await indexed()) ||
+    bytesOfParameters(info) ||
+    undefined;
   const [baseModel] = [info.cardData?.base_model].flat();
   return { version: 1, model, revision: info.sha, weightBytes, ...(baseModel && { baseModel }), config };
 }
