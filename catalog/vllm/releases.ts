@@ -24,6 +24,8 @@ export const vllmSince = {
   defragmenter: "0.18",
   // Experts are cut finer than the checkpoint's FP8 blocks in 0.31.0, and not in 0.27.1 (fused_moe/oracle/fp8.py).
   finerExpertBlocks: "0.28",
+  // FP8, AWQ and GPTQ no longer allocate a gate for experts that have none (`w13_num_shards` in layers/quantization/).
+  gatelessExperts: "0.28",
   // The default share of a card's memory goes from 0.9 to 0.92 (config/cache.py).
   largerUtilization: "0.20",
   // The logged size of the KV cache becomes the concurrency at full length times that length (v1/core/kv_cache_utils.py).

@@ -24,7 +24,7 @@ function notServing(own: string, graph: GraphPlan): string {
  * before it opens its port shows only in kube-state-metrics.
  */
 function failingNodes(own: string, { namespace }: Plan): string {
-  const workers = `up{${own},component=~"encode|prefill|decode|worker"}`;
+  const workers = `up{${own},component=~"encode|prefill|decode|worker",node!=""}`;
   const counted = `increase(kube_pod_container_status_restarts_total{namespace="${namespace}",container="main"}[6h])`;
   const nodeOf = `(0 * max by (pod, node) (${workers}) + 1)`;
   const restarts = `(${nodeOf} * on (pod) group_left () round(max by (pod) (${counted}))) or max by (pod, node) (resets(${workers}[6h]))`;

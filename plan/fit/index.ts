@@ -1,3 +1,4 @@
+import { vllmSince } from "../../catalog/vllm/releases.ts";
 import type { RoleSettings } from "../../settings/graphs/role.ts";
 import { switchIn } from "../args/read.ts";
 import type { Architecture } from "../model/architecture.ts";
@@ -6,7 +7,7 @@ import type { Model } from "../model/index.ts";
 import type { Quantization } from "../model/quantization.ts";
 import { copiesSharedExperts, layoutOf } from "../roles/layout.ts";
 import { withArgs } from "../roles/user-args.ts";
-import { vllmOf } from "../roles/vllm-release.ts";
+import { isAmong, vllmOf } from "../roles/vllm-release.ts";
 import type { GraphShape, RolePlan } from "../types/graphs.ts";
 import type { PoolPlan } from "../types/pools.ts";
 import { type Card, platformOf } from "./card.ts";
@@ -44,6 +45,17 @@ function correctionOf(architecture: Architecture, stored: Format | undefined, ex
   return Math.min(exact, Math.max(computed, exact - architecture.surplus)) / computed;
 }
 
+/** A checkpoint's experts take more on a card than in its files, where vLLM allocates a needless gate or copies scales. */
+function asAllocated(format: Format, { ungated }: Architecture, { vllm }: Card, expertCards: number): Format {
+  const { method, bytes = 0, scaleBytes = 0, reordered, expertBytes = () => bytes } = format;
+  const addsGate =
+    ungated && /^(fp8$|(auto_)?(awq|gptq))/.test(method) && isAmong(vllm, { until: vllmSince.gatelessExperts });
+  // Where inputs are reordered, every card keeps all the scales of the last of an expert's three matrices.
+  const copiedScales = reordered && method.includes("gptq") ? (scaleBytes * (expertCards - 1)) / 3 : 0;
+  if (!addsGate && !copiedScales) return format;
+  return { ...format, expertBytes: (columns) => (addsGate ? 1.5 : 1) * (expertBytes(columns) + copiedScales) };
+}
+
 /** Nothing where the model's shape is not known, or what its quantization makes of it. */
 export function fitModel(model: Model, card: Card, given: RoleSettings): Fit | undefined {
   const { architecture } = model;
@@ -58,13 +70,15 @@ export function fitModel(model: Model, card: Card, given: RoleSettings): Fit | u
   // Scales are numbers of the model's type. About a third of a layer's weights are split along their input.
   const moreScales = Number(wide) + (methodNamed(method)?.copiesScales ? (tensor - 1) / 3 : 0);
   const loaded = format?.bytes ? { ...format, bytes: format.bytes + moreScales * (format.scaleBytes ?? 0) } : format;
+  const allocated =
+    loaded && !online ? asAllocated(loaded, architecture, card, wholeExperts ? 1 : tensor * data) : loaded;
   return fitStages({ ...architecture, ends }, card, settings, {
     cards: tensor,
     expertCards: tensor * data,
     wholeExperts,
     wholeSharedExperts: copiesSharedExperts(layoutOf(settings)),
     numberBytes: wide ? 4 : 2,
-    quantization: widens(card, format, settings) ? undefined : quantizationOf(loaded),
+    quantization: widens(card, format, settings) ? undefined : quantizationOf(allocated),
     padding: card.gaudi ? undefined : { hidden: 1, width: 64 },
     correction: correctionOf(architecture, model.format ?? (online ? undefined : format), model.source?.weightBytes),
   });

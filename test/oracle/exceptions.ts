@@ -84,12 +84,6 @@ export const exceptions: Exception[] = [
     holds: ({ judge, format }) => judge.family === "gaudi" && format === "compressed int8",
   },
   {
-    what: "AWQ allocates a gate for experts that have none, which the plan does not count",
-    source: "layers/quantization/auto_awq.py, AutoAWQMoEMethod.create_weights",
-    kind: "weights differ",
-    holds: ({ config, format = "" }) => config.model_type === "nemotron_h" && format.startsWith("awq"),
-  },
-  {
     what: "AutoRound quantizes the routers that its config does not spare, and the plan counts them in 16 bits",
     source: "layers/quantization/inc/inc.py, get_quant_method",
     kind: "weights differ",
