@@ -2,11 +2,12 @@
 config:
   tandem:extends: stacks/gaudi-1p1d.yaml
   tandem:protect: true
+  tandem:provenBy: staging
   tandem:cluster:
     context: production
   tandem:pools:
     gaudi:
-      nodes: [gaudi-01, gaudi-02, gaudi-03]
+      nodes: [gaudi-02, gaudi-03, gaudi-04]
   tandem:etcd:
     members: 3
   tandem:nats:
@@ -14,7 +15,6 @@ config:
   tandem:graphs:
     chat:
       topology: 2P2D
-      prefixCaching: true
       frontend:
         replicas: 2
       proxy:

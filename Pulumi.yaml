@@ -6,3 +6,4 @@ runtime:
     # Node strips the types itself, which is seconds faster than ts-node.
     typescript: false
 main: index.ts
+requiredPulumiVersion: ">=3.238.0"

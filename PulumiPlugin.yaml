@@ -1,2 +1,2 @@
-# For `pulumi package add`, which makes the components usable from Python, Go and YAML.
+# For `pulumi package add`, which makes the components usable from Python and YAML.
 runtime: nodejs

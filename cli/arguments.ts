@@ -1,13 +1,21 @@
 // What the commands that reach a running stack have in common.
-import { Command, InvalidArgumentError } from "commander";
-import { duration, seconds } from "../settings/values.ts";
+import { Command, InvalidArgumentError, Option } from "commander";
+import { duration, namespaceName, seconds } from "../settings/values.ts";
 
 export const fileHelp = "the stack's Pulumi.<stack>.yaml (default: that of the selected stack)";
+
+export const namespaceOption = (): Option =>
+  new Option("--namespace <name>", "work from what runs in this namespace, with no stack file").argParser((typed) => {
+    const { data, error } = namespaceName.safeParse(typed);
+    if (data === undefined) throw new InvalidArgumentError(error?.issues[0]?.message ?? "");
+    return data;
+  });
 
 export const stackCommand = (name: string, graphHelp = "only this graph"): Command =>
   new Command(name)
     .argument("[file]", fileHelp)
     .option("--graph <name>", graphHelp)
+    .addOption(namespaceOption())
     .option("--context <name>", "the kubeconfig context (default: the stack's, or the current one)");
 
 export function positive(typed: string): number {

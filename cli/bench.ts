@@ -1,6 +1,7 @@
 import { measure, type Measurement } from "../operations/measure.ts";
 import { randomText } from "../release/speed.ts";
-import { RunningStack, type TargetOptions } from "../operations/running-stack.ts";
+import { findStacks, howToChoose, stackOf, type TargetOptions } from "../operations/find-stacks.ts";
+import type { RunningStack } from "../operations/running-stack.ts";
 import { poolingOf } from "../plan/engines/served-apis.ts";
 import { type Estimate, estimateOf } from "../plan/suggest/estimate.ts";
 import type { GraphPlan } from "../plan/types/graphs.ts";
@@ -42,11 +43,9 @@ export function describe(result: Measurement, estimate: Estimate | string): stri
   return lines;
 }
 
-function chooseGraph({ file, graphs }: RunningStack): { graph: GraphPlan; model: string } {
-  if (graphs.length > 1) {
-    const names = graphs.map(({ name }) => name).join(", ");
-    throw new UserError(`${file} has several graphs. Pass --graph with one of: ${names}.`);
-  }
+function chooseGraph(stacks: RunningStack[]): { graph: GraphPlan; model: string } {
+  const graphs = stacks.flatMap((stack) => stack.graphs);
+  if (graphs.length > 1) throw new UserError(`The stack has several graphs. ${howToChoose(stacks, graphs)}`);
   const [graph] = graphs;
   const remedy = "so it has no tokens to time. Choose another with --graph.";
   if (!graph?.servedName) throw new UserError(`Graph ${graph?.name} serves no model, ${remedy}`);
@@ -63,8 +62,9 @@ export const command = stackCommand("bench", "the graph, where the stack has sev
   .option("--answer-tokens <n>", "the length of each answer", positive, 128)
   .option("--json", "print JSON")
   .action(async (file: string | undefined, options: Options) => {
-    const stack = new RunningStack(file, options);
-    const { graph, model } = chooseGraph(stack);
+    const stacks = await findStacks(file, options);
+    const { graph, model } = chooseGraph(stacks);
+    const stack = stackOf(stacks, graph);
     const { url, concurrency, requests = 8 * concurrency, promptTokens, answerTokens, json } = options;
 
     const endpoint = url

@@ -2,7 +2,8 @@ import { existsSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { ask, type Message, textApiOf } from "../operations/chat.ts";
-import { RunningStack, type TargetOptions } from "../operations/running-stack.ts";
+import { findStacks, howToChoose, stackOf, type TargetOptions } from "../operations/find-stacks.ts";
+import type { RunningStack } from "../operations/running-stack.ts";
 import { canSleep } from "../plan/roles/sizes.ts";
 import type { GraphPlan } from "../plan/types/graphs.ts";
 import type { TextApi } from "../release/gate-spec.ts";
@@ -42,17 +43,17 @@ function isStackFile(argument: string): boolean {
   return /\.ya?ml$/i.test(argument) && (existsSync(argument) || !/\s/.test(argument));
 }
 
-function chooseGraph(graphs: GraphPlan[], model: string | undefined): { graph: GraphPlan; api: TextApi } {
-  const namesOf = (listed: GraphPlan[]) => listed.map(({ name }) => name).join(", ");
+function chooseGraph(stacks: RunningStack[], model: string | undefined): { graph: GraphPlan; api: TextApi } {
+  const graphs = stacks.flatMap((stack) => stack.graphs);
   const textGraphs = graphs.filter((graph) => textApiOf(graph));
   const servingModel = textGraphs.filter(({ servedName }) => servedName === model);
   const candidates = servingModel.length > 0 ? servingModel : textGraphs;
   if (candidates.length > 1) {
-    throw new UserError(`Several graphs write text. Pass --graph with one of: ${namesOf(textGraphs)}.`);
+    throw new UserError(`Several graphs write text. ${howToChoose(stacks, textGraphs)}`);
   }
   const [graph] = candidates;
   const api = graph && textApiOf(graph);
-  if (!api) throw new UserError(`No model of ${namesOf(graphs)} writes text.`);
+  if (!api) throw new UserError(`No model of ${graphs.map(({ name }) => name).join(", ")} writes text.`);
   return { graph, api };
 }
 
@@ -64,8 +65,9 @@ export const command = stackCommand("chat", "the graph, where several write text
   .action(async (first: string | undefined, rest: string[], options: Options) => {
     const file = first && isStackFile(first) ? first : undefined;
     const words = file || first === undefined ? rest : [first, ...rest];
-    const stack = new RunningStack(file, options);
-    const { graph, api } = chooseGraph(stack.graphs, options.model);
+    const stacks = await findStacks(file, options);
+    const { graph, api } = chooseGraph(stacks, options.model);
+    const stack = stackOf(stacks, graph);
     const { simulated } = graph.engine;
     const { model = graph.servedName ?? "", maxTokens = simulated ? simulatedTokens : undefined } = options;
     const sleeps = canSleep(graph);

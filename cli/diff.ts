@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { devNull } from "node:os";
 import { Command } from "commander";
+import { ownProgramOf } from "../operations/stack-file.ts";
 import { keepSupportTaints, taintsOf } from "../plan/diff/support-taints.ts";
 import { planStack } from "../plan/index.ts";
 import type { Plan } from "../plan/types/stack.ts";
@@ -72,6 +73,10 @@ export const command = new Command("diff")
   .argument("<old>", "the stack file or Pulumi.<stack>.yaml as it was; one that does not exist means a new stack")
   .argument("<new>", "the same, as it will be")
   .action((oldFile: string, newFile: string) => {
+    if (ownProgramOf(newFile))
+      return console.log(
+        "The project's own program declares this stack, so no file says what changes. `pulumi preview` prints the summary.",
+      );
     const oldSpec = loadIfExists(oldFile);
     const newSpec = loadIfExists(newFile);
     if (!oldSpec && !newSpec) throw new UserError(`Neither ${oldFile} nor ${newFile} exists. Check the paths.`);

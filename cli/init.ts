@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import { initialise, type InitOptions } from "../operations/project/scaffold.ts";
+import { placeholder } from "../settings/placeholders.ts";
 
 export const command = new Command("init")
   .description("write a Pulumi project into the current folder, or add an environment to it")
@@ -12,7 +13,9 @@ export const command = new Command("init")
     console.log(written.length > 0 ? `Wrote ${written.join(", ")}.` : "The workflows are up to date.");
     if (added) {
       const { settings, config, stack } = added;
-      console.log(`Edit ${settings}, then:\n  npx tandem plan ${config}\n  pulumi stack init ${stack}\n  pulumi up`);
+      console.log(
+        `Edit ${settings}, and replace any ${placeholder} in ${config}. Then:\n  npx tandem plan ${config}\n  pulumi stack init ${stack}\n  pulumi up`,
+      );
     }
     if (options.github) console.log("To set up GitHub, follow node_modules/pulumi-tandem/docs/pull-requests.md.");
     for (const warning of warnings) console.error(`warning: ${warning}`);

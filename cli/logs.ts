@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { type LogOptions, readLogs } from "../operations/logs.ts";
-import { RunningStack, type TargetOptions } from "../operations/running-stack.ts";
+import { findStacks, type TargetOptions } from "../operations/find-stacks.ts";
 import { printable } from "../settings/finding.ts";
 import { period, positive, stackCommand } from "./arguments.ts";
 
@@ -16,7 +16,7 @@ export const command = stackCommand("logs")
   .action(async (file: string | undefined, options: TargetOptions & LogOptions & { since?: number }) => {
     const { since, tail = since ? undefined : usualLines } = options;
     const isWhole = await readLogs(
-      new RunningStack(file, options),
+      await findStacks(file, options),
       { ...options, tail, sinceSeconds: since },
       {
         line: (pod, text) =>

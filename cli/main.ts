@@ -18,6 +18,7 @@ const commands: Record<string, () => Promise<{ command: Command }>> = {
   chat: () => import("./chat.ts"),
   usage: () => import("./usage.ts"),
   environments: () => import("./environments.ts"),
+  rehearse: () => import("./rehearse.ts"),
   check: () => import("./check.ts"),
   bench: () => import("./bench.ts"),
   reap: () => import("./reap.ts"),

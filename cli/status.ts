@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { RunningStack, type TargetOptions } from "../operations/running-stack.ts";
+import { findStacks, type TargetOptions } from "../operations/find-stacks.ts";
+import type { RunningStack } from "../operations/running-stack.ts";
 import { type GraphStatus, type StackStatus, statusOf } from "../operations/status/index.ts";
 import { survey } from "../operations/status/survey.ts";
 import { elapsed, percent } from "../plan/words.ts";
@@ -43,16 +44,31 @@ export function formatStatus({ graphs, nodes }: StackStatus): string {
 const fingerprintOf = (status: StackStatus) =>
   JSON.stringify(status, (key, value: unknown) => (key === "seconds" && typeof value === "number" ? 0 : value));
 
+/** Where two graphs have one name, each is shown with its namespace. */
+async function statusOfAll(stacks: RunningStack[]): Promise<StackStatus> {
+  const names = stacks.flatMap(({ graphs }) => graphs.map(({ name }) => name));
+  const isAmbiguous = new Set(names).size < names.length;
+  const all: StackStatus = { ok: true, graphs: {}, nodes: {} };
+  for (const stack of stacks) {
+    const { ok, graphs, nodes } = await statusOf(await survey(stack), stack.plan, stack.graphs);
+    all.ok &&= ok;
+    Object.assign(all.nodes, nodes);
+    for (const [name, graph] of Object.entries(graphs))
+      all.graphs[isAmbiguous ? `${stack.plan.namespace}/${name}` : name] = graph;
+  }
+  return all;
+}
+
 export const command = stackCommand("status")
   .description("show what each graph is doing, and each problem with its remedy; exit 1 unless all is well")
   .option("-w, --watch", "print every change, until no release is under way")
   .option("--json", "print JSON; with --watch, one line for each change")
   .action(async (file: string | undefined, options: TargetOptions & { watch?: boolean; json?: boolean }) => {
     const { watch, json } = options;
-    const stack = new RunningStack(file, options);
+    const stacks = await findStacks(file, options);
     let lastPrinted: string | undefined;
     while (true) {
-      const status = await statusOf(await survey(stack), stack.plan, stack.graphs);
+      const status = await statusOfAll(stacks);
       const fingerprint = fingerprintOf(status);
       if (fingerprint !== lastPrinted) {
         if (lastPrinted && !json) console.log();

@@ -1,8 +1,9 @@
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { Command, InvalidArgumentError } from "commander";
-import { connectTo, planFile } from "../operations/running-stack.ts";
-import { findStackFile, requireStackFile } from "../operations/stack-file.ts";
+import { contextOf, findPlans, planFile } from "../operations/find-stacks.ts";
+import { connectTo } from "../operations/running-stack.ts";
+import { findStackFile, ownProgramOf } from "../operations/stack-file.ts";
 import { type UsageReport, usageReport } from "../operations/usage/report.ts";
 import { type KeyUsage, storedUsage, usageByKey } from "../operations/usage/stored.ts";
 import { type Usage, usageInLines, usageInPrometheus } from "../operations/usage/tally.ts";
@@ -10,8 +11,7 @@ import type { Plan } from "../plan/types/stack.ts";
 import { dollars, grouped } from "../plan/words.ts";
 import { printable } from "../settings/finding.ts";
 import { UserError } from "../settings/user-error.ts";
-import { namespaceName } from "../settings/values.ts";
-import { fileHelp, period } from "./arguments.ts";
+import { fileHelp, namespaceOption, period } from "./arguments.ts";
 import { textTable } from "./table.ts";
 
 const secondsInDay = 86_400;
@@ -20,12 +20,6 @@ const halfCent = 0.005;
 function httpUrl(typed: string): string {
   if (/^https?:$/.test(URL.parse(typed)?.protocol ?? "")) return typed;
   throw new InvalidArgumentError("Write a URL, such as http://localhost:9090.");
-}
-
-function namespaceOption(typed: string): string {
-  const { data, error } = namespaceName.safeParse(typed);
-  if (data === undefined) throw new InvalidArgumentError(error?.issues[0]?.message ?? "");
-  return data;
 }
 
 /** Usage lines come from outside, so a name can be any text. */
@@ -83,15 +77,26 @@ function printPeriod(usages: Usage[], plan: Plan | undefined, seconds: number | 
   console.log(json ? JSON.stringify(report, null, 2) : formatUsage(report, costHint));
 }
 
-/** The stack's plan, where there is one, and its namespace. A namespace that is named needs no file. */
-function targetOf(given: string | undefined, options: Options): { plan?: Plan; namespace: string } {
-  if (options.namespace && !given) return { namespace: options.namespace };
-  const plan = planFile(requireStackFile(given));
-  return { plan, namespace: options.namespace ?? plan.namespace };
+/** The plan that has the endpoint, and its namespace. A namespace that is named needs no plan. */
+async function targetOf(given: string | undefined, options: Options): Promise<{ plan?: Plan; namespace: string }> {
+  const { namespace } = options;
+  try {
+    const { plans } = await findPlans(given, options);
+    const counting = plans.filter(({ endpoint }) => endpoint);
+    if (counting.length > 1)
+      throw new UserError(
+        `Several endpoints count. Pass --namespace with one of: ${counting.map((each) => each.namespace).join(", ")}.`,
+      );
+    const plan = (counting[0] ?? plans[0]) as Plan;
+    return { plan, namespace: plan.namespace };
+  } catch (error) {
+    if (error instanceof UserError && namespace && !given) return { namespace };
+    throw error;
+  }
 }
 
 async function printFromPrometheus(url: string, given: string | undefined, options: Options): Promise<void> {
-  const { plan, namespace } = targetOf(given, options);
+  const { plan, namespace } = await targetOf(given, options);
   const { since = secondsInDay } = options;
   const usages = await usageInPrometheus({ url, token: process.env.TANDEM_PROMETHEUS_TOKEN }, namespace, since);
   printPeriod(usages, plan, since, options);
@@ -100,7 +105,7 @@ async function printFromPrometheus(url: string, given: string | undefined, optio
 /** Usage lines need the stack only for the cost of a known period. */
 async function printFromLines(given: string | undefined, options: Options): Promise<void> {
   const file = given ?? (options.since ? findStackFile() : undefined);
-  const plan = file === undefined ? undefined : planFile(file);
+  const plan = file === undefined || ownProgramOf(file) ? undefined : planFile(file);
   printPeriod(await usageInLines(createInterface({ input: process.stdin })), plan, options.since, options);
 }
 
@@ -109,8 +114,8 @@ async function printFromCluster(given: string | undefined, options: Options): Pr
     throw new UserError(
       "The cluster keeps totals, not periods. Leave --since out, pass --prometheus, or pipe in usage lines:\n  tandem logs --role endpoint --since 24h | tandem usage --since 24h",
     );
-  const { plan, namespace } = targetOf(given, options);
-  const { read } = await connectTo(options.context ?? plan?.settings.cluster.context);
+  const { plan, namespace } = await targetOf(given, options);
+  const { read } = await connectTo(options.context ?? (plan && contextOf(plan)));
   const { since, totals } = await storedUsage(read, namespace);
   const hours = Math.max(0, Date.now() - Date.parse(since)) / 3_600_000;
   const report = { since, ...usageReport(totals, plan && { plan, hours }), keys: usageByKey(totals, plan?.endpoint) };
@@ -132,7 +137,7 @@ export const command = new Command("usage")
   .argument("[file]", fileHelp)
   .option("--prometheus <url>", "ask this Prometheus, with TANDEM_PROMETHEUS_TOKEN if that is set", httpUrl)
   .option("--since <duration>", "the period to ask Prometheus for (default: 24h), or that the lines cover", period)
-  .option("--namespace <name>", "the stack's namespace, in place of its file", namespaceOption)
+  .addOption(namespaceOption())
   .option("--context <name>", "the kubeconfig context (default: the stack's, or the current one)")
   .option("--json", "print JSON")
   .action(async (given: string | undefined, options: Options) => {

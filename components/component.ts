@@ -49,8 +49,10 @@ export abstract class Component extends pulumi.ComponentResource {
   protected deploy<Result>(
     planned: Planned | Promise<Planned>,
     declareAll: DeclareAll<Result>,
+    lastOutputs?: Root["lastOutputs"],
   ): Promise<Deployment<Result>> {
-    const deployment = keepRunOpen(Promise.resolve(planned).then((known) => deploy(this.#root, known, declareAll)));
+    const root = { ...this.#root, lastOutputs };
+    const deployment = keepRunOpen(Promise.resolve(planned).then((known) => deploy(root, known, declareAll)));
     this.#succeeded = deployment.then(requireSuccess);
     // Nothing handles a rejection of this promise, so the program fails, and Pulumi then deletes nothing.
     void this.#succeeded.then(() => this.registerOutputs());

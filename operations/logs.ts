@@ -39,28 +39,38 @@ function isWanted({ metadata: { labels = {} } }: PodObject, graphNames: string[]
   return isOfWantedGraph && ofGraph.includes(role);
 }
 
-async function findPods(stack: RunningStack, role: string | undefined): Promise<Pod[]> {
-  const { plan, graphs } = stack;
+interface StackPod extends Pod {
+  stack: RunningStack;
+}
+
+async function podsIn(stack: RunningStack, role: string | undefined): Promise<StackPod[]> {
   const query = new URLSearchParams({ labelSelector: label.component });
-  const text = await stack.require(`/api/v1/namespaces/${plan.namespace}/pods?${query}`);
+  const text = await stack.require(`/api/v1/namespaces/${stack.plan.namespace}/pods?${query}`);
   const { items } = JSON.parse(text) as { items: PodObject[] };
-  const names = graphs.map(({ name }) => name);
-  const pods = items.filter((pod) => isWanted(pod, names, role)).map(toPod);
+  const names = stack.graphs.map(({ name }) => name);
+  return items.filter((pod) => isWanted(pod, names, role)).map((pod) => ({ ...toPod(pod), stack }));
+}
+
+async function findPods(stacks: RunningStack[], role: string | undefined): Promise<StackPod[]> {
+  const found = (await Promise.all(stacks.map((stack) => podsIn(stack, role)))).flat();
+  // Components that share a namespace each find its etcd.
+  const pods = [...new Map(found.map((pod) => [`${pod.stack.plan.namespace}/${pod.name}`, pod])).values()];
   if (pods.length > 0) return pods;
+  const graphs = stacks.flatMap((stack) => stack.graphs);
   const roles = [
     ...new Set(graphs.flatMap(({ workloads }) => workloads.map((each) => each.role))),
     ...ofGraph,
     ...ofStack,
   ];
   if (role && !roles.includes(role)) throw new UserError(`There is no role ${role}. ${suggestion(role, roles)}`);
-  throw new UserError(`Namespace ${plan.namespace} has no such pod. See why with: tandem status`);
+  throw new UserError(`Namespace ${stacks[0]?.plan.namespace} has no such pod. See why with: tandem status`);
 }
 
 /** Reads each pod's last crash, and then what it says now. Returns whether every log could be read. */
-export async function readLogs(stack: RunningStack, options: LogOptions, reader: LogReader): Promise<boolean> {
+export async function readLogs(stacks: RunningStack[], options: LogOptions, reader: LogReader): Promise<boolean> {
   const { role, previous, follow, tail, sinceSeconds } = options;
   let isWhole = true;
-  const copy = async ({ name }: Pod, container: string, extra: Record<string, boolean | undefined>) => {
+  const copy = async ({ name, stack }: StackPod, container: string, extra: Record<string, boolean | undefined>) => {
     const query = new URLSearchParams();
     for (const [key, value] of Object.entries({ container, tailLines: tail, sinceSeconds, ...extra })) {
       if (value !== undefined) query.set(key, String(value));
@@ -74,7 +84,7 @@ export async function readLogs(stack: RunningStack, options: LogOptions, reader:
     }
   };
 
-  const pods = await findPods(stack, role);
+  const pods = await findPods(stacks, role);
   // A Job is meant to end.
   const crashed = role === "release" || role === "round" ? [] : pods.filter(({ lastExit }) => lastExit);
   for (const pod of crashed) {
@@ -86,7 +96,7 @@ export async function readLogs(stack: RunningStack, options: LogOptions, reader:
     if (crashed.length === 0) reader.note("None of these pods has crashed.");
     return isWhole;
   }
-  async function copyCurrentLog(pod: Pod): Promise<void> {
+  async function copyCurrentLog(pod: StackPod): Promise<void> {
     const hasCrashed = crashed.includes(pod);
     const hasUnreadLog = pod.running || pod.step || (pod.lastExit && !hasCrashed);
     if (hasUnreadLog) {

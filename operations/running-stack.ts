@@ -3,7 +3,6 @@ import { text } from "node:stream/consumers";
 import type { V1Pod, V1Secret } from "@kubernetes/client-node";
 import { gateEntry } from "../endpoint/contract.ts";
 import { endpointKeysName, endpointLabels, endpointPorts } from "../plan/endpoint/contract.ts";
-import { planStack } from "../plan/index.ts";
 import { proxyLabels } from "../plan/labels.ts";
 import { keysSecretName } from "../plan/names.ts";
 import { proxyPorts } from "../plan/proxy/config.ts";
@@ -12,29 +11,12 @@ import type { Plan } from "../plan/types/stack.ts";
 import { type Api, ApiError } from "../release/api.ts";
 import { gateKeyFor, wakeHeader } from "../release/contract.ts";
 import type { Endpoint } from "../release/http.ts";
-import { formatFinding } from "../settings/finding.ts";
-import { loadFile } from "../settings/load.ts";
-import { suggestion } from "../settings/nearest.ts";
 import { UserError } from "../settings/user-error.ts";
 import { apiOf, openerOf } from "./kubernetes/api.ts";
 import { type Kubeconfig, loadKubeconfig } from "./kubernetes/kubeconfig.ts";
-import { requireStackFile } from "./stack-file.ts";
 
 // Most commands need no WebSocket, and its library is slow to load.
 const streams = () => import("./kubernetes/streams.ts");
-
-export interface TargetOptions {
-  graph?: string;
-  context?: string;
-}
-
-/** The plan of a file that has no errors. */
-export function planFile(file: string): Plan {
-  const plan = planStack(loadFile(file));
-  const errors = plan.findings.filter(({ level }) => level === "error").map(formatFinding);
-  if (errors.length > 0) throw new UserError(`${file} has errors.\n${errors.join("\n")}`);
-  return plan;
-}
 
 /** What the API server said, out of its Status object. */
 const messageIn = (text: string) => /"message":"((?:[^"\\]|\\.)*)"/.exec(text)?.[1]?.replaceAll('\\"', '"') ?? text;
@@ -65,24 +47,17 @@ export async function connectTo(context: string | undefined): Promise<Connection
 
 /** A stack that is running, reached with the user's own kubeconfig. */
 export class RunningStack {
-  readonly file: string;
   readonly plan: Plan;
   readonly graphs: GraphPlan[];
   private readonly context?: string;
   private connection?: Promise<Connection>;
   private readonly forwards = new Map<string, Promise<string>>();
 
-  /** With no file, that of the working folder's stack. */
-  constructor(given: string | undefined, { graph, context }: TargetOptions) {
-    const file = (this.file = requireStackFile(given));
-    this.plan = planFile(file);
-    const { graphs, settings } = this.plan;
-    if (graphs.length === 0) throw new UserError(`${file} has no graph. Name the file of the stack that is running.`);
-    const names = graphs.map(({ name }) => name);
-    if (graph && !names.includes(graph))
-      throw new UserError(`${file} has no graph ${graph}. ${suggestion(graph, names)}`);
-    this.graphs = graphs.filter(({ name }) => name === (graph ?? name));
-    this.context = context ?? settings.cluster.context;
+  /** `graph` narrows it to the one of that name. */
+  constructor(plan: Plan, graph: string | undefined, context: string | undefined) {
+    this.plan = plan;
+    this.graphs = plan.graphs.filter(({ name }) => name === (graph ?? name));
+    this.context = context;
   }
 
   private connect(): Promise<Connection> {

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
-import { readdirSync } from "node:fs";
-import { pulumiStackOf } from "../settings/layer.ts";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { type Project, pulumiStackOf, readProject, readPulumiFile } from "../settings/layer.ts";
 import { UserError } from "../settings/user-error.ts";
 
 function selectedStack(): string | undefined {
@@ -35,4 +36,27 @@ export function requireStackFile(given: string | undefined): string {
       ? `Which stack? Run pulumi stack select, or name one of: ${files.join(", ")}.`
       : "This folder has no Pulumi.<stack>.yaml. Run the command in the stack's project, or name its file.",
   );
+}
+
+/** Whether a project runs the program that reads a stack's settings: as `tandem init` writes it, or in a checkout. */
+export function runsTandem({ file, main }: Project): boolean {
+  const program = join(dirname(file), main ?? "");
+  if (!/\.[cm]?[jt]s$/.test(program) || !existsSync(program)) return false;
+  return /pulumi-tandem\/program|components\/program\/deploy/.test(readFileSync(program, "utf8"));
+}
+
+/** The project of a stack's config file, if the file has no settings and the project's own program declares the stack. */
+export function ownProgramOf(file: string): Project | undefined {
+  const project = pulumiStackOf(file) ? readProject(dirname(file)) : undefined;
+  if (!project || runsTandem(project)) return undefined;
+  const { extends: base, graphs } = (existsSync(file) && readPulumiFile(file).values) || {};
+  return (base ?? graphs) ? undefined : project;
+}
+
+/** `PROJECT/STACK` of a config file's stack, or of the selected one, where a program of the user's own declares it. */
+export function stackOfOwnProgram(given: string | undefined): string | undefined {
+  const project = readProject(given ? dirname(given) : ".");
+  if (!project || runsTandem(project)) return undefined;
+  const name = given ? pulumiStackOf(given) : (selectedStack() ?? pulumiStackOf(requireStackFile(undefined)));
+  return name && ownProgramOf(given ?? `Pulumi.${name}.yaml`) && `${project.name}/${name}`;
 }

@@ -12,6 +12,7 @@ import { outlineOf, proxyOutline, supportChanges } from "./pods/support.ts";
 import { podSecurityOf } from "./pods/security.ts";
 import { cardsIn, demandRangeOn, updateEffect } from "./pools/capacity.ts";
 import { planPools, planSupport } from "./pools/index.ts";
+import { rehearsalOf } from "./rehearsal.ts";
 import { applyRules } from "./rules/index.ts";
 import type { Placement } from "./types/pods.ts";
 import type { Plan, StackShape } from "./types/stack.ts";
@@ -83,15 +84,16 @@ function report(spec: Spec, planFindings: Finding[]): Finding[] {
   return [...distinct.values()].sort(compareFindings);
 }
 
-/** Decides everything about a stack, and finds everything wrong with it. Pure: it reads and writes nothing. */
-export function planStack(spec: Spec): Plan {
+function planAsWritten(spec: Spec): Plan {
   const gaps: Finding[] = [];
   const stack = shapeStack(spec, gaps);
   const shapes = Object.keys(spec.settings.graphs).flatMap(
     (name) => shapeGraph(stack, name, spec.models.get(name), gaps) ?? [],
   );
   const demands = new Map(stack.pools.map((pool) => [pool, demandRangeOn(pool, shapes)]));
-  const graphs = shapes.map((shape) => planGeneration(stack, shape, updateEffect(shape, demands)));
+  const graphs = shapes.map((shape) =>
+    planGeneration(stack, shape, updateEffect(shape, demands), spec.generations?.[shape.name]),
+  );
   const dynamo = graphs.some((graph) => graph.dynamo && !graph.parked);
   const { discovery, etcd, nats } = spec.settings;
   const plan: Plan = {
@@ -116,4 +118,12 @@ export function planStack(spec: Spec): Plan {
   };
   const findings = report(spec, [...gaps, ...applyRules(plan)]);
   return { ...plan, ok: !hasErrors(findings), findings };
+}
+
+/** Decides everything about a stack, and finds everything wrong with it. Pure: it reads and writes nothing. */
+export function planStack(spec: Spec): Plan {
+  const plan = planAsWritten(spec);
+  const { rehearse, protect, graphs } = spec.settings;
+  const isWhole = !hasErrors(spec.findings) && plan.graphs.length === Object.keys(graphs).length;
+  return rehearse && !protect && isWhole && !spec.omissions ? planAsWritten(rehearsalOf(plan)) : plan;
 }

@@ -48,6 +48,7 @@ export function sharedNames(namespace: string, owner?: string) {
     pullSecret: named("registry"),
     caBundle: named("ca"),
     release: named("release"),
+    record: named("record"),
     discovery: named("discovery"),
     monitoring: named("monitoring"),
     dashboard: named("dashboard"),

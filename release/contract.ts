@@ -59,6 +59,15 @@ export const weightsStep = "weights";
 export const filesVariable = "TANDEM_MODEL_FILES";
 export const filesKey = (generation: string): string => `${generation}.files`;
 
+/** What has been verified elsewhere, or here before. A generation that runs anything else gets no traffic. */
+export interface Proven {
+  commit?: string;
+  /** Whether the pods can be told to load that commit, where their model's branch has moved on. */
+  adoptsCommit: boolean;
+  /** By role. A role with none is held to its image's name alone. */
+  digests: Record<string, string[]>;
+}
+
 /** What a release Job is told. It is part of the Job's pod, so a change to it runs the Job again. */
 export interface ReleaseSpec {
   namespace: string;
@@ -80,6 +89,7 @@ export interface ReleaseSpec {
   fetchesAhead?: true;
   /** Absent where the graph takes no requests. */
   gate?: Gate;
+  proven?: Proven;
   /** The proxy, as clients reach it. */
   url: string;
 }

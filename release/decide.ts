@@ -6,7 +6,7 @@ import { liveServiceName, type ReleaseSpec } from "./contract.ts";
 import { checkHealth, waitForLostLeases } from "./health.ts";
 import { dropUnwellPods, retireMovedPods, startReplacements, waitForMovedPods, withdrawReplacements } from "./moves.ts";
 import { restoreNeighbours, withdrawPendingPods } from "./neighbours.ts";
-import { pinCommit, pinImages, pinSpeed, unpinRemoved } from "./pins.ts";
+import { pinCommit, pinImages, pinSpeed, requireProven, unpinRemoved } from "./pins.ts";
 import { askForPods, findRoom, waitForTurn } from "./placement.ts";
 import {
   type Action,
@@ -130,6 +130,7 @@ const rules: Rule[] = [
   askForPods,
   dropUnwellPods,
   pinCommit,
+  requireProven,
   checkHealth,
   waitForLostLeases,
   withdrawReplacements,

@@ -34,11 +34,28 @@ export const pinCommit: Rule = ({ spec, seen, next }) => {
     const waiting = downloaded.filter(({ running }) => !running);
     const why = "its model's commit is not recorded";
     const lister = oldest.listsFiles ? oldest : undefined;
-    return { do: "pin", generation: next.id, pins: { ...pins, commit: oldest.commit }, waiting, lister, why };
+    const commit = (spec.proven?.adoptsCommit && spec.proven.commit) || oldest.commit;
+    return { do: "pin", generation: next.id, pins: { ...pins, commit }, waiting, lister, why };
   }
   const pods = downloaded.filter((pod) => hasOtherCommit(pod, pins));
   const [first] = pods;
   return first && { do: "delete pods", pods, why: `the ${nameOf(first)} ${describeDifference(first, pins)}` };
+};
+
+/** Under `provenBy`, a tag that was pushed again or weights that were replaced end the release. */
+export const requireProven: Rule = ({ spec: { proven }, next }) => {
+  if (!proven) return undefined;
+  const images = Object.fromEntries(Object.entries(proven.digests).filter(([, digests]) => digests.length > 0));
+  const pinsFor = ({ role }: Pod): Pins => ({ commit: proven.commit, images: images[role] && images });
+  const pod = next.pods.find((each) => describeDifference(each, pinsFor(each)));
+  if (!pod) return undefined;
+  const difference = hasOtherCommit(pod, proven)
+    ? `has version ${pod.commit} of the model, and ${proven.commit} was verified. Put those weights back, or verify the new ones`
+    : `runs the image ${pod.imageDigest}, and ${images[pod.role]?.join(" or ")} was verified. Name that digest in image, or verify the new one`;
+  return {
+    do: "diagnose",
+    fault: { kind: "other", explanation: `The ${nameOf(pod)} ${difference} in the stack that provenBy names.` },
+  };
 };
 
 function imagesOf({ workloads, pods }: Members): NonNullable<Pins["images"]> {

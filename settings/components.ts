@@ -45,6 +45,15 @@ const component = (about: string, inputs: z.ZodRawShape, outputs: z.ZodRawShape)
 
 const output = (about: string) => z.string().describe(about);
 
+const proofOutputs = z
+  .strictObject({
+    commit: output("The model's commit. For weights of your own, a digest of the list of their files.").optional(),
+    digests: z.record(z.string(), z.array(z.string())).describe("By role, the images that passed the gate."),
+    settings: z.record(z.string(), z.string()).describe("Its images, cards and engine settings."),
+    gate: z.record(z.string(), z.number()).describe("What the gate asked and measured."),
+  })
+  .meta({ title: "ProofOutputs" });
+
 export const graphOutputs = z
   .strictObject({
     url: output("Inside the cluster. OpenAI's routes are under `/v1`.").optional(),
@@ -54,6 +63,7 @@ export const graphOutputs = z
     model: output("The name that clients ask for.").optional(),
     generation: output("The release that is live."),
     verified: z.boolean().describe("Whether this generation has answered the gate's requests."),
+    proof: proofOutputs.optional().describe("What a verified generation ran, for `provenBy`."),
     command: output("A shell command that asks it a question.").optional(),
   })
   .meta({ title: "GraphOutputs" });
@@ -97,6 +107,7 @@ export const components = {
         "huggingFace",
         "s3",
         "jobs",
+        "provenBy",
         "cache",
         "httpProxy",
         "autoscaler",

@@ -16,6 +16,8 @@ export interface Layer {
   secretNames?: string[];
   /** The paths of values that Pulumi itself keeps secret. */
   secretPaths?: string[];
+  /** It names an ESC environment, from which Pulumi takes more config. */
+  hasEnvironment?: boolean;
   findings: Finding[];
 }
 
@@ -80,13 +82,26 @@ export function decodeConfig(value: unknown): unknown {
   }
 }
 
+export interface Project {
+  file: string;
+  name?: string;
+  main?: string;
+  /** The values that it gives every stack, by their keys. */
+  config: Tree;
+}
+
 /** The Pulumi project in a folder, if there is one. */
-export function readProject(folder: string): { file: string; name?: string; main?: string } | undefined {
+export function readProject(folder: string): Project | undefined {
   const file = ["Pulumi.yaml", "Pulumi.yml"].map((name) => join(folder, name)).find((path) => existsSync(path));
   if (!file) return undefined;
-  const { value } = readYamlFile(file, ({ typed }) => typed);
-  const text = (key: string) => (isTree(value) && typeof value[key] === "string" ? value[key] : undefined);
-  return { file, name: text("name"), main: text("main") };
+  const { value } = readYamlFile(file, ({ keys, value, typed }) => (keys[0] === "config" ? value : typed));
+  const { name, main, config } = isTree(value) ? value : ({} as Tree);
+  const text = (each: unknown) => (typeof each === "string" ? each : undefined);
+  // A map there declares a key, and holds its value under one of these two names.
+  const entries = Object.entries(isTree(config) ? config : {})
+    .map(([key, given]) => [key, isTree(given) ? (given.value ?? given.default) : given])
+    .filter(([, given]) => given !== undefined);
+  return { file, name: text(name), main: text(main), config: Object.fromEntries(entries) as Tree };
 }
 
 const isSetting = (key: string) => key === "secrets" || Object.hasOwn(stackSchema.shape, key);
@@ -153,7 +168,7 @@ function readSecretNames(secrets: unknown): { names?: string[]; findings: Findin
 }
 
 export function readPulumiFile(file: string): Layer {
-  const project = readProject(dirname(file))?.name ?? "tandem";
+  const { name: project = "tandem", config: ofProject } = readProject(dirname(file)) ?? {};
   const unquotedTexts: Finding[] = [];
   const yaml = readYamlFile(file, ({ keys: [section, configKey = "", ...innerKeys], value, typed }) => {
     const setting = section === "config" ? settingNameOf(configKey, project) : undefined;
@@ -166,10 +181,12 @@ export function readPulumiFile(file: string): Layer {
   });
   const wholeFile = asLayer(file, yaml);
 
-  const settingEntries = Object.entries(configOf(wholeFile)).flatMap(([key, value]) => {
-    const setting = settingNameOf(key, project);
-    return setting ? [[setting, decodeConfig(value)]] : [];
-  });
+  const settingEntries = [...Object.entries(ofProject ?? {}), ...Object.entries(configOf(wholeFile))].flatMap(
+    ([key, value]) => {
+      const setting = settingNameOf(key, project);
+      return setting ? [[setting, decodeConfig(value)]] : [];
+    },
+  );
   const { secrets, ...values }: Tree = Object.fromEntries(settingEntries);
   const { names: secretNames, findings: secretFindings } = readSecretNames(secrets);
 
@@ -181,5 +198,12 @@ export function readPulumiFile(file: string): Layer {
     ...misplacedSettings(wholeFile, project),
     ...secretFindings.map(located),
   ];
-  return { file, values: wholeFile.values && values, lines, findings, secretNames };
+  return {
+    file,
+    values: wholeFile.values && values,
+    lines,
+    findings,
+    secretNames,
+    hasEnvironment: Boolean(wholeFile.values?.environment),
+  };
 }

@@ -4,6 +4,7 @@ import { type Finding, type Position, refusal } from "./finding.ts";
 import { type Layer, pulumiStackOf, readPulumiFile, readStackFile } from "./layer.ts";
 import { overlay, type Tree } from "./merge.ts";
 import { loadModels, type ModelSource } from "./models.ts";
+import { placeholdersIn } from "./placeholders.ts";
 import { removeSecrets } from "./secrets.ts";
 import type { Settings } from "./stack/schema.ts";
 import { FileError, readTextFile } from "./text-file.ts";
@@ -24,6 +25,12 @@ export interface Spec {
   secretNames?: string[];
   /** By entry, a version of each secret that `secretEnv` names. Only a deployment knows the values that these stand for. */
   secretVersions?: Record<string, string>;
+  /** By graph, where the plan is read from a deployment's record, which knows better than a new plan would. */
+  generations?: Record<string, string>;
+  /** Present once a rehearsal's settings have taken the place of the real ones: what it leaves out, in sentences. */
+  omissions?: string[];
+  /** Pulumi adds config from an ESC environment, which a command cannot see. */
+  hasUnseenConfig?: boolean;
   findings: Finding[];
   /** False where a file could not be read, so that the settings are not the user's. */
   complete: boolean;
@@ -33,6 +40,7 @@ export interface Spec {
 
 const beside = (file: string, path: string) =>
   isAbsolute(path) ? path : join(dirname(file), path.replaceAll("\\", "/"));
+const readLayer = (file: string) => (pulumiStackOf(file) ? readPulumiFile(file) : readStackFile(file));
 const notInherited = { protect: null, ttl: null };
 
 /** A layer and all that it extends, topmost first. */
@@ -41,7 +49,7 @@ export function withBases(top: Layer): Layer[] {
   const readFiles = new Set<string>();
   let layer = top;
   while (typeof layer.values?.extends === "string") {
-    const base = readStackFile(beside(layer.file, layer.values.extends));
+    const base = readLayer(beside(layer.file, layer.values.extends));
     const place = { file: layer.file, line: layer.lines.get("extends") };
     // A file that cannot be opened is the fault of the line that names it.
     base.findings = base.findings.map((each) => (each.rule === "file" ? { ...each, path: "extends", ...place } : each));
@@ -88,7 +96,9 @@ export function loadLayer(top: Layer, stack: string): Spec {
     {},
   );
   const { settings, findings: invalid } = validate(merged);
-  findings.push(...invalid);
+  const unfilled = placeholdersIn(merged);
+  const isOfPlaceholder = ({ path }: Finding) => unfilled.some((each) => `${each.path}.`.startsWith(`${path}.`));
+  findings.push(...unfilled, ...invalid.filter((each) => !isOfPlaceholder(each)));
 
   /** Reads the file that the setting at `path` names, relative to the file that holds the setting. */
   const readNamed = (path: string, named: string, largestBytes?: number): string | undefined => {
@@ -111,8 +121,9 @@ export function loadLayer(top: Layer, stack: string): Spec {
 
 /** Reads a stack file or a `Pulumi.<stack>.yaml`. */
 export function loadFile(file: string): Spec {
-  const stack = pulumiStackOf(file);
-  return loadLayer(stack ? readPulumiFile(file) : readStackFile(file), stack ?? basename(file, extname(file)));
+  const top = readLayer(file);
+  const spec = loadLayer(top, pulumiStackOf(file) ?? basename(file, extname(file)));
+  return { ...spec, hasUnseenConfig: top.hasEnvironment };
 }
 
 /** Takes settings from a program. Paths in them are relative to the working folder. */

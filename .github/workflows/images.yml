@@ -32,7 +32,7 @@ jobs:
       REGISTRY: ${{ vars.IMAGE_REGISTRY }}
       NAME: ${{ matrix.name }}
     steps:
-      - uses: actions/checkout@v6
+      - uses: actions/checkout@d23441a48e516b6c34aea4fa41551a30e30af803 # v6.1.0
         with:
           persist-credentials: false
       # The tag starts with Dynamo's version, which Tandem reads. It is new for each run, so no running pod's image moves.

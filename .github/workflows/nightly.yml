@@ -23,17 +23,17 @@ jobs:
       matrix:
         script: [test:cluster:nightly, test:eks:more, test:vllm, test:histories, test:images, test:oracle]
     steps:
-      - uses: actions/checkout@v6
+      - uses: actions/checkout@d23441a48e516b6c34aea4fa41551a30e30af803 # v6.1.0
         with:
           persist-credentials: false
-      - uses: actions/setup-node@v6
+      - uses: actions/setup-node@249970729cb0ef3589644e2896645e5dc5ba9c38 # v6.5.0
         with:
           node-version: 24
-      - uses: actions/setup-go@v6
+      - uses: actions/setup-go@924ae3a1cded613372ab5595356fb5720e22ba16 # v6.5.0
         with:
           go-version: stable
           cache: false
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: mamba-org/setup-micromamba@add3a49764cedee8ee24e82dfde87f5bc2914462 # v2.0.7
       # Gaudi's plugin is on no package registry.
       - if: matrix.script == 'test:oracle' || matrix.script == 'test:images'
         run: git clone https://github.com/vllm-project/vllm-gaudi "$RUNNER_TEMP/vllm-gaudi"

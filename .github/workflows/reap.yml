@@ -11,7 +11,7 @@ concurrency: reap
 permissions: {}
 
 env:
-  PULUMI_BACKEND_URL: ${{ vars.PULUMI_BACKEND_URL }}
+  PULUMI_BACKEND_URL: ${{ vars.PULUMI_TEST_BACKEND_URL }}
 
 defaults:
   run:
@@ -19,7 +19,7 @@ defaults:
 
 jobs:
   reap:
-    if: vars.PULUMI_BACKEND_URL != ''
+    if: vars.PULUMI_TEST_BACKEND_URL != ''
     runs-on: ${{ vars.RUNNER || 'ubuntu-latest' }}
     # Not `test`, whose reviewer, if it has one, would have to approve every run.
     environment: reap
@@ -27,7 +27,7 @@ jobs:
       contents: read
       id-token: write
     steps:
-      - uses: actions/checkout@v6
+      - uses: actions/checkout@d23441a48e516b6c34aea4fa41551a30e30af803 # v6.1.0
         with:
           persist-credentials: false
       - uses: ./.github/actions/setup

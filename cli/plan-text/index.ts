@@ -31,6 +31,12 @@ function planSections(plan: Plan, paint: Paint, load?: RequestLoad): string[][] 
     load ? ["", ...wrap(estimateText(graph, load, estimateOf(graph, plan.cost, load)), "  ")] : [];
   return [
     stackLines(plan, paint),
+    plan.spec.omissions
+      ? [
+          paint(["bold"], "Rehearsal"),
+          ...["Every engine is the mocker.", ...plan.spec.omissions].flatMap((text) => wrap(text, "  ")),
+        ]
+      : [],
     ...plan.graphs.map((graph) => [...graphLines(graph, paint), ...estimateLines(graph)]),
     endpointLines(plan, paint),
     scalingLines(plan, paint),

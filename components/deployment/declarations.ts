@@ -1,5 +1,6 @@
 // What a component declares. Nothing in the list reaches Pulumi until all of it has been compared with the cluster.
 import type * as pulumi from "@pulumi/pulumi";
+import type { Proof } from "../../plan/promotion/proof.ts";
 import type { Outcome } from "../../plan/reconcile/outcome.ts";
 import type { ClusterView } from "./look.ts";
 
@@ -31,6 +32,12 @@ export interface Declaration {
   resolve(registered: Promise<pulumi.CustomResource | []>): void;
 }
 
+// A user's compiler may not know `PromiseWithResolvers` yet.
+interface Deferred<Value> {
+  promise: Promise<Value>;
+  resolve(value: Value): void;
+}
+
 export class Declarations {
   readonly objects: Declaration[] = [];
   /** The cluster as it was before anything was declared. */
@@ -38,9 +45,11 @@ export class Declarations {
   /** Whether the settings or Pulumi's `protect` option protect the component. */
   readonly isProtected: boolean;
   /** Resolves once the decision has found nothing to refuse. After a refusal it never does. */
-  readonly accepted = Promise.withResolvers<void>();
+  readonly accepted: Deferred<void> = Promise.withResolvers();
   /** Resolves once every Job has ended. */
-  readonly outcome = Promise.withResolvers<Outcome>();
+  readonly outcome: Deferred<Outcome & { proofs: Map<string, Proof> }> = Promise.withResolvers();
+  /** The ConfigMap of its record, where it has graphs. */
+  record?: Dependency;
   readonly #members: { resource: Dependency; waitsForRelease: boolean }[] = [];
 
   constructor(cluster: ClusterView, isProtected: boolean) {

@@ -1,11 +1,15 @@
 // How every component is deployed: look first, decide purely, then declare.
 import * as pulumi from "@pulumi/pulumi";
+import { declaredPlanOf } from "../../operations/record.ts";
+import { version } from "../../operations/version.ts";
+import { type LastOutputs, recordOf } from "../../plan/diff/record.ts";
 import { releaseProgramOf } from "../../plan/reconcile/hand-over.ts";
 import { reconcile } from "../../plan/reconcile/index.ts";
 import { describeTenants } from "../../plan/reconcile/maintenance.ts";
 import type { Outcome } from "../../plan/reconcile/outcome.ts";
 import { lookUp, type Snapshot } from "../../plan/reconcile/snapshot.ts";
 import { planAsDeployed } from "../../plan/reconcile/support-taints.ts";
+import { shownPlan } from "../../plan/stack/shown.ts";
 import type { Plan } from "../../plan/types/stack.ts";
 import { recordFirstValue } from "../first-value.ts";
 import type { Planned } from "../inputs/plan.ts";
@@ -14,9 +18,12 @@ import { refuseUp } from "../refuse.ts";
 import { after, type Scope, stackName } from "../scope.ts";
 import { isProtected, whenFinished } from "../sdk/resources.ts";
 import { applyRepairs } from "./apply.ts";
+import { reportChanges } from "./changes.ts";
 import { Declarations } from "./declarations.ts";
 import { closeLeavingNodes } from "./leaving-nodes.ts";
 import { lookAtCluster, noView, withDeclared } from "./look.ts";
+import { collectProofs, requireProofs } from "./promotion.ts";
+import { storedRecord, updateRecord, withReleases } from "./record.ts";
 import { resolveDeclaration } from "./register.ts";
 import { withSecretVersions } from "./secret-versions.ts";
 
@@ -26,6 +33,8 @@ export interface Root {
   name: string;
   inspectCluster: boolean;
   dependsOn: pulumi.ResourceOptions["dependsOn"];
+  /** Where the stack's outputs tell of the last `up`, they do so also without a cluster. */
+  lastOutputs?: LastOutputs;
 }
 
 export type DeclareAll<Result> = (scope: Scope, planned: Planned) => Result | Promise<Result>;
@@ -36,6 +45,8 @@ export interface Deployment<Result> {
   /** What `declareAll` returned. */
   declared: Result;
   outcome: Outcome;
+  /** What the next preview compares with, if this `up` has succeeded. */
+  applied: string;
 }
 
 const cannotUpsert =
@@ -61,8 +72,14 @@ export async function deploy<Result>(
   const firstView = root.inspectCluster ? await lookAtCluster(provider, given.plan) : noView();
   if (!firstView.upserts) await pulumi.log.warn(cannotUpsert, component);
   const versioned = await withSecretVersions(name, component, given.plan, given.secrets);
-  const { plan, warning } = planAsDeployed(versioned, firstView.snapshot);
+  const { plan: asDeployed, warning } = planAsDeployed(versioned, firstView.snapshot, stackName());
   if (warning) await pulumi.log.warn(warning);
+
+  const shown = shownPlan(asDeployed, given.secretPaths);
+  const asWritten = { ...shown, settings: shownPlan(given.plan, given.secretPaths).settings };
+  const { applied: lastApplied, history = [] } = storedRecord(firstView.snapshot, asDeployed);
+  await reportChanges(root.lastOutputs ?? { applied: lastApplied }, asWritten);
+  const plan = { ...asDeployed, proven: await requireProofs(shown, history) };
 
   const declarations = new Declarations(firstView, plan.settings.protect || isProtected(component));
   // Children do not inherit `dependsOn`.
@@ -83,8 +100,17 @@ export async function deploy<Result>(
 
   declarations.accepted.resolve();
   const reopenNodes = await closeLeavingNodes(view, plan);
-  const outcome = await applyRepairs({ ...reconciliation, comparison, declarations: resolved }, view);
+  const { record } = declarations;
+  const [outcome] = await Promise.all([
+    applyRepairs({ ...reconciliation, comparison, declarations: resolved }, view),
+    record && whenFinished(record).then(() => updateRecord(view, plan, { declared: declaredPlanOf(shown) })),
+  ]);
   await reopenNodes();
-  declarations.outcome.resolve(outcome);
-  return { plan, declared, outcome };
+
+  const proofs = await collectProofs(view, shown, outcome);
+  const applied = recordOf(asWritten, version);
+  const entries = { history: withReleases(history, plan, proofs), applied: outcome.isComplete ? applied : undefined };
+  if (record) await updateRecord(view, plan, entries);
+  declarations.outcome.resolve({ ...outcome, proofs });
+  return { plan, declared, outcome, applied };
 }

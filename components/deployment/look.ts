@@ -1,6 +1,7 @@
 // The first step of a deployment: what the cluster has.
 import { setTimeout as sleep } from "node:timers/promises";
 import * as pulumi from "@pulumi/pulumi";
+import { recordObjectOf } from "../../operations/record.ts";
 import { addList, addNodes, addObjects, addPath, takeSnapshot } from "../../operations/snapshot.ts";
 import { autoscalerParts, kedaApiPath } from "../../plan/reconcile/autoscaler.ts";
 import { borrowedObjects, releaseProgramOf } from "../../plan/reconcile/hand-over.ts";
@@ -36,7 +37,7 @@ export async function snapshotFor(api: Api, plan: Plan): Promise<Snapshot> {
   await Promise.all([
     addList(snapshot, api, reference("v1", "Namespace", "")),
     addNodes(snapshot, api, plan.namespace),
-    addObjects(snapshot, api, [releaseProgramOf(plan), ...borrowedObjects(plan), ...autoscaler]),
+    addObjects(snapshot, api, [releaseProgramOf(plan), recordObjectOf(plan), ...borrowedObjects(plan), ...autoscaler]),
     autoscaler.length > 0 && addPath(snapshot, api, kedaApiPath),
   ]);
   return snapshot;

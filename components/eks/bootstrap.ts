@@ -17,6 +17,8 @@ export interface BootstrapArgs {
   project: string;
   /** Its lasting stacks, each with a GitHub environment of its name. Default: `staging` and `production`. */
   stacks?: string[];
+  /** By stack, the one in its `provenBy`, whose state and secrets it may then read. Default: production by staging. */
+  provenBy?: Record<string, string>;
   /** In a program of your own, the names of its `Cluster` components. Default: `tandem`. */
   clusters?: string[];
   /** The account's OIDC provider for GitHub, if it has one: there can be no second. Default: create it. */
@@ -57,7 +59,7 @@ export class Bootstrap extends pulumi.ComponentResource {
   readonly roles: Record<string, pulumi.Output<string>>;
 
   constructor(name: string, args: BootstrapArgs, options?: pulumi.ComponentResourceOptions) {
-    const { repository, project, stacks, clusters, oidcProviderArn } = checked(args);
+    const { repository, project, stacks, provenBy, clusters, oidcProviderArn } = checked(args);
     super("tandem:eks:Bootstrap", name, {}, options);
     const child = { parent: this };
     // Without the bucket and the keys, no stack could be destroyed any more.
@@ -83,7 +85,7 @@ export class Bootstrap extends pulumi.ComponentResource {
     const read = new Policy(`${name}-read`, { policy: JSON.stringify(readPolicy()) }, child);
     const deploy = new Policy(`${name}-deploy`, { policy: JSON.stringify(deployPolicy(clusters)) }, child);
 
-    const roles = githubRoles(project, stacks).flatMap((planned) => {
+    const roles = githubRoles(project, stacks, provenBy).flatMap((planned) => {
       const label = `${name}-${planned.name}`;
       const assumeRolePolicy = trust(planned, repository, provider);
       // The path keeps the workflows' roles apart from those that the deploy policy may change, whatever their names.
@@ -93,8 +95,9 @@ export class Bootstrap extends pulumi.ComponentResource {
         child,
       );
       const keyArns = keys.filter(({ stack }) => planned.keys.includes(stack)).map(({ key }) => key.arn);
+      const proverKeyArns = keys.filter(({ stack }) => stack === planned.provenBy).map(({ key }) => key.arn);
       const state = pulumi
-        .all([bucket.arn, pulumi.all(keyArns)])
+        .all([bucket.arn, pulumi.all(keyArns), pulumi.all(proverKeyArns)])
         .apply((arns) => JSON.stringify(iamPolicy(...stateRights(planned, ...arns))));
       new aws.RolePolicy(label, { role: role.name, policy: state }, child);
       new aws.RolePolicyAttachment(label, { role: role.name, policyArn: (planned.deploys ? deploy : read).arn }, child);

@@ -91,12 +91,14 @@ export function createGraph(
     const outcome = declarations.outcome.promise.then(({ graphs }) => graphs.get(graph.name) as GraphOutcome);
     // In a preview, the id of a Job that is yet to run is unknown, and so then is all of this.
     const jobId = pulumi.output(job?.then(({ id }) => id));
-    return pulumi.all([outcome, context, jobId]).apply(([{ generation, verified }, contextName]) => ({
+    const ran = declarations.outcome.promise.then(({ proofs }) => proofs.get(graph.name));
+    return pulumi.all([outcome, ran, context, jobId]).apply(([{ generation, verified }, proof, contextName]) => ({
       ...(graph.gate && { url: releaseSpecOf(plan, graph).url, publicUrl, service: graph.name }),
       namespace,
       model: graph.servedName,
       generation,
       verified,
+      ...(proof && { proof }),
       command: pasteCommand(graph, namespace, contextName),
     }));
   }

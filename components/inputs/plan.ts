@@ -18,6 +18,8 @@ export interface Planned {
   secrets?: Secrets;
   /** Whether its generations' pods hold a secret Output. */
   hasSecretPods?(graph: string): boolean;
+  /** The settings that are secret Outputs. */
+  secretPaths?: string[];
   /** The resources that its arguments came from. */
   needs?: pulumi.Resource[];
 }
@@ -101,6 +103,7 @@ export function planResolved(
     plan: accept({ ...plan, findings, ok: !hasErrors(findings) }),
     secrets: hasSecretOutputs ? pulumi.output(given ?? {}).apply((all) => ({ ...all, ...resolved.secrets })) : given,
     hasSecretPods: (graph) => secret.some(({ path }) => isWithin(path, `graphs.${graph}`)),
+    secretPaths: secret.map(({ path }) => path),
     needs: resolved.needs,
   };
 }

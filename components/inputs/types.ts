@@ -647,6 +647,10 @@ export interface StackInputs {
   protect?: boolean;
   /** `tandem reap` destroys the stack this long after its last `up`. Never inherited. */
   ttl?: string;
+  /** Release only what that stack has verified, or what this one has run before. */
+  provenBy?: string;
+  /** Deploy this stack with no cards: every engine is the mocker, and nothing collides with the real one. */
+  rehearse?: boolean;
   /** Refuse a stack that would cost more. */
   budget?: BudgetSettings;
   /** Ids of rules to waive. */
@@ -706,6 +710,17 @@ export interface EndpointOutputs {
   namespace: string;
 }
 
+export interface ProofOutputs {
+  /** The model's commit. For weights of your own, a digest of the list of their files. */
+  commit?: string;
+  /** By role, the images that passed the gate. */
+  digests: Record<string, Array<string>>;
+  /** Its images, cards and engine settings. */
+  settings: Record<string, string>;
+  /** What the gate asked and measured. */
+  gate: Record<string, number>;
+}
+
 export interface GraphOutputs {
   /** Inside the cluster. OpenAI's routes are under `/v1`. */
   url?: string;
@@ -721,6 +736,8 @@ export interface GraphOutputs {
   generation: string;
   /** Whether this generation has answered the gate's requests. */
   verified: boolean;
+  /** What a verified generation ran, for `provenBy`. */
+  proof?: ProofOutputs;
   /** A shell command that asks it a question. */
   command?: string;
 }
@@ -890,6 +907,8 @@ export interface ServingGraphInputs {
   s3?: S3Settings;
   /** The pods of releases, rounds and the endpoint's check. */
   jobs?: JobsSettings;
+  /** Release only what that stack has verified, or what this one has run before. */
+  provenBy?: string;
   /** Download each model once, to here. Default: every pod downloads its own. */
   cache?: CacheSettings;
   /** A corporate proxy for downloads. */

@@ -1,13 +1,12 @@
 import * as pulumi from "@pulumi/pulumi";
-import { version } from "../../operations/version.ts";
-import { recordOf } from "../../plan/diff/record.ts";
 import type { Plan } from "../../plan/types/stack.ts";
 import { type Destination, existingCluster } from "../cluster.ts";
 import { Component } from "../component.ts";
+import { reportUnreadable } from "../deployment/changes.ts";
 import type { GraphOutputs } from "../inputs/types.ts";
 import { storedOutputs } from "../sdk/run.ts";
+import { guardRehearsal } from "../stack/rehearsal.ts";
 import { createStack } from "../stack/stack.ts";
-import { reportChanges, reportUnreadable } from "./changes.ts";
 
 const name = "tandem";
 
@@ -20,6 +19,7 @@ interface StoredOutputs {
 
 /** Finds or creates the plan's cluster. */
 export async function clusterFor(plan: Plan, secrets: Secrets): Promise<Destination> {
+  await guardRehearsal(name, plan);
   // Only an EKS stack waits for @pulumi/aws to load.
   if (plan.settings.cluster.eks) return (await import("../eks/cluster.ts")).clusterOfStack(name, plan);
   return existingCluster(name, plan, secrets);
@@ -33,10 +33,7 @@ class FileStack extends Component {
   }
 
   run(plan: Plan, secrets: Secrets, { context }: Partial<Destination>, stored: StoredOutputs) {
-    return this.deploy({ plan, secrets }, async (scope, planned) => {
-      await reportChanges(stored, { ...planned.plan, settings: plan.settings });
-      return createStack(scope, planned, { context });
-    });
+    return this.deploy({ plan, secrets }, (scope, planned) => createStack(scope, planned, { context }), stored);
   }
 }
 
@@ -50,7 +47,7 @@ export async function deployStack(
   cluster: Partial<Destination>,
 ): Promise<Record<string, unknown>> {
   const stored: StoredOutputs = (await storedOutputs().catch(reportUnreadable)) ?? {};
-  const { declared, outcome, plan: deployed } = await new FileStack(cluster).run(plan, secrets, cluster, stored);
+  const { declared, outcome, applied: record } = await new FileStack(cluster).run(plan, secrets, cluster, stored);
   const graphs: Record<string, pulumi.Input<GraphOutputs>> = {};
   const apiKeys: Record<string, unknown> = {};
   for (const [graphName, { graph, outputs, apiKeys: keys }] of declared.graphs) {
@@ -62,7 +59,7 @@ export async function deployStack(
     apiKeys[graphName] = keys;
   }
   const { endpoint } = declared;
-  const applied = outcome.isComplete ? recordOf({ ...deployed, settings: plan.settings }, version) : stored.applied;
+  const applied = outcome.isComplete ? record : stored.applied;
   return {
     namespace: plan.namespace,
     context: cluster.context,

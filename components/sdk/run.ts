@@ -27,11 +27,20 @@ export const secretConfigKeys = (): string[] => JSON.parse(process.env.PULUMI_CO
 /** The folder of Pulumi.yaml. */
 export const projectFolder = (): string => pulumi.runtime.getRootDirectory() || ".";
 
-/** The stack's stored outputs, by the function behind `StackReference`, which would add a resource to every stack. */
-export async function storedOutputs(): Promise<Record<string, unknown>> {
-  const name = `${pulumi.getOrganization()}/${pulumi.getProject()}/${pulumi.getStack()}`;
-  const answer: unknown = await pulumi.runtime.invoke("pulumi:pulumi:readStackOutputs", { name });
+const fullNameOf = (stack: string) =>
+  stack.includes("/") ? stack : `${pulumi.getOrganization()}/${pulumi.getProject()}/${stack}`;
+
+/** A stack's stored outputs, by the function behind `StackReference`, which would add a resource to every stack. */
+export async function storedOutputs(stack = pulumi.getStack()): Promise<Record<string, unknown>> {
+  const answer: unknown = await pulumi.runtime.invoke("pulumi:pulumi:readStackOutputs", { name: fullNameOf(stack) });
   return reveal<{ outputs?: Record<string, unknown> }>(answer).outputs ?? {};
+}
+
+/** The resources in this stack's state. */
+export async function storedUrns(): Promise<string[]> {
+  const stackName = fullNameOf(pulumi.getStack());
+  const answer: unknown = await pulumi.runtime.invoke("pulumi:pulumi:readStackResourceOutputs", { stackName });
+  return Object.keys(reveal<{ outputs?: object }>(answer).outputs ?? {});
 }
 
 /** Runs for every resource, after the transforms of its parents and those that the program has registered so far. */

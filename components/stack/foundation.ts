@@ -3,6 +3,7 @@ import * as k8s from "@pulumi/kubernetes";
 import { runningGraphs } from "../../plan/graphs/release-spec.ts";
 import type { Plan } from "../../plan/types/stack.ts";
 import type { Dependency } from "../deployment/declarations.ts";
+import { createRecord } from "../deployment/record.ts";
 import { createKubernetesDiscovery } from "../discovery/kubernetes.ts";
 import { releaseFiles } from "../graphs/release-program.ts";
 import type { Planned } from "../inputs/plan.ts";
@@ -39,6 +40,7 @@ export async function createFoundation(cluster: Scope, planned: Planned): Promis
 
   const claimed = namespace[0] ?? program;
   const scope = scopeAfter(cluster, claimed);
+  if (plan.graphs.length > 0) scope.declarations.record = createRecord(scope, plan);
   const pullSecrets = createPullSecret(scope, planned);
   const all = [
     program,

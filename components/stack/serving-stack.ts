@@ -9,7 +9,6 @@ import { claim } from "../claims.ts";
 import { Component } from "../component.ts";
 import type { Endpoint } from "../endpoint/index.ts";
 import { firstValue } from "../first-value.ts";
-import type { DeclaredGraph } from "../graphs/graph.ts";
 import { type ApiKeys, lateApiKeys } from "../graphs/proxy.ts";
 import { type Planned, planResolved, type Secrets, warnOfCluster } from "../inputs/plan.ts";
 import { type Resolved, resolveInputs } from "../inputs/resolve.ts";
@@ -17,6 +16,7 @@ import { refuseUnknownArguments } from "../inputs/standalone.ts";
 import type { EndpointOutputs, GraphOutputs, ServingStackInputs } from "../inputs/types.ts";
 import { refusalText, refuse } from "../refuse.ts";
 import { formerNamesIn } from "./infrastructure.ts";
+import { guardRehearsal } from "./rehearsal.ts";
 import { createStack } from "./stack.ts";
 
 const usualNamespace = "usual";
@@ -59,9 +59,12 @@ export class ServingStack extends Component {
     // Which outputs exist follows from the settings that are known at once.
     const known = validate(outline).settings;
     for (const [graphName, graph] of Object.entries(known.graphs)) {
-      const declared = built.then(({ graphs }) => graphs.get(graphName) as DeclaredGraph);
-      this.graphs[graphName] = pulumi.output(declared.then(({ outputs }) => outputs()));
-      this.apiKeys[graphName] = lateApiKeys(takesRequests(graph) ? graph.apiKeys : [], declared);
+      // A rehearsal leaves out a graph that the mocker cannot play.
+      const declared = built.then(({ graphs }) => graphs.get(graphName));
+      const absent = placed.then(({ plan }) => ({ namespace: plan.namespace, generation: "", verified: false }));
+      this.graphs[graphName] = pulumi.output(declared.then((found) => found?.outputs() ?? pulumi.output(absent)));
+      const keys = declared.then((found) => found ?? { apiKeys: {} });
+      this.apiKeys[graphName] = lateApiKeys(takesRequests(graph) ? graph.apiKeys : [], keys);
     }
     if (!known.endpoint) return;
     const endpoint = built.then((stack) => stack.endpoint as Endpoint);
@@ -79,6 +82,7 @@ export class ServingStack extends Component {
       source,
       isNamed ? wanted : firstValue(`${name}-namespace`, wanted, this),
     ]);
+    await guardRehearsal(name, planned.plan, this);
     const { spec, namespace: usual } = planned.plan;
     const namespace = suffix === usualNamespace ? usual : dnsLabel(usual + suffix);
     if (!claim(this, namespace)) {

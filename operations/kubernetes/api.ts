@@ -7,7 +7,7 @@ import type { Kubeconfig } from "./kubeconfig.ts";
 import { agentFor } from "./proxy.ts";
 
 /** Sends one request with a kubeconfig's credentials, and resolves once the headers have arrived. */
-type Opener = (path: string, request?: Request) => Promise<IncomingMessage>;
+export type Opener = (path: string, request?: Request) => Promise<IncomingMessage>;
 
 /** A request's own signal cannot end it before it has a connection, so this limits the wait for a proxy's tunnel. */
 const tunnelMilliseconds = 20_000;

@@ -32,6 +32,11 @@ export const isStackName = (name: string): boolean => /^[\w.-]{1,100}$/.test(nam
 /** A stack is deployed from the GitHub environment of its name, and these two run a pull request's code. */
 export const isOpenToPullRequests = (name: string): boolean => /^(preview|test)$/i.test(name);
 
+export function stageByName(name: string): "2" | "3" | undefined {
+  if (stagingName.test(name)) return "2";
+  return productionName.test(name) ? "3" : undefined;
+}
+
 function stageOf(name: string, file: string): Environment["stage"] | undefined {
   const { value, findings } = readYamlFile(file, ({ value }) => value);
   if (value === undefined && findings[0]) throw new UserError(`${file} cannot be read.\n${formatFinding(findings[0])}`);
@@ -42,12 +47,12 @@ function stageOf(name: string, file: string): Environment["stage"] | undefined {
     if (!stage) throw new UserError(`${file}: ${stageKey} names no stage. Write ${stages.join(", ")} or none.`);
     return stage;
   }
-  const { protect, ttl } = readPulumiFile(file).values ?? {};
+  const { values = {}, hasEnvironment } = readPulumiFile(file);
   // `reap` would destroy a stack with a ttl, and the next merge would bring it back.
-  if (ttl) return undefined;
-  if (stagingName.test(name)) return "2";
-  const isProduction = productionName.test(name) || flag.safeParse(protect).data;
-  return isProduction ? "3" : "1";
+  if (values.ttl) return undefined;
+  // An ESC environment may hold `protect`, and production must never deploy unasked.
+  const mayBeProduction = flag.safeParse(values.protect).data || values.provenBy || hasEnvironment;
+  return stageByName(name) ?? (mayBeProduction ? "3" : "1");
 }
 
 const configFiles = () => readdirSync(".").filter(pulumiStackOf).sort();

@@ -4,10 +4,13 @@ import { createRequire, findPackageJSON } from "node:module";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { pathToFileURL } from "node:url";
 import { stringify } from "yaml";
-import { pulumiFilesOf, readProject } from "../../settings/layer.ts";
+import { pulumiFilesOf, pulumiStackOf, readProject, readPulumiFile } from "../../settings/layer.ts";
+import { loadFile } from "../../settings/load.ts";
 import { suggestion } from "../../settings/nearest.ts";
 import { UserError } from "../../settings/user-error.ts";
-import { isOpenToPullRequests, isStackName, testTemplate } from "./environments.ts";
+import { runsTandem } from "../stack-file.ts";
+import { environmentFile } from "./environment-file.ts";
+import { isOpenToPullRequests, isStackName, stageByName, testTemplate } from "./environments.ts";
 
 export interface InitOptions {
   /** A stack file of the user's, or the name of one that Tandem ships. */
@@ -32,21 +35,24 @@ const ownManifest = createRequire(import.meta.url).resolve(`${packageName}/packa
 const shippedFolder = join(dirname(ownManifest), "stacks");
 const shipped = () => readdirSync(shippedFolder).map((file) => basename(file, ".yaml"));
 const firstSettings = "stack.yaml";
+// The first with --skip-plugin-pre-install, which the workflows pass.
+const oldestPulumi = ">=3.238.0";
 
 const textOf = (file: string) => (existsSync(file) ? readFileSync(file, "utf8") : "");
 const manifestOf = (file: string) =>
   JSON.parse(textOf(file) || "{}") as { type?: string; files?: string[] } & Record<string, Files | undefined>;
 
 /** The path for `tandem:extends`, and the file to write there. A user's own file stays where it is. */
-function settingsFor(chosen: string, copy: string): { path: string; text?: string } {
+function settingsFor(chosen: string, copy: string): { source: string; path: string; text?: string } {
   const inPackage = resolve(chosen).startsWith(shippedFolder);
   if (existsSync(chosen) && !inPackage && /\.ya?ml$/.test(chosen))
-    return { path: relative(".", chosen).replaceAll(sep, "/") };
+    return { source: chosen, path: relative(".", chosen).replaceAll(sep, "/") };
   const name = basename(chosen, ".yaml");
   if (!shipped().includes(name))
     throw new UserError(`${chosen} is neither a file nor a stack that Tandem ships. ${suggestion(name, shipped())}`);
-  const text = readFileSync(join(shippedFolder, `${name}.yaml`), "utf8");
-  return { path: copy, text: text.replace("$schema=../", `$schema=node_modules/${packageName}/`) };
+  const source = join(shippedFolder, `${name}.yaml`);
+  const text = readFileSync(source, "utf8");
+  return { source, path: copy, text: text.replace("$schema=../", `$schema=node_modules/${packageName}/`) };
 }
 
 /**
@@ -75,7 +81,7 @@ function nameOfFolder(): string {
 function projectFiles(name = nameOfFolder()): Files {
   const [main, program] = entryPoint();
   const runtime = { name: "nodejs", options: { typescript: false } };
-  return { "Pulumi.yaml": stringify({ name, runtime, main }), [main]: program };
+  return { "Pulumi.yaml": stringify({ name, runtime, main, requiredPulumiVersion: oldestPulumi }), [main]: program };
 }
 
 /** The very files that Tandem's own repository runs. One that is here already, unchanged, is left out. */
@@ -83,8 +89,13 @@ function workflowFiles(): Files {
   const paths = manifestOf(ownManifest).files?.filter((path) => path.startsWith(".github/")) ?? [];
   const files = paths.map((path) => [path, readFileSync(join(dirname(ownManifest), path), "utf8")] as const);
   const template = `Pulumi.${testTemplate}.yaml`;
-  const config = { "tandem:extends": `node_modules/${packageName}/stacks/mocker.yaml`, "tandem:ttl": "8h" };
-  const comment = "# Each pull request with the label test-stack gets a copy of this file, as the stack pr-NUMBER.\n";
+  const config = {
+    "tandem:extends": `node_modules/${packageName}/stacks/mocker.yaml`,
+    "tandem:rehearse": true,
+    "tandem:ttl": "8h",
+  };
+  const comment =
+    "# Each pull request with the label test-stack gets a copy of this file, as the stack pr-NUMBER.\n# The copy extends the environment that the pull request affects.\n";
   return {
     ...Object.fromEntries(files.filter(([path, text]) => textOf(path) !== text)),
     ...(!existsSync(template) && { [template]: comment + stringify({ config }) }),
@@ -103,7 +114,10 @@ function requireRepositoryRoot(): void {
 function* installWarnings(): Iterable<string> {
   const { dependencies, devDependencies } = manifestOf("package.json");
   if (!existsSync("package-lock.json")) yield "The workflows need package-lock.json. Run npm install, and commit it.";
-  if (/^(git\+)?file:(\.\.|\/)/.test({ ...devDependencies, ...dependencies }[packageName] ?? ""))
+  const installedFrom = { ...devDependencies, ...dependencies }[packageName] ?? "";
+  if (/^git(hub)?[+:]/.test(installedFrom) && !textOf(".npmrc").includes("allow-git"))
+    yield "npm 12 refuses a git URL. Commit an .npmrc with allow-git=root, or install the tarball.";
+  if (/^(git\+)?file:(\.\.|\/)/.test(installedFrom))
     yield "Tandem is installed from outside this repository, where GitHub cannot reach it. Copy its tarball here, install that, and commit it.";
 }
 
@@ -132,9 +146,7 @@ function checkNames({ stack, name, github }: InitOptions, existing: string | und
 function existingProject(): string | undefined {
   const project = readProject(".");
   if (!project) return undefined;
-  const { main } = project;
-  const runsTandem = main && /\.[cm]?[jt]s$/.test(main) && textOf(main).includes(`${packageName}/program`);
-  if (runsTandem || resolve("package.json") === ownManifest) return project.name;
+  if (runsTandem(project)) return project.name;
   throw new UserError(
     `Nothing was written, as this folder already has ${project.file}, of another program. Run init in another folder.`,
   );
@@ -149,12 +161,21 @@ export function initialise(options: InitOptions): Initialised {
 
   const onlyWorkflows = existing && github && chosen === undefined && options.stack === undefined;
   const hasSettings = existing && existsSync(firstSettings);
-  const { path, text } = settingsFor(
+  const { source, path, text } = settingsFor(
     chosen ?? (hasSettings ? firstSettings : "mocker"),
     hasSettings ? `stack.${stack}.yaml` : firstSettings,
   );
   const config = pulumiFilesOf(stack).find((file) => existsSync(file)) ?? `Pulumi.${stack}.yaml`;
-  const environment = { [config]: stringify({ config: { "tandem:extends": path } }), ...(text && { [path]: text }) };
+  const others = readdirSync(".").filter((file) => pulumiStackOf(file));
+  const configText = environmentFile({
+    stack,
+    base: path,
+    spec: loadFile(source),
+    isShared: others.some((file) => readPulumiFile(file).values?.extends === path),
+    isExample: text !== undefined,
+    staging: others.map((file) => pulumiStackOf(file) ?? "").find((name) => stageByName(name) === "2") ?? "staging",
+  });
+  const environment = { [config]: configText, ...(text && { [path]: text }) };
   const files: Files = {
     ...(!existing && projectFiles(options.name)),
     ...(!onlyWorkflows && environment),
@@ -172,7 +193,7 @@ export function initialise(options: InitOptions): Initialised {
     createRequire(resolve("index.js")).resolve(`${packageName}/package.json`);
   } catch {
     throw new UserError(
-      "The project would not find Tandem from this folder. Install it here first: npm install PATH_TO_TARBALL_OR_GIT_URL",
+      "The project would not find Tandem from this folder. Install it here first: npm install PATH_TO_TARBALL",
     );
   }
   for (const [file, content] of Object.entries(files)) {

@@ -13,7 +13,7 @@ const hiddenSettings =
   /(^|\.)(env|secretEnv|secrets|args|command|pod|\w+Probe|\w*[aA]nnotations|body|token|kubeconfig|credentials|urlSecret)(\.|$)/;
 const graphOrPoolPath = /^(graphs|pools)\.[^.]+$/;
 
-function isHidden(path: string): boolean {
+export function isHidden(path: string): boolean {
   // A graph or a pool may be named like a hidden setting.
   const withoutName = path.replace(/^(graphs|pools)\.[^.]+/, "");
   return hiddenSettings.test(withoutName);

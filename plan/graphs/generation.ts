@@ -6,10 +6,19 @@ import type { GraphPlan, GraphShape, UpdateEffect } from "../types/graphs.ts";
 import type { StackShape } from "../types/stack.ts";
 import { gateOf } from "./gate.ts";
 
-/** Turns a graph into pods. Whatever changes a pod makes a new generation, so nothing ever changes in place. */
-export function planGeneration(stack: StackShape, graph: GraphShape, update: UpdateEffect): GraphPlan {
+/** Whatever changes a pod makes a new generation, so nothing ever changes in place. */
+function generationOf(stack: StackShape, graph: GraphShape): string {
   const templates = workloadsOf(stack, graph, "").map(({ name, template }) => [name, template]);
-  const generation = digest(Object.fromEntries(templates));
+  return digest(Object.fromEntries(templates));
+}
+
+/** Turns a graph into pods. */
+export function planGeneration(
+  stack: StackShape,
+  graph: GraphShape,
+  update: UpdateEffect,
+  generation = generationOf(stack, graph),
+): GraphPlan {
   const gate = gateOf(graph);
   return {
     ...graph,

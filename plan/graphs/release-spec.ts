@@ -22,6 +22,7 @@ export function releaseSpecOf(plan: Plan, graph: GraphPlan): ReleaseSpec {
     mayStopToMove: settings.allow.includes("downtime") || undefined,
     fetchesAhead: graph.update === "seamless" ? undefined : true,
     gate,
+    proven: plan.proven?.get(name),
     url: `http://${name}.${namespace}.svc:${httpPort}`,
   };
 }

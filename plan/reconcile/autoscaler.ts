@@ -1,11 +1,13 @@
 // Whether the cluster's KEDA can do what the stack's graphs need of it.
 import { type Finding, refusal } from "../../settings/finding.ts";
+import { planStack } from "../index.ts";
 import { kedaNames } from "../pods/keda.ts";
 import { isScaled } from "../roles/sizes.ts";
 import { installsAutoscaler } from "../scaling/scaled-objects.ts";
 import type { Plan } from "../types/stack.ts";
 import { atLeast, versionInTag } from "../versions.ts";
-import { type KubernetesObject, labelOf, reference, replicasOf } from "./objects.ts";
+import { mark } from "./marks.ts";
+import { annotationOf, type KubernetesObject, labelOf, reference, replicasOf } from "./objects.ts";
 import { existing, lookUp, type Snapshot } from "./snapshot.ts";
 
 /** The first release with `aggregateFromKubeServiceEndpoints`. An older one takes one pod's load for the total. */
@@ -30,6 +32,14 @@ function versionOf(operator: KubernetesObject): string | undefined {
   const { template } = operator.spec as { template: { spec: { containers: { image: string }[] } } };
   const tagged = versionInTag(template.spec.containers[0]?.image ?? "");
   return tagged ?? labelOf(operator, "app.kubernetes.io/version")?.match(/^v?(\d+\.\d+.*)/)?.[1];
+}
+
+/** A rehearsal installs KEDA only on a cluster that has none. */
+export function withSharedAutoscaler(plan: Plan, snapshot: Snapshot, stack: string): Plan {
+  const { settings, spec } = plan;
+  const operator = settings.rehearse && installsAutoscaler(plan) && existing(snapshot, operatorOf(plan));
+  if (!operator || annotationOf(operator, mark.owner) === stack) return plan;
+  return planStack({ ...spec, settings: { ...settings, autoscaler: { ...settings.autoscaler, install: false } } });
 }
 
 /** Refuses a graph with `scale` where somebody else's KEDA is absent or too old. */

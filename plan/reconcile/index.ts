@@ -6,6 +6,7 @@ import { withHeldValues } from "./holds.ts";
 import { imageVolumeFindings } from "./image-volumes.ts";
 import { repairJob } from "./jobs.ts";
 import { type Tenant, tenantsOf } from "./maintenance.ts";
+import { addressFindings } from "./nodes.ts";
 import { type KubernetesObject, titleOf } from "./objects.ts";
 import { outagesOf } from "./outcome.ts";
 import { ownershipFindings } from "./ownership.ts";
@@ -38,6 +39,7 @@ function findingsOf(comparison: Comparison): Finding[] {
     ...declared.flatMap((each) => ownershipFindings(comparison, each)),
     ...autoscalerFindings(plan, snapshot),
     ...imageVolumeFindings(plan, snapshot),
+    ...addressFindings(plan, snapshot),
     ...terminating(comparison).map((object) =>
       refusal("being-deleted", "namespace", `${titleOf(object)} is being deleted, and has not gone yet. ${remedy}`),
     ),

@@ -1,5 +1,6 @@
 // The cluster's nodes, as a plan sees them.
 import { label } from "../../release/contract.ts";
+import { type Finding, refusal } from "../../settings/finding.ts";
 import { poolLabelValue } from "../names.ts";
 import type { PodSpec } from "../types/pods.ts";
 import type { PoolPlan } from "../types/pools.ts";
@@ -14,10 +15,11 @@ export interface Taint {
 }
 
 export interface NodeObject extends KubernetesObject {
-  spec?: { unschedulable?: boolean; taints?: Taint[] };
+  spec?: { unschedulable?: boolean; podCIDR?: string; taints?: Taint[] };
   status?: {
     conditions?: { type: string; status: string }[];
     nodeInfo?: { kubeletVersion?: string; containerRuntimeVersion?: string };
+    addresses?: { type: string; address: string }[];
     capacity?: Record<string, string>;
     allocatable?: Record<string, string>;
   };
@@ -57,4 +59,14 @@ export function takes(plan: Plan, node: NodeObject, { nodeSelector, tolerations 
   const { unschedulable, taints = [] } = node.spec ?? {};
   const isOpen = !unschedulable && !taints.some((taint) => keepsOff(taint, tolerations));
   return isOpen && !isLeaving(plan, node) && isSelected(plan, node, nodeSelector);
+}
+
+/** The proxy, the endpoint and KEDA's scaler speak only IPv4, and Kubernetes probes a pod at its first address. */
+export function addressFindings({ graphs }: Plan, snapshot: Snapshot): Finding[] {
+  const firstAddressOf = ({ spec, status }: NodeObject) =>
+    spec?.podCIDR ?? status?.addresses?.find(({ type }) => type === "InternalIP")?.address;
+  const node = nodesIn(snapshot).find((each) => firstAddressOf(each)?.includes(":"));
+  if (!node || graphs.length === 0) return [];
+  const message = `Pods on node ${node.metadata.name} get an IPv6 address first, and Tandem's serve only on IPv4. Use a cluster whose first family is IPv4.`;
+  return [refusal("ipv4-only", "cluster", message)];
 }

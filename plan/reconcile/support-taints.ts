@@ -4,6 +4,7 @@ import { keepSupportTaints, taintsOf } from "../diff/support-taints.ts";
 import { planStack } from "../index.ts";
 import type { PodTemplate } from "../types/pods.ts";
 import type { Plan } from "../types/stack.ts";
+import { withSharedAutoscaler } from "./autoscaler.ts";
 import { labelOf } from "./objects.ts";
 import { objectsOfKind, type Snapshot } from "./snapshot.ts";
 
@@ -16,7 +17,8 @@ function deployedTaints({ namespace }: Plan, snapshot: Snapshot): string[] | und
 }
 
 /** The plan with the support pods' tolerations as they were deployed, and a warning where that is another plan. */
-export function planAsDeployed(plan: Plan, snapshot: Snapshot): { plan: Plan; warning?: string } {
+export function planAsDeployed(given: Plan, snapshot: Snapshot, stack: string): { plan: Plan; warning?: string } {
+  const plan = withSharedAutoscaler(given, snapshot, stack);
   // In a namespace that is shared, the oldest pod may be another component's.
   if (plan.settings.support.taints || plan.owner) return { plan };
   const deployed = deployedTaints(plan, snapshot);

@@ -60,6 +60,8 @@ export const stateRules = {
   "no-autoscaler": "A graph has `scale`, and the cluster has no KEDA. A warning in a preview.",
   "old-autoscaler": "A graph has `scale`, and the cluster's KEDA is older than 2.19. A warning in a preview.",
   "no-image-volumes": "A model is in an image, and a node is too old to mount one. A warning in a preview.",
+  "ipv4-only": "Pods get an IPv6 address first. A warning in a preview.",
+  unproven: "The stack in `provenBy` has not verified what a graph would run. A warning in a preview.",
   "other-stack": "Another stack has the namespace, a node or KEDA. A warning in a preview.",
   "lost-state": "The stack runs with credentials that Pulumi's state does not hold. A warning in a preview.",
   "pool-borrowed": "A destroy, or a change of settings, would take away a pool that another stack borrows.",

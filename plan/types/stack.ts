@@ -1,3 +1,4 @@
+import type { Proven } from "../../release/contract.ts";
 import type { Finding } from "../../settings/finding.ts";
 import type { Spec } from "../../settings/load.ts";
 import type { Settings } from "../../settings/stack/schema.ts";
@@ -41,4 +42,6 @@ export interface Plan extends StackShape {
   /** The strictest Pod Security level that all the graphs' pods meet. */
   podSecurity: "restricted" | "baseline" | "privileged";
   cost: Cost;
+  /** By graph, what `provenBy` holds its release to. Only a deployment knows. */
+  proven?: Map<string, Proven>;
 }

@@ -37,7 +37,12 @@ const pythonIndex = v.late(
 const mostGraphs = 250;
 
 export const stackSchema = z.strictObject({
-  extends: z.string().optional().describe("A stack file laid under this one, relative to the file that names it."),
+  extends: z
+    .string()
+    .optional()
+    .describe(
+      "A stack file, or another stack's `Pulumi.NAME.yaml`, laid under this one, relative to the file that names it.",
+    ),
   namespace: v.namespaceName.optional().describe("Where everything runs. Default: `tandem-` and the stack's name."),
   existingNamespace: v.flag
     .default(false)
@@ -48,6 +53,13 @@ export const stackSchema = z.strictObject({
   ttl: v.duration
     .optional()
     .describe("`tandem reap` destroys the stack this long after its last `up`. Never inherited."),
+  provenBy: v
+    .plain(v.matching(/^([\w.-]+\/[\w.-]+\/)?[\w.-]+$/, "Write a stack's name, or ORGANIZATION/PROJECT/STACK."))
+    .optional()
+    .describe("Release only what that stack has verified, or what this one has run before."),
+  rehearse: v.flag
+    .optional()
+    .describe("Deploy this stack with no cards: every engine is the mocker, and nothing collides with the real one."),
   budget: z
     .strictObject({
       hourlyUsd: v.price.optional().describe("US dollars an hour."),

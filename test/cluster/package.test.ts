@@ -48,7 +48,6 @@ test("the manual's own program has types, and previews on its own provider as Pu
     target: "es2020",
     module: "commonjs",
     moduleResolution: "node",
-    skipLibCheck: true,
   };
   writeFileSync(join(cwd, "tsconfig.json"), JSON.stringify({ compilerOptions, files: ["index.ts"] }));
   writeFileSync(join(cwd, "Pulumi.yaml"), "name: own\nruntime: nodejs\n");
@@ -56,6 +55,7 @@ test("the manual's own program has types, and previews on its own provider as Pu
     join(cwd, "index.ts"),
     `${program}
 import { planSettings, ServingStack, type StackSettings } from "pulumi-tandem";
+export { Cluster } from "pulumi-tandem/eks";
 const settings: StackSettings = { graphs: { chat: { model: "a/b", env: { A: "b" } } } };
 new ServingStack("llm", { settings });
 planSettings(settings);
@@ -113,6 +113,20 @@ test("a YAML program's components find each other, answer, and then have nothing
   assert.deepEqual(await stack.list("statefulsets"), []);
   assert.doesNotMatch(await stack.pulumi("stack", "export"), new RegExp(`${apiKeys.default}|PRIVATE KEY`));
   await stack.pulumi("preview", "--expect-no-changes", "--diff");
+
+  const tandem = (...args) => succeed([join(fromTarball, "node_modules/.bin/tandem"), ...args], { cwd: stack.folder });
+  assert.match(await tandem("status"), /^chat +serving/m);
+  assert.match(await tandem("check", "--namespace", chat.namespace), /chat: answers every question/);
+  assert.notEqual((await tandem("chat", "Hello")).trim(), "");
+  assert.match(await tandem("logs"), /^\[chat-frontend/m);
+  assert.equal(JSON.parse(await tandem("bench", "--requests=2", "--json")).failed, 0);
+  assert.match(await tandem("diff", "Pulumi.yaml.yaml", "Pulumi.yaml.yaml"), /own program/);
+  assert.match(
+    await stack.pulumi("preview", "--config", "model=a/b"),
+    /Changed since the last up:\s+graphs.chat.model: \S+ → a\/b/,
+  );
+  await stack.pulumi("config", "set", "model", model.id);
+
   await stack.kubectl("delete", "service", chat.service);
   assert.match(await stack.pulumi("preview"), /kubernetes:core\/v1:Service chat (update|create|replace)/);
   await stack.destroy();

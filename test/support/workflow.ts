@@ -64,7 +64,13 @@ async function runJob(job, shared: object, run: Run, given: object) {
       if (step.uses?.startsWith("./"))
         await runSteps(read(cwd, step.uses, "action.yml").runs.steps, { ...context, inputs });
       if (step.uses?.startsWith("actions/checkout@"))
-        await succeed(["git", "clone", `--depth=${inputs["fetch-depth"] ?? 1}`, `file://${run.repository}`, cwd]);
+        await succeed([
+          "git",
+          "clone",
+          `--depth=${Number(inputs["fetch-depth"] ?? 1) || 1000}`,
+          `file://${run.repository}`,
+          cwd,
+        ]);
       if (step.uses?.startsWith("actions/download-artifact@")) cpSync(artifacts, inputs.path, { recursive: true });
       if (step.uses?.startsWith("actions/upload-artifact@") && existsSync(inputs.path))
         copyFileSync(inputs.path, join(artifacts, basename(inputs.path)));

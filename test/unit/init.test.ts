@@ -8,6 +8,8 @@ import { parse, stringify } from "yaml";
 import { affectedSince, findEnvironments, stages } from "../../operations/project/environments.ts";
 import { initialise } from "../../operations/project/scaffold.ts";
 import { planStack } from "../../plan/index.ts";
+import { decidePromotion } from "../../plan/promotion/decide.ts";
+import { proofOf } from "../../plan/promotion/proof.ts";
 import { loadFile } from "../../settings/load.ts";
 
 const checkout = process.cwd();
@@ -141,4 +143,55 @@ test("a change affects the environments that read its file, or all where it is n
   git("mv", "Pulumi.dev.yaml", "Pulumi.qa.yaml");
   assert.deepEqual(briefly(affectedSince("HEAD")), ["qa 1", "dev removed"]);
   assert.throws(() => affectedSince("HEAD^1"), /Name a commit that this clone has/);
+});
+
+test("staging and production are refused until they are filled in, and then share no node and lose no pod", () => {
+  for (const chosen of ["gaudi-1p1d", "canary", "xpu-2p2d", "mocker"]) {
+    enter();
+    initialise({ chosen, stack: "staging" });
+    initialise({ stack: "production" });
+    const [staging, production] = ["staging", "production"].map((stack) => {
+      const file = `Pulumi.${stack}.yaml`;
+      const unfilled = planStack(loadFile(file)).findings.filter(({ level }) => level === "error");
+      assert.deepEqual(new Set(unfilled.map(({ rule }) => rule)), new Set(["placeholder"]), chosen);
+      const nodes = [1, 2, 3].map((number) => `${stack}-${number}`).join();
+      writeFileSync(
+        file,
+        text(file)
+          .replace(/\n +- FILL_IN/, ` [${nodes}]`)
+          .replace("FILL_IN", stack),
+      );
+      return planStack(loadFile(file));
+    });
+    assert.ok(staging.ok && production.ok, JSON.stringify(production.findings));
+    assert.ok(
+      production.pools.every(({ nodesToLabel }) => nodesToLabel.every((node) => node.startsWith("production"))),
+    );
+    const { protect, provenBy, cluster } = production.settings;
+    assert.deepEqual([protect, provenBy, cluster.context], [true, "staging", "production"]);
+    assert.deepEqual(
+      production.findings.filter(({ rule }) => /lone-etcd|single-entry/.test(rule)),
+      [],
+    );
+    assert.ok(production.graphs.every(({ workloads }) => workloads.every(({ replicas }) => replicas > 1)));
+    const proofs = staging.graphs.map((graph) => [graph.name, proofOf(graph, {})]);
+    assert.deepEqual(decidePromotion(production, "staging", { proofs, history: [] }).refusals, []);
+  }
+});
+
+test("the project's config counts, and a stack whose config cannot be seen is not deployed unasked", () => {
+  enter();
+  initialise({});
+  const config = { "tandem:namespace": "shared", "tandem:protect": { value: true } };
+  writeFileSync("Pulumi.yaml", text("Pulumi.yaml") + stringify({ config }));
+  assert.equal(planStack(loadFile("Pulumi.dev.yaml")).namespace, "shared");
+  assert.deepEqual(briefly(findEnvironments()), ["dev 3"]);
+
+  enter();
+  initialise({});
+  const own = { "tandem:extends": "stack.yaml", "tandem:huggingFace": { token: "hub" } };
+  writeFileSync("Pulumi.dev.yaml", stringify({ environment: ["team/llm"], config: own }));
+  const { ok, findings } = planStack(loadFile("Pulumi.dev.yaml"));
+  assert.deepEqual([ok, findings.map(({ rule }) => rule).sort()], [true, ["missing-secret", "unseen-config"]]);
+  assert.deepEqual(briefly(findEnvironments()), ["dev 3"]);
 });

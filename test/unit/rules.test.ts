@@ -332,6 +332,9 @@ const triggers: Record<string, Changes> = {
   "vllm-plugins": { graph: { env: { VLLM_PLUGINS: "other" } } },
   "pod-schema": { graph: { pod: { priority: "high" } } },
   "pod-metadata": { graph: { podLabels: { "tandem/role": "a" } } },
+  rehearsal: { stack: { rehearse: true, protect: true } },
+  "proven-by": { stack: { provenBy: "lab" } },
+  "cache-class": { stack: { cache: { claim: "models", size: "1Ti" } } },
   "memory-limit": { graph: { memory: "8Gi", memoryLimit: "4Gi" } },
   ...Object.fromEntries(["image", "model"].map((what) => [`offline-${what}`, { stack: { offline: true } }])),
   "offline-wheels": { stack: { offline: true }, graph: { image: null } },
@@ -364,8 +367,10 @@ test("every rule has an id of its own, and fires", () => {
   assert.equal(new Set(ids).size, ids.length);
   const fires = (id: string) =>
     planWith(cases[id]?.[0]?.[1] ?? triggers[id] ?? {}).findings.some(({ rule }) => rule === id);
+  // Only a Pulumi stack's file can name an ESC environment.
+  const withEnvironment = planStack(loadFile(writeFiles({ "Pulumi.lab.yaml": "environment: [shared]" })));
   assert.deepEqual(
-    ids.filter((id) => !fires(id)),
+    ids.filter((id) => !fires(id) && !withEnvironment.findings.some(({ rule }) => rule === id)),
     [],
   );
 });

@@ -18,9 +18,11 @@ runs:
   steps:
     # Before there is any credential to find.
     - uses: ./.github/actions/install
-    - uses: pulumi/actions@v7
+    - uses: pulumi/actions@8e5e406f4007fca908480587cb9893c07090f58d # v7.0.0
+      with:
+        pulumi-version: 3.277.0
     - if: inputs.role != ''
-      uses: aws-actions/configure-aws-credentials@v6
+      uses: aws-actions/configure-aws-credentials@e6de054238d6b7531b4efff3b6587d9aade6a06c # v6.2.3
       with:
         role-to-assume: ${{ inputs.role }}
         aws-region: ${{ inputs.region }}

@@ -9,7 +9,8 @@ export const securityRules = [
     stackRule(
       "missing-secret",
       "A setting names an entry that `tandem:secrets` lacks.",
-      function* ({ settings, secretNames }) {
+      function* ({ settings, secretNames, spec }) {
+        const report = spec.hasUnseenConfig ? warning : error;
         const named = [
           ...podSecrets(settings),
           ["cluster.kubeconfig", settings.cluster.kubeconfig],
@@ -18,7 +19,7 @@ export const securityRules = [
         for (const [path, name] of named) {
           // The name is not echoed: it may be the secret itself, pasted in the wrong place.
           if (secretNames && typeof name === "string" && !secretNames.includes(name)) {
-            yield error(path, `tandem:secrets has no entry of this name. Add it with: ${howToSetSecret("NAME")}`);
+            yield report(path, `tandem:secrets has no entry of this name. Add it with: ${howToSetSecret("NAME")}`);
           }
         }
       },

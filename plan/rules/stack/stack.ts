@@ -49,6 +49,47 @@ export const stackRules = [
         yield error("ttl", "A protected stack never expires. Remove ttl or protect.");
     }),
   ),
+  firm(
+    stackRule(
+      "rehearsal",
+      "A stack that is protected, or was deployed for real, has `rehearse`.",
+      function* ({ settings }) {
+        if (settings.rehearse && settings.protect)
+          yield error(
+            "rehearse",
+            "A rehearsal would replace what this protected stack runs. Rehearse in a new stack, whose extends names this one's file.",
+          );
+      },
+    ),
+  ),
+  firm(
+    stackRule("proven-by", "A stack is to be proven by itself.", function* ({ settings, stack }) {
+      if (settings.provenBy === stack)
+        yield error("provenBy", "This is the stack itself. Name the one that deploys first, such as staging.");
+    }),
+  ),
+  stackRule(
+    "unseen-config",
+    "The stack takes config from an ESC environment, which only Pulumi reads.",
+    function* ({ spec }) {
+      if (spec.hasUnseenConfig)
+        yield warning(
+          "environment",
+          "Settings and secrets from this ESC environment are missing here. pulumi preview has them all.",
+        );
+    },
+  ),
+  stackRule(
+    "cache-class",
+    "The cache's claim takes the cluster's default class.",
+    function* ({ settings: { cache, cluster } }) {
+      if (cache?.size && !cache.storageClass && !cluster.eks)
+        yield warning(
+          "cache.size",
+          "The claim is ReadWriteMany, which the default class of k3s, kind and most clouds never binds. Set cache.storageClass, or use cache.hostPath.",
+        );
+    },
+  ),
   stackRule("lone-etcd", "A protected stack depends on a single etcd.", function* ({ settings, needs }) {
     if (settings.protect && needs.etcd && !etcdHasVolumes(settings.etcd)) {
       yield warning(

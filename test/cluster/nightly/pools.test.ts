@@ -30,7 +30,7 @@ test("a mistyped node and somebody's namespace are named at preview, and refused
     /pools\.gaudi\.nodes \[unknown-node\]\s+The cluster has no node nodel\. Did you mean node1\?\s+namespace \[foreign-namespace\]/;
   assert.match(await typo.pulumi("preview"), finding);
   assert.match(await typo.failedUp(), finding);
-  assert.equal(await succeed(["kubectl", "get", "nodes", "--output=name"]), "node/node1\n");
+  assert.doesNotMatch(await succeed(["kubectl", "get", "nodes", "--output=name"]), /nodel/);
 });
 
 test("a pool that advertises no card fails up early and says so; once it has cards, the same up passes", async () => {

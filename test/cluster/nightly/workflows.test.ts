@@ -13,6 +13,7 @@ import { actionlint, gh } from "../../../dev/sandbox/checkers.ts";
 import { sdkVersion } from "../../../dev/sandbox/pulumi.ts";
 import { checkout } from "../../../dev/sandbox/tools/cache.ts";
 import { runOnline } from "../../../dev/sandbox/tools/process.ts";
+import { overlay } from "../../../settings/merge.ts";
 import { attempt, LiveStack, succeed } from "../../support/live-stack.ts";
 import { runWorkflow, starts, workflow } from "../../support/workflow.ts";
 
@@ -39,7 +40,7 @@ await once(github.listen(join(folder, "api")), "listening");
 writeFileSync(join(folder, "config.yml"), stringify({ http_unix_socket: join(folder, "api") }));
 
 // A backend of its own, so that reap sees no other test's stacks.
-const vars = { PULUMI_BACKEND_URL: `file://${state}` };
+const vars = { PULUMI_BACKEND_URL: `file://${state}`, PULUMI_TEST_BACKEND_URL: `file://${state}` };
 const kubeconfig = parse(await succeed(["kubectl", "config", "view", "--flatten", "--minify"]));
 const viewers = kubeconfig.users.map(({ name, user }) => ({ name, user: { ...user, as: "previewer" } }));
 await succeed(["kubectl", "create", "clusterrolebinding", "previewer", "--clusterrole=view", "--user=previewer"]);
@@ -60,13 +61,19 @@ after(async () => {
   rmSync(folder, { recursive: true });
 });
 
-function contextOf({ from = "us/llm", labels = [], state = "open", ...event } = {}) {
+function contextOf({ from = "us/llm", labels = [], state = "open", inputs = undefined, ...event } = {}) {
   const pull_request = {
     state,
     labels: labels.map((name) => ({ name })),
     head: { sha: "abc123", repo: { full_name: from } },
   };
-  return { vars, github: { repository: "us/llm", token: "t", event: { number: 7, pull_request, ...event } } };
+  const run = {
+    repository: "us/llm",
+    token: "t",
+    ref: "refs/heads/main",
+    event_name: inputs ? "workflow_dispatch" : "push",
+  };
+  return { vars, inputs, github: { ...run, event: { number: 7, pull_request, ...event } } };
 }
 
 /** Runs a workflow, and asserts which jobs ran and which of them failed. */
@@ -102,7 +109,14 @@ async function push(settingsByStack) {
   await git("merge", "--no-ff", "--no-edit", "change");
 }
 
-const noGraph = { graphs: { chat: null } };
+const asked = { inputs: { production: true } };
+const cluster = { context: kubeconfig["current-context"] };
+const teams = (...apiKeys) => ({ teams: { search: { apiKeys } } });
+
+function editSettings(change) {
+  const file = join(repository, "stack.yaml");
+  writeFileSync(file, stringify(overlay(parse(readFileSync(file, "utf8")), change)));
+}
 
 test("init makes a project of its folder's name, with two environments and this repository's own workflows", async () => {
   // Packing builds, and another test packs the checkout.
@@ -121,9 +135,12 @@ test("init makes a project of its folder's name, with two environments and this 
 
   await git("init", "--initial-branch=main");
   await here(tandem, "init", "mocker", "--github", "--stack", "staging");
+  editSettings({ graphs: { chat: { topology: "1A" } }, endpoint: teams("old", "new") });
   await here(tandem, "init", "--stack", "production");
   for (const stack of ["staging", "production", "pr"]) await here("pulumi", "stack", "init", stack, "--no-select");
-  await commit({ staging: noGraph, production: noGraph });
+  const unfilled = await attempt([tandem, "plan", "Pulumi.production.yaml"], { cwd: repository });
+  assert.match(unfilled.output, /cluster.context \[placeholder\]/);
+  await commit({ staging: { cluster }, production: { cluster } });
 
   assert.equal(parse(readFileSync(join(repository, "Pulumi.yaml"), "utf8")).name, "search-team");
   const tracked = (await git("ls-files")).trim().split("\n");
@@ -154,7 +171,8 @@ test("a fork starts no job that has a credential, and no value is pasted into a 
     assert.deepEqual(permissions, {});
     for (const job of Object.values(jobs)) {
       assert.ok(job.steps.every(({ run = "" }) => !run.includes("${{")));
-      if (!JSON.stringify(on).includes("pull_request") || !starts(job, fork)) continue;
+      for (const { uses = "./" } of job.steps) assert.match(uses, /^\.\/|@[0-9a-f]{40}$/);
+      if (!JSON.stringify(on).includes("pull_request") || !starts(job, { ...fork, needs: {} })) continue;
       assert.deepEqual(job.permissions, { contents: "read" });
       assert.doesNotMatch(JSON.stringify(job), /secrets\.|"environment"|self-hosted|vars\.RUNNER/);
     }
@@ -162,10 +180,13 @@ test("a fork starts no job that has a credential, and no value is pasted into a 
   assert.ok(starts(workflow(checkout, "pull-request.yml").jobs.summary, fork));
 });
 
-test("the first push deploys staging and then production, each from its own GitHub environment", async () => {
-  const { entered } = await play("deploy.yml", ["find", "stage-2 staging", "stage-3 production"]);
-  assert.deepEqual(entered, ["staging", "production"]);
-  for (const stack of entered) assert.ok(await hasNamespace(`tandem-${stack}`));
+test("a push deploys staging once, and production waits until it is asked for", async () => {
+  assert.deepEqual((await play("deploy.yml", ["find", "stage-2 staging"])).entered, ["preview", "staging"]);
+  await play("deploy.yml", ["find"]);
+  assert.equal(await hasNamespace("tandem-production"), false);
+  const { entered } = await play("deploy.yml", ["find", "stage-2 staging", "stage-3 production"], asked);
+  assert.deepEqual(entered, ["preview", "staging", "production"]);
+  assert.ok(await hasNamespace("tandem-production"));
 });
 
 test("a second team on the same backend has stacks of its own, and a setting with no prefix is refused", async () => {
@@ -189,32 +210,43 @@ test("a pull request gets one comment on the environments that it affects, which
   // Were it merged all the same, it would go no further.
   await play("deploy.yml", ["find", "stage-2 staging failed"]);
 
-  await push({ staging: { graphs: undefined } });
+  await push({ staging: { graphs: { chat: { topology: "1P1D" } } } });
   const { page, entered } = await play("pull-request.yml", ["summary", "preview", "comment"]);
   assert.deepEqual(entered, ["preview"]);
   assert.match(page, /Stack `staging`[^]*```mermaid/);
   assert.equal(comments.length, 3);
   assert.ok(comments[2].body.includes(page));
-  assert.match(comments[2].body, /preview of staging passed[^]*\n {4}.*StatefulSet[^]*to create/);
+  assert.match(comments[2].body, /preview of staging passed[^]*\n {4}.*Deployment[^]*to create/);
   assert.doesNotMatch(comments[2].body, /production|topolgy/);
 });
 
 const labels = ["test-stack"];
 const labelled = { action: "labeled", label: { name: "test-stack" }, labels };
 
-test("the label gives it a stack that answers", async () => {
+test("the label rehearses production's change under load, and the comment says what happened", async (t) => {
+  await git("switch", "change");
+  editSettings({ graphs: { chat: { maxNumSeqs: 8 } }, endpoint: teams("new") });
+  await push({ staging: { graphs: undefined } });
   await play("test-stack.yml", [], { action: "synchronize" });
   await play("test-stack.yml", [], { action: "unlabeled", label: { name: "other" }, labels });
   const { stack: job } = workflow(repository, "test-stack.yml").jobs;
   assert.ok(starts(job, contextOf({ action: "unlabeled", label: { name: "test-stack" } })));
-  const { output, entered } = await play("test-stack.yml", ["stack"], labelled);
-  assert.match(output, /verified *: true/);
+  const { entered } = await play("test-stack.yml", ["stack", "comment"], labelled);
+  const { body } = comments[3];
+  t.diagnostic(body);
+  assert.match(
+    body,
+    /Rehearsal of `production`[^]*Reloaded:\*\* `chat`[^]*Broke:\*\* key `old` of team search[^]*left out: etcd/,
+  );
+  // Only the requests with the revoked key fail.
+  assert.match(body, /\*\*(\d+) of \d\d+ requests failed\*\*: \1 with status 401\. \1 of those/);
+  assert.doesNotMatch(await here("pulumi", "stack", "output", "--stack=pr-7", "--json"), /"proof"/);
   assert.deepEqual(entered, ["test"]);
 });
 
 test("reap removes another pull request's stack once it has expired, and no other", async () => {
   await git("switch", "--create", "forgotten", "main");
-  await commit({ pr: { ...noGraph, ttl: "1s" } });
+  await commit({ pr: { graphs: { chat: null }, rehearse: undefined, allow: ["empty-stack"], ttl: "1s" } });
   await play("test-stack.yml", ["stack"], { ...labelled, number: 8 });
   assert.ok(await hasNamespace("tandem-pr-8"));
   await git("switch", "main");
@@ -223,13 +255,18 @@ test("reap removes another pull request's stack once it has expired, and no othe
   assert.deepEqual(left, [true, true, false]);
 });
 
-test("the merge removes the test stack, and deploys the change", async () => {
+test("the merge removes the test stack, and production takes the change only once staging has verified it", async () => {
   await git("merge", "--ff-only", "merged");
   await play("test-stack.yml", ["stack"], { action: "closed", state: "closed", labels });
   assert.equal(await hasNamespace("tandem-pr-7"), false);
   assert.doesNotMatch(await here("pulumi", "stack", "ls"), /pr-7/);
-  const { output } = await play("deploy.yml", ["find", "stage-2 staging", "stage-3 production"]);
-  assert.match(output, /verified *: true/);
+  const early = await attempt(["pulumi", "up", "--stack=production", "--yes"], { cwd: repository, env: vars });
+  assert.notEqual(early.code, 0);
+  assert.match(early.output, /worker.maxNumSeqs is 8 here, and not set in staging/);
+  await play("deploy.yml", ["find", "stage-2 staging"]);
+  await play("deploy.yml", ["find", "stage-2 staging", "stage-3 production"], asked);
+  const { graphs } = JSON.parse(await here("pulumi", "stack", "output", "--stack=production", "--json"));
+  assert.equal(graphs.chat.proof.settings["worker.maxNumSeqs"], "8");
 });
 
 test("the nightly check, with read rights alone, fails for the environment that has drifted", async () => {
