@@ -19,3 +19,9 @@ export const images = {
   // rclone's own (github.com/rclone/rclone, Dockerfile): Alpine, with a static /usr/local/bin/rclone.
   rclone: "docker.io/rclone/rclone:1.73.5",
 } as const;
+
+/** Whether a host is one of the public services that images, wheels and models come from. */
+export const isPublicHost = (host: string): boolean =>
+  /(^|\.)(docker\.io|ghcr\.io|gcr\.io|quay\.io|nvcr\.io|k8s\.io|ecr\.aws|habana\.ai|pypi\.org|huggingface\.co|hf\.co|hf-mirror\.com)$/.test(
+    host,
+  );

@@ -21,6 +21,7 @@ const commands: Record<string, () => Promise<{ command: Command }>> = {
   rehearse: () => import("./rehearse.ts"),
   check: () => import("./check.ts"),
   bench: () => import("./bench.ts"),
+  try: () => import("./try.ts"),
   reap: () => import("./reap.ts"),
 };
 

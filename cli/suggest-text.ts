@@ -54,6 +54,11 @@ export function reason(shape: Shape, pool: PoolPlan, traffic: Traffic & Precisio
   return sentences.filter(Boolean).join(" ");
 }
 
+export const routerAdvice = (isRouted: boolean): string =>
+  isRouted
+    ? "router: kv sends a follow-up to the worker that has its beginning cached, which shortens the wait for its first token."
+    : "If prompts share their beginnings, as in chats, router: kv shortens the wait for a follow-up's first token. Pass --shared-prefixes.";
+
 export const method = (pool: PoolPlan): string =>
   [
     `Speeds are estimates, not measurements. They are fitted to Intel's published runs, and assume ${networkGbps[transferFor(pool)]} Gb/s for KV transfer and no shared prefixes.`,

@@ -6,6 +6,7 @@ import { planStack } from "../plan/index.ts";
 import { exampleNodes, poolNameFor } from "../plan/stack/placeholders.ts";
 import type { Traffic } from "../plan/suggest/capacity.ts";
 import { type Precision, type Shape, suggestShapes, transferFor } from "../plan/suggest/index.ts";
+import { gainsFromKvRouter } from "../plan/suggest/router.ts";
 import { usualLengths } from "../plan/suggest/speed.ts";
 import type { GraphPlan } from "../plan/types/graphs.ts";
 import type { PoolPlan } from "../plan/types/pools.ts";
@@ -15,7 +16,7 @@ import { loadValues } from "../settings/load.ts";
 import { UserError } from "../settings/user-error.ts";
 import { wrap } from "./plan-text/layout.ts";
 import { stackYaml } from "./stack-yaml.ts";
-import { method, reason, verdict } from "./suggest-text.ts";
+import { method, reason, routerAdvice, verdict } from "./suggest-text.ts";
 
 export interface Requirements extends Traffic, Precision {
   accelerator: string;
@@ -24,6 +25,8 @@ export interface Requirements extends Traffic, Precision {
   memoryGib?: string;
   rdma?: boolean;
   modelConfig?: string;
+  /** Prompts share their beginnings, as those of chats and agents do. */
+  sharedPrefixes?: boolean;
 }
 
 const shown = 3;
@@ -58,14 +61,17 @@ function understand(
   return [plan.graphs[0] as GraphPlan, plan.pools[0] as PoolPlan];
 }
 
+type AdvisedShape = Shape & { routesByCache?: boolean };
+
 /** A shape's settings for a graph, besides its model and topology. */
-const graphSettingsOf = ({ disaggregated, settings }: Shape, pool: PoolPlan) => ({
-  engine: disaggregated ? undefined : engineFor.withoutDynamo.name,
+const graphSettingsOf = ({ disaggregated, settings, routesByCache }: AdvisedShape, pool: PoolPlan) => ({
+  engine: disaggregated || routesByCache ? undefined : engineFor.withoutDynamo.name,
+  router: routesByCache ? "kv" : undefined,
   kvTransfer: disaggregated && transferFor(pool) === "direct" ? "direct" : undefined,
   ...settings,
 });
 
-function stackFor(shape: Shape, { settings: { model, modelConfig } }: GraphPlan, pool: PoolPlan) {
+function stackFor(shape: AdvisedShape, { settings: { model, modelConfig } }: GraphPlan, pool: PoolPlan) {
   const { acceleratorName: accelerator, nodeCount, cardsPerNode, settings } = pool;
   const { memoryGiB, rdma } = settings;
   const nodes = exampleNodes(accelerator, nodeCount);
@@ -75,11 +81,18 @@ function stackFor(shape: Shape, { settings: { model, modelConfig } }: GraphPlan,
   };
 }
 
-/** What the plan refuses in the model, or in its precision, on a worker of this shape. */
-function faultIn(shape: Shape, graph: GraphPlan, pool: PoolPlan): Finding | undefined {
-  return planStack(loadValues(stackFor(shape, graph, pool), "suggest")).findings.find(
+/** A shape with its router, and what the plan refuses in the model, or in its precision, on a worker of that shape. */
+function advise(shape: Shape, graph: GraphPlan, pool: PoolPlan, { sharedPrefixes }: Requirements) {
+  const planOf = (each: AdvisedShape) => planStack(loadValues(stackFor(each, graph, pool), "suggest"));
+  const { findings, graphs } = planOf(shape);
+  const fault = findings.find(
     ({ level, path }) => level === "error" && /\.(model|quantization|kvCacheDtype)$/.test(path),
   );
+  const gains = graphs.some(gainsFromKvRouter);
+  // A split runs Dynamo anyway. Aggregated workers would need it for the router alone.
+  const routesByCache =
+    gains && (shape.disaggregated || (sharedPrefixes === true && planOf({ ...shape, routesByCache: true }).ok));
+  return { ...shape, fault, gains, routesByCache };
 }
 
 const comment = (text: string) => wrap(printable(text), "# ").join("\n");
@@ -114,10 +127,9 @@ function answer(id: string, question: Requirements) {
   const alone = fitModel(model, card, precision);
   if (!alone)
     throw new UserError(`--quantization: Tandem cannot size what ${question.quantization} makes of a model. Try fp8.`);
-  const shapes = suggestShapes(model, pool, question, precision);
-  const faults = shapes.map((shape) => faultIn(shape, graph, pool));
-  const [best, ...rest] = shapes.filter((_, index) => !faults[index]);
-  if (!best && faults[0]) throw refusalOf(faults[0]);
+  const shapes = suggestShapes(model, pool, question, precision).map((shape) => advise(shape, graph, pool, question));
+  const [best, ...rest] = shapes.filter(({ fault }) => !fault);
+  if (!best && shapes[0]?.fault) throw refusalOf(shapes[0].fault);
   if (!best) {
     const weights = grouped(alone.weightsGiB, 1);
     throw new UserError(
@@ -154,6 +166,7 @@ export function suggest(id: string, question: Requirements): string {
   const preface = [
     `${model.name} on ${cardsOf(pool)}, for prompts of ${grouped(question.prompt)} tokens and answers of ${grouped(question.answer)}, at ${question.msPerToken} ms a token or better.`,
     verdict([best, ...rest], pool, question),
+    ...(best.gains ? [routerAdvice(best.routesByCache)] : []),
     ...(best.estimate ? [method(pool)] : []),
   ];
   const stacks = [best, ...rest.filter((shape) => shape === rival || others.includes(shape))].map(
@@ -178,6 +191,7 @@ export const command = new Command("suggest")
   .option("--rdma", "the nodes have RDMA adapters")
   .option("--prompt <tokens>", "a typical prompt's length", count, usualLengths.prompt)
   .option("--answer <tokens>", "a typical answer's length", count, usualLengths.answer)
+  .option("--shared-prefixes", "prompts share their beginnings, as those of chats and agents do")
   .option("--ms-per-token <time>", "the slowest mean pace that users accept", count, 50)
   .option("--model-config <file>", "the model's config.json")
   .option("--quantization <method>", "quantize the weights, as with fp8 (default: only where nothing else fits)")

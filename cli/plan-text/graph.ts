@@ -2,6 +2,8 @@ import { releaseEffects, type Stage, stagesOf } from "../../plan/graphs/describe
 import { podRoles } from "../../plan/pools/capacity.ts";
 import { podMemoryGiB } from "../../plan/pools/host-memory.ts";
 import { isParkedByHand } from "../../plan/roles/sizes.ts";
+import { engineFor } from "../../plan/engines/index.ts";
+import { gainsFromKvRouter } from "../../plan/suggest/router.ts";
 import type { GraphPlan } from "../../plan/types/graphs.ts";
 import { gibibytes, grouped } from "../../plan/words.ts";
 import { printable } from "../../settings/finding.ts";
@@ -99,6 +101,12 @@ function describeRelease(graph: GraphPlan): string {
   return `Generation ${graph.generation}. A release ${releaseEffects[graph.update]}.`;
 }
 
+function routerAdviceLines(graph: GraphPlan): string[] {
+  if (!gainsFromKvRouter(graph)) return [];
+  const settings = graph.dynamo ? "router: kv" : `engine: ${engineFor.default.name} with router: kv`;
+  return wrap(`For chats and agents, ${settings} sends a follow-up to the worker that has its beginning cached.`, "  ");
+}
+
 export function graphLines(graph: GraphPlan, paint: Paint): string[] {
   const heading = `Graph ${graph.name}`;
   const [firstLine = "", ...moreLines] = wrap(printable(`${heading}  ${graph.settings.model ?? ""}`), "  ", "");
@@ -113,6 +121,7 @@ export function graphLines(graph: GraphPlan, paint: Paint): string[] {
     "",
     ...hostMemoryLines(graph),
     ...chosenLimitLines(graph),
+    ...routerAdviceLines(graph),
     ...wrap(describeRelease(graph), "  ").map((line) => (isSeamless ? line : paint("yellow", line))),
   ];
 }

@@ -1,52 +1,13 @@
-// How long a user waits for plan, render and preview.
-import { cpSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+// How long a user waits for plan, render and status.
+import { cpSync, symlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parseAllDocuments } from "yaml";
 import type { KubernetesObject } from "../../components/program/render.ts";
 import { currentSandbox } from "../sandbox/state.ts";
 import { run } from "../sandbox/tools/process.ts";
-import { noTarget, ratioAtMost, type Row, timePairs } from "./compare.ts";
+import { differenceAtMost, noTarget, ratioAtMost, type Row, timePairs } from "./compare.ts";
 import { peakMiB } from "./memory.ts";
-import { createStack, mockerGraph, type Stack, unasked } from "./stack.ts";
-
-// The provider starts only once a resource uses it, so the least that a program can hold is one.
-const emptyProgram = `import * as k8s from "@pulumi/kubernetes";
-new k8s.core.v1.Namespace("empty", {}, { provider: new k8s.Provider("empty") });
-`;
-
-export async function* preview(): AsyncGenerator<Row> {
-  const empty = await createStack("empty", {});
-  rmSync(join(empty.folder, "index.ts"));
-  writeFileSync(join(empty.folder, "index.ts"), emptyProgram);
-  const gaudi = { extends: "stacks/gaudi-1p1d.yaml", pools: { gaudi: { nodes: ["node1"] } } };
-  const dev = await createStack("dev");
-  for (const stack of [dev, await createStack("gaudi-1p1d", gaudi)]) {
-    yield {
-      what: `\`pulumi preview\` of \`${stack.name}\``,
-      against: "a program with the provider and one object",
-      unit: "ms",
-      pairs: await timePairs(
-        7,
-        () => stack.pulumi("preview"),
-        () => empty.pulumi("preview"),
-      ),
-      target: ratioAtMost(1.25),
-    };
-  }
-  await Promise.all([dev, empty].map((stack) => stack.pulumi("up", ...unasked)));
-  yield {
-    what: "`pulumi up` of `dev` with no change",
-    against: "a program with the provider and one object",
-    unit: "ms",
-    pairs: await timePairs(
-      7,
-      () => dev.pulumi("up", ...unasked),
-      () => empty.pulumi("up", ...unasked),
-    ),
-    target: ratioAtMost(1.5),
-  };
-  await Promise.all([dev, empty].map((stack) => stack.pulumi("destroy", ...unasked)));
-}
+import { createStack, mockerGraphs, type Stack } from "./stack.ts";
 
 /** The `tandem` command as the package has it: compiled, with no source beside it. */
 async function packagedCommand(): Promise<string> {
@@ -72,19 +33,12 @@ export async function* plan(): AsyncGenerator<Row> {
         () => run(["node", tandem, "plan", "stacks/gaudi-1p1d.yaml"]),
         () => run(["node", "-e", "0"]),
       ),
-      target: {
-        ...ratioAtMost(most),
-        text: `at most ${most} ms more`,
-        figure: ([measured, baseline]) => measured - baseline,
-      },
+      target: differenceAtMost(most),
     };
   }
 }
 
-const stackOf = (count: number) =>
-  createStack(`graphs-${count}`, {
-    graphs: Object.fromEntries(Array.from({ length: count }, (_, index) => [`graph-${index}`, mockerGraph])),
-  });
+const stackOf = (count: number) => createStack(`graphs-${count}`, { graphs: mockerGraphs(count) });
 
 /** Applies what `status` reads, with no pod: a small machine cannot run 100 graphs. */
 async function applyIdle(stack: Stack): Promise<void> {

@@ -22,6 +22,11 @@ export interface Goal {
 
 export const ratioAtMost = (ratio: number): Goal => ({ text: `at most ${ratio}`, met: (found) => found <= ratio });
 export const ratioAtLeast = (ratio: number): Goal => ({ text: `at least ${ratio}`, met: (found) => found >= ratio });
+export const differenceAtMost = (most: number): Goal => ({
+  ...ratioAtMost(most),
+  text: `at most ${most} ms more`,
+  figure: ([measured, baseline]) => measured - baseline,
+});
 export const noTarget: Goal = { text: "", met: () => true };
 
 export async function milliseconds(work: () => Promise<unknown>): Promise<number> {

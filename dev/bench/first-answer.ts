@@ -53,7 +53,7 @@ export async function* up(): AsyncGenerator<Row> {
     ...row,
     what: "`pulumi up` of `dev` to the first answer",
     pairs: runs.map(([a, b]) => [a.answered, b.answered]),
-    target: ratioAtMost(1.3),
+    target: ratioAtMost(1.2),
   };
   yield {
     ...row,

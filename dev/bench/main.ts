@@ -1,17 +1,34 @@
 // Prints the table of docs/performance.md. It runs inside a sandbox.
 import { main, SandboxError } from "../sandbox/tools/process.ts";
-import { plan, preview, scale } from "./commands.ts";
+import { change, wake } from "./changes.ts";
+import { plan, scale } from "./commands.ts";
 import { formatRow, tableHead } from "./compare.ts";
 import { day } from "./day.ts";
 import { endpoint, gateway } from "./endpoint.ts";
 import { up } from "./first-answer.ts";
 import { overload } from "./overload.ts";
+import { preview } from "./previews.ts";
 import { restart } from "./restart.ts";
 import { proxy, router } from "./serving.ts";
 import { weights } from "./weights.ts";
 
 const benchmarks = new Map(
-  Object.entries({ preview, plan, up, scale, proxy, router, endpoint, gateway, overload, day, restart, weights }),
+  Object.entries({
+    preview,
+    plan,
+    up,
+    change,
+    wake,
+    scale,
+    proxy,
+    router,
+    endpoint,
+    gateway,
+    overload,
+    day,
+    restart,
+    weights,
+  }),
 );
 
 await main(async () => {

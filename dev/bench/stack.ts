@@ -13,6 +13,8 @@ export interface Stack {
 }
 
 export const mockerGraph = { engine: "mocker", model: model.id, topology: "1P1D" };
+export const mockerGraphs = (count: number, graph = mockerGraph): Record<string, object> =>
+  Object.fromEntries(Array.from({ length: count }, (_, index) => [`graph-${index}`, graph]));
 export const unasked = ["--yes", "--skip-preview"];
 
 /** A stack in a scratch project. Without settings, it has those of the checkout's config file of that name. */

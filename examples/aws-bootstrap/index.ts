@@ -7,5 +7,6 @@ export const { backends, secretsProviders, roles } = new Bootstrap("github", {
   repository: config.require("repository"),
   project: config.require("project"),
   stacks: config.getObject<string[]>("stacks"),
+  provenBy: config.getObject<Record<string, string>>("provenBy"),
   oidcProviderArn: config.get("oidcProviderArn"),
 });

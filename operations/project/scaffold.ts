@@ -42,15 +42,20 @@ const textOf = (file: string) => (existsSync(file) ? readFileSync(file, "utf8") 
 const manifestOf = (file: string) =>
   JSON.parse(textOf(file) || "{}") as { type?: string; files?: string[] } & Record<string, Files | undefined>;
 
+export function shippedStackFile(name: string, refusal = `Tandem ships no stack ${name}.`): string {
+  if (!shipped().includes(name)) throw new UserError(`${refusal} ${suggestion(name, shipped())}`);
+  return join(shippedFolder, `${name}.yaml`);
+}
+
 /** The path for `tandem:extends`, and the file to write there. A user's own file stays where it is. */
 function settingsFor(chosen: string, copy: string): { source: string; path: string; text?: string } {
   const inPackage = resolve(chosen).startsWith(shippedFolder);
   if (existsSync(chosen) && !inPackage && /\.ya?ml$/.test(chosen))
     return { source: chosen, path: relative(".", chosen).replaceAll(sep, "/") };
-  const name = basename(chosen, ".yaml");
-  if (!shipped().includes(name))
-    throw new UserError(`${chosen} is neither a file nor a stack that Tandem ships. ${suggestion(name, shipped())}`);
-  const source = join(shippedFolder, `${name}.yaml`);
+  const source = shippedStackFile(
+    basename(chosen, ".yaml"),
+    `${chosen} is neither a file nor a stack that Tandem ships.`,
+  );
   const text = readFileSync(source, "utf8");
   return { source, path: copy, text: text.replace("$schema=../", `$schema=node_modules/${packageName}/`) };
 }

@@ -1,6 +1,5 @@
 // Raises an environment as it was, as a rehearsal, and then applies its change under load.
-import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
+import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { parseDocument } from "yaml";
@@ -10,6 +9,7 @@ import { pulumiFilesOf } from "../../settings/layer.ts";
 import { loadFile } from "../../settings/load.ts";
 import { UserError } from "../../settings/user-error.ts";
 import { openerOf } from "../kubernetes/api.ts";
+import { diagnosticsIn, runLogged } from "../process.ts";
 import { connectTo } from "../running-stack.ts";
 import { askEach, type Client, clientsOf, limited, type Outcome, type StackOutputs, underLoad } from "./clients.ts";
 
@@ -40,15 +40,8 @@ function aimAt(config: string, file: string): Plan {
 /** Resolves with the end of its log if it fails. Standard output is kept for the report. */
 async function up(stack: string): Promise<string | undefined> {
   const flags = ["--yes", "--skip-preview", "--non-interactive", "--skip-plugin-pre-install", "--color=never"];
-  const child = spawn("pulumi", ["up", `--stack=${stack}`, ...flags], { stdio: ["ignore", "pipe", "pipe"] });
-  let log = "";
-  for (const stream of [child.stdout, child.stderr])
-    stream.on("data", (chunk: Buffer) => {
-      process.stderr.write(chunk);
-      log = `${log}${chunk}`.slice(-100_000);
-    });
-  const [code] = (await once(child, "close")) as [number];
-  return code === 0 ? undefined : log.replace(/^[^]*\nDiagnostics:\n|\nOutputs:\n[^]*/g, "").slice(-6000);
+  const { passed, log } = await runLogged(["pulumi", "up", `--stack=${stack}`, "--suppress-outputs", ...flags]);
+  return passed ? undefined : diagnosticsIn(log).slice(-6000);
 }
 
 function outputsOf(stack: string): StackOutputs {

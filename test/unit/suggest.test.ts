@@ -3,6 +3,7 @@ import { test } from "node:test";
 import * as fc from "fast-check";
 import { parseAllDocuments } from "yaml";
 import { knownModels } from "../../catalog/models/known.ts";
+import { formatPlan } from "../../cli/plan-text/index.ts";
 import { type Requirements, suggest, suggestJson } from "../../cli/suggest.ts";
 import { planStack } from "../../plan/index.ts";
 import { loadValues } from "../../settings/load.ts";
@@ -115,4 +116,16 @@ test("a question with no answer names what to change", () => {
   assert.throws(() => ask("Qwen/Qwen3-8B", { quantization: "fp9" }), /--quantization: .*fp9/);
   assert.throws(() => ask("Qwen/Qwen3-8B", { quantization: "awq" }), /--quantization: /);
   assert.throws(() => ask("openai/gpt-oss-20b", { quantization: "fp8" }), /--quantization: .*already quantized/);
+});
+
+test("router: kv is proposed where several workers read prompts, and the plan then has nothing to advise", () => {
+  const planText = (stack) => formatPlan(planStack(loadValues(stack, "lab")), false).replace(/\s+/g, " ");
+  const plain = ask("Qwen/Qwen3-8B", { prompt: 100, answer: 1000 });
+  assert.deepEqual([plain.best.topology, plain.best.router], ["8A", undefined]);
+  assert.match(plain.prose, /router: kv .* Pass --shared-prefixes/);
+  assert.match(planText(plain.stacks[0]), /engine: vllm with router: kv sends/);
+  const shared = ask("Qwen/Qwen3-8B", { prompt: 100, answer: 1000, sharedPrefixes: true });
+  assert.deepEqual([shared.best.engine, shared.best.router], [undefined, "kv"]);
+  assert.match(planText(shared.stacks[0]), /^(?!.*router: kv sends).*No errors/);
+  assert.doesNotMatch(ask("Qwen/Qwen3-8B", { cardsPerNode: 1, sharedPrefixes: true }).text, /router/);
 });

@@ -1,13 +1,11 @@
 // With `offline`, what would still reach outside the site.
+import { isPublicHost } from "../../../catalog/images.ts";
 import { error } from "../../../settings/finding.ts";
 import { placeOf } from "../../../settings/weights.ts";
 import { imagePulls, modelPulls, wheelsOfGraph } from "../../stack/pulls.ts";
 import type { Plan } from "../../types/stack.ts";
 import { type Rule, stackRule } from "../rule.ts";
 
-// The services that a mirror stands in for. To name one as a mirror does not bring it inside.
-const publicHost =
-  /(^|\.)(docker\.io|ghcr\.io|gcr\.io|quay\.io|nvcr\.io|k8s\.io|ecr\.aws|habana\.ai|pypi\.org|huggingface\.co|hf\.co|hf-mirror\.com)$/;
 const privateHost =
   /^[^.]+$|\.(internal|local|lan|corp|svc|test|invalid|home\.arpa)$|^(10|127|192\.168|172\.(1[6-9]|2\d|3[01]))(\.\d+)+$/;
 
@@ -21,7 +19,7 @@ function hostOfImage(image: string): string {
 
 /** Inside are the stack's mirrors, their neighbours in one domain, and names that the internet cannot have. */
 function isInside({ settings: { registry, huggingFace, s3 } }: Plan, host: string | undefined): boolean {
-  if (host === undefined || publicHost.test(host)) return false;
+  if (host === undefined || isPublicHost(host)) return false;
   const urls = [registry.pythonIndex, huggingFace.mirror, s3?.endpoint];
   const mirrors = [registry.mirror && hostOfImage(`${registry.mirror}/`), ...urls.map(hostOfUrl)];
   const domainOf = (name: string) => (/^[\d.]+$/.test(name) ? name : name.replace(/^[^.]+\.(?=.+\.)/, ""));

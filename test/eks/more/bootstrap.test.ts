@@ -76,6 +76,9 @@ test("only a stack's own role writes the files that Pulumi keeps of it, and test
   const { arn, keyId } = outputsOf("Key", "production");
   assert.equal(secretsProviders.production, `awskms://${keyId}?region=us-west-2`);
   assert.deepEqual(whoMay("kms:Decrypt", arn as string), ["preview", "production"]);
+  const stagingKey = outputsOf("Key", "staging").arn as string;
+  assert.deepEqual(whoMay("kms:Decrypt", stagingKey), ["preview", "staging", "production"]);
+  assert.deepEqual(whoMay("kms:Encrypt", stagingKey), ["staging"]);
 });
 
 test("a repository with a wildcard is refused", async () => {
