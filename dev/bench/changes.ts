@@ -44,7 +44,7 @@ export async function* wake(): AsyncGenerator<Row> {
   const { teamKeys } = JSON.parse(await stack.pulumi("stack", "output", "--json", "--show-secrets")) as {
     teamKeys: { default: { default: string } };
   };
-  const address = await stack.kubectl("get", "service/endpoint", "--output=jsonpath={.spec.clusterIP}");
+  const address = await stack.kubectl("get", "service/tandem-endpoint", "--output=jsonpath={.spec.clusterIP}");
   const plain = await endpointOf(stack, "plain");
   const pairs = await inPairs(
     5,

@@ -15,6 +15,7 @@ export const mark = {
   transformed: "tandem/transformed",
   /** The stack that gave it up. */
   handedOver: "tandem/handed-over",
+  skipAwait: "pulumi.com/skipAwait",
   force: "pulumi.com/patchForce",
   fieldManager: "pulumi.com/patchFieldManager",
 } as const;

@@ -27,6 +27,16 @@ function repairMissing(comparison: Comparison, declared: KubernetesObject): Repa
   return { object: withAnnotations(declared, marks), state: "missing", replace: !isFirstUp };
 }
 
+/**
+ * Where only annotations change, the provider's wait can end on its cached copy of a StatefulSet, and the next preview
+ * would then show the same update. So it does not wait for one that only gains Tandem's marks.
+ */
+function waitMarks(declared: KubernetesObject, found: KubernetesObject, isIntact: boolean): Record<string, string> {
+  if (declared.kind !== "StatefulSet") return {};
+  const onlyGainsMarks = !annotationOf(found, mark.declared) && driftOf(declared, found).length === 0;
+  return onlyGainsMarks || (isIntact && annotationOf(found, mark.skipAwait)) ? { [mark.skipAwait]: "true" } : {};
+}
+
 function repairExisting(comparison: Comparison, declared: KubernetesObject, found: KubernetesObject): Repair {
   const { plan, stack, snapshot } = comparison;
   const identity = identityMarks(declared, stack);
@@ -41,7 +51,8 @@ function repairExisting(comparison: Comparison, declared: KubernetesObject, foun
   const edit = driftOf(wanted, found).find(({ isAbsent }) => !(isRedeclared && isAbsent));
   if (!edit && !isRedeclared && !hasOtherHeldValues) {
     // A hold ends behind Pulumi's back, so the state may still have the held values.
-    return { object: withAnnotations(declared, marks), state: "intact", ignoreChanges: hold?.paths, isHeld };
+    const intact = withAnnotations(declared, { ...marks, ...waitMarks(declared, found, true) });
+    return { object: intact, state: "intact", ignoreChanges: hold?.paths, isHeld };
   }
 
   const reason = edit ? `sets ${edit.path}` : isHeld ? "keeps what the live generation needs" : "has changed";
@@ -50,6 +61,7 @@ function repairExisting(comparison: Comparison, declared: KubernetesObject, foun
     ...marks,
     ...(isTakenOver && { [mark.fieldManager]: fieldManagerOf(stack) }),
     ...appliedMark(comparison, reason),
+    ...waitMarks(declared, found, false),
     [mark.force]: "true",
   });
   return { object, state: edit ? "edited" : "changed", isHeld };

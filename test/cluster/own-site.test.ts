@@ -79,15 +79,14 @@ test("every kind of pod is admitted and patched, and only the download has the s
   assert.equal(await streamChat(await stack.teamEndpoint("search", "s3://models/smol")), undefined);
   await stack.kubectl("create", "job", "round", "--from=cronjob/chat-round");
   await eventually("the round's pod to be admitted", async () => (await stack.pods("round"))[0], 120);
-  const plain = await attempt([
-    "kubectl",
-    "run",
-    "plain",
-    "--image=none",
-    "--namespace",
-    stack.namespace,
-    "--dry-run=server",
-  ]);
+  const [{ spec }] = await stack.pods("proxy");
+  const input = JSON.stringify({
+    apiVersion: "v1",
+    kind: "Pod",
+    metadata: { name: "plain", namespace: stack.namespace },
+    spec,
+  });
+  const plain = await attempt(["kubectl", "create", "--dry-run=server", "--filename=-"], { input });
   assert.match(plain.output, /company-rules/);
 
   const pods = await stack.list("pods");

@@ -45,7 +45,11 @@ const kubeconfig = parse(await succeed(["kubectl", "config", "view", "--flatten"
 const viewers = kubeconfig.users.map(({ name, user }) => ({ name, user: { ...user, as: "previewer" } }));
 await succeed(["kubectl", "create", "clusterrolebinding", "previewer", "--clusterrole=view", "--user=previewer"]);
 // Every job shares the one installation.
-writeFileSync(join(tools, "npm"), `#!/bin/sh\nln -s "${repository}/node_modules" .\n`, { mode: 0o755 });
+writeFileSync(
+  join(tools, "npm"),
+  `#!/bin/sh\nln -s "${repository}/node_modules" .\necho node_modules >> .git/info/exclude\n`,
+  { mode: 0o755 },
+);
 const env = {
   PATH: `${tools}:${process.env.PATH}:${dirname(await gh())}`,
   GH_CONFIG_DIR: folder,
@@ -93,7 +97,7 @@ async function play(file, expected, event = {}) {
 const here = (...command) => succeed(command, { cwd: repository, env: vars });
 const git = (...args) => here("git", "-c", "user.name=Test", "-c", "user.email=test@example.com", ...args);
 const tandem = join(repository, "node_modules/.bin/tandem");
-const hasNamespace = async (name) => (await attempt(["kubectl", "get", "namespace", name])).code === 0;
+const hasNamespace = async (name) => (await attempt(["kubectl", "get", "namespace", name])).stdout.includes("Active");
 
 async function commit(settingsByStack) {
   for (const [stack, settings] of Object.entries(settingsByStack)) new LiveStack(stack, repository).set(settings);
