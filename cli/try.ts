@@ -3,7 +3,7 @@ import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { V1Node } from "@kubernetes/client-node";
 import { Command, InvalidArgumentError } from "commander";
-import { parse } from "yaml";
+import { parseDocument } from "yaml";
 import { planFile } from "../operations/find-stacks.ts";
 import { diagnosticsIn } from "../operations/process.ts";
 import { shippedStackFile } from "../operations/project/scaffold.ts";
@@ -14,27 +14,24 @@ import { version } from "../operations/version.ts";
 import { elapsed } from "../plan/words.ts";
 import { printable } from "../settings/finding.ts";
 import { loadFile } from "../settings/load.ts";
-import { overlay, type Tree } from "../settings/merge.ts";
+import { isTree, type Tree } from "../settings/merge.ts";
 import { UserError } from "../settings/user-error.ts";
 import { markdownTable } from "./table.ts";
 
 interface Options {
   node?: string[];
   context?: string;
-  set: Tree;
+  set: Setting[];
   report: string;
 }
 
-function addSetting(typed: string, settings: Tree): Tree {
-  const [, path, value] = /^([^=]+)=(.*)$/s.exec(typed) ?? [];
-  try {
-    const setting = (path as string)
-      .split(".")
-      .reduceRight<unknown>((inner, key) => ({ [key]: inner }), parse(value as string));
-    return overlay(settings, setting) as Tree;
-  } catch {
-    throw new InvalidArgumentError("Write a setting's path and its value in YAML, as in pools.xpu.groups=[991].");
-  }
+type Setting = [keys: string[], value: unknown];
+
+function addSetting(typed: string, settings: Setting[]): Setting[] {
+  const [, path, value = ""] = /^([^=]+)=(.+)$/s.exec(typed) ?? [];
+  const document = parseDocument(value);
+  if (path && document.errors.length === 0) return [...settings, [path.split("."), document.toJS()]];
+  throw new InvalidArgumentError("Write a setting's path and its value in YAML, as in pools.xpu.groups=[991].");
 }
 
 function settingsFor(name: string, { node, context, set }: Options): Tree {
@@ -45,7 +42,14 @@ function settingsFor(name: string, { node, context, set }: Options): Tree {
   const withNodes = Object.keys(pools).filter((pool) => Array.isArray(pools[pool]?.nodes));
   if (withNodes.length > 0 && !node) throw new UserError(`${name} needs a node with cards. Name it with --node.`);
   const placed = Object.fromEntries(withNodes.map((pool) => [pool, { nodes: node }]));
-  return overlay({ extends: resolve(file), cluster: { context }, pools: placed }, set) as Tree;
+  const settings: Tree = { extends: resolve(file), cluster: { context }, pools: placed };
+  // Not by `overlay`: a null must reach the file, where it removes the shipped setting.
+  for (const [keys, value] of set) {
+    let holder = settings;
+    for (const key of keys.slice(0, -1)) holder = holder[key] = isTree(holder[key]) ? holder[key] : {};
+    holder[keys.at(-1) ?? ""] = value;
+  }
+  return settings;
 }
 
 function nodeRow({ metadata, status }: V1Node): string[] {
@@ -90,7 +94,7 @@ export const command = new Command("try")
     "--set <path=value>",
     "change a setting, as in pools.gaudi.accelerator=gaudi2; may be repeated",
     addSetting,
-    {},
+    [],
   )
   .option("--report <file>", "where to write the report", "tandem-report.md")
   .action(async (name: string, options: Options) => {

@@ -1,4 +1,4 @@
-// Hangs, garbage and saturation on real vLLM for CPU. docs/watching.md has the figures.
+// Hangs, garbage and saturation on real vLLM for CPU. docs/verification.md has the figures.
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
