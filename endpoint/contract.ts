@@ -8,7 +8,7 @@ export const bodyBytes = { largest: 32 * MiB, small: MiB / 16, room: 128 * MiB }
 /** Seconds that an answer may pause, as it does while Gaudi compiles a new shape. */
 export const longestPause = 3600;
 
-/** How often the autoscaler reads the gauges. */
+/** The longest time between two of the autoscaler's looks at the gauges. */
 export const pollSeconds = 5;
 
 /** Shorter keys could be guessed. */

@@ -101,6 +101,9 @@ export function releaseSeconds({ startupSeconds, drainSeconds, replicas, scaling
   return starts * startupSeconds + (4 + pods) * (drainSeconds + 30);
 }
 
+/** How often to look at a release. Each look reads the whole namespace, so many releases at once look less often. */
+export const pollingSeconds = (releases: number): number => Math.max(0.5, releases / 10);
+
 /** How long to bear with what usually mends itself: a plugin that is still starting, or a registry that stutters. */
 export const patienceOf = ({ startupSeconds }: ReleaseSpec): number => Math.min(180, startupSeconds / 4);
 

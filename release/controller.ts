@@ -1,6 +1,7 @@
 // Observes, decides, acts and repeats. It remembers nothing, so it can be killed at any line and run again.
 import { type Clock, type Cluster, type Pod, type Progress, type Speed, Verdict, type Workload } from "./cluster.ts";
 import { decide } from "./decide.ts";
+import { pollingSeconds } from "./contract.ts";
 import { explainBlocked, explainCrash, withLastLines } from "./diagnosis.ts";
 import { stalledTrouble } from "./health.ts";
 import type { RoundResult } from "./round.ts";
@@ -90,12 +91,17 @@ async function explain({ task: { spec }, cluster }: Controller, fault: Fault): P
   return reason && explainBlocked(fault.pod, reason);
 }
 
-async function act(controller: Controller, action: Action, progress: Progress | undefined): Promise<Finding> {
+/** `releases` is how many run in the namespace. */
+async function act(
+  controller: Controller,
+  action: Action,
+  progress: Progress | undefined,
+  releases: number,
+): Promise<Finding> {
   const { task, cluster, checks, clock, log } = controller;
   switch (action.do) {
     case "wait":
-      // Each Job reads the whole namespace, so many look less often.
-      await clock.sleep(0.5 * Math.max(1, task.stackGraphs.length / 5));
+      await clock.sleep(pollingSeconds(releases));
       return undefined;
     case "scale":
       if (action.remark) log(action.remark);
@@ -174,12 +180,14 @@ export async function converge(controller: Controller): Promise<string[]> {
     }
     const saved = seen.routes.get(task.spec.graph)?.progress;
     if (progress && JSON.stringify(progress) !== JSON.stringify(saved)) await cluster.save(progress);
-    const finding = await act(controller, action, progress).catch((error: Error): Finding => {
-      // An unforeseen error, such as a refusal by an admission webhook, must also give the cards back.
-      const canUndo = progress && progress.failure === undefined && !progress.ended;
-      if (!canUndo) throw error;
-      return { failure: error.message };
-    });
+    const finding = await act(controller, action, progress, seen.jobs.filter(({ finished }) => !finished).length).catch(
+      (error: Error): Finding => {
+        // An unforeseen error, such as a refusal by an admission webhook, must also give the cards back.
+        const canUndo = progress && progress.failure === undefined && !progress.ended;
+        if (!canUndo) throw error;
+        return { failure: error.message };
+      },
+    );
     if (progress && finding) await cluster.save({ ...progress, ...finding });
   }
 }

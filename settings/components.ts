@@ -54,7 +54,7 @@ const proofOutputs = z
   })
   .meta({ title: "ProofOutputs" });
 
-export const graphOutputs = z
+const graphOutputs = z
   .strictObject({
     url: output("Inside the cluster. OpenAI's routes are under `/v1`.").optional(),
     publicUrl: output("From outside, where `expose` has a host.").optional(),

@@ -70,6 +70,7 @@ export async function applyRepairs(decided: Decided, { api, upserts }: ClusterVi
   const watcher: JobWatcher | undefined = api && {
     api,
     stackGraphs,
+    watching: 0,
     freshSnapshot: freshSnapshots(api, plan.namespace),
   };
 

@@ -12,7 +12,7 @@ import type { Snapshot } from "../../plan/reconcile/snapshot.ts";
 import type { Repair } from "../../plan/reconcile/types.ts";
 import { elapsed } from "../../plan/words.ts";
 import { type Api, ApiError } from "../../release/api.ts";
-import { patienceOf } from "../../release/contract.ts";
+import { patienceOf, pollingSeconds } from "../../release/contract.ts";
 import { kubernetesCluster } from "../../release/kubernetes.ts";
 import { jobHas, type JobObject, type PodObject, toJob, toPod } from "../../release/objects.ts";
 import { stackName } from "../scope.ts";
@@ -23,6 +23,8 @@ export interface JobWatcher {
   api: Api;
   freshSnapshot(): Promise<Snapshot>;
   stackGraphs: string[];
+  /** How many Jobs are being waited for. */
+  watching: number;
 }
 
 /** How long the endpoint's check may go without a pod that can start. */
@@ -98,7 +100,7 @@ async function readJob(api: Api, job: KubernetesObject): Promise<KubernetesObjec
 }
 
 async function pollJob(watcher: JobWatcher, job: KubernetesObject): Promise<JobResult> {
-  const { api, stackGraphs } = watcher;
+  const { api } = watcher;
   const limitSeconds = Number(annotationOf(job, "pulumi.com/timeoutSeconds"));
   const patienceSeconds = isRelease(job) ? patienceOf(specOf(job)) : checkPatienceSeconds;
   const narrate = narrator(watcher);
@@ -133,7 +135,7 @@ async function pollJob(watcher: JobWatcher, job: KubernetesObject): Promise<JobR
 
   let lastError = "";
   while (now() - began < limitSeconds) {
-    await sleep(Math.max(0.5, stackGraphs.length / 5) * 1000);
+    await sleep(pollingSeconds(watcher.watching) * 1000);
     try {
       const result = await poll();
       if (result) return result;
@@ -171,5 +173,6 @@ export async function resultOf(
       `Releasing graph ${specOf(repair.object).graph}. If this up is interrupted, the release goes on in the cluster and may move the traffic: run up again to see it through, and to bring the outputs up to date.`,
     );
   }
-  return pollJob(watcher, repair.object);
+  watcher.watching++;
+  return pollJob(watcher, repair.object).finally(() => watcher.watching--);
 }

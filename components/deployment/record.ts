@@ -1,6 +1,7 @@
 // Keeps a deployment's record. Pulumi only makes the empty ConfigMap, so that no preview shows what is written in it.
 import { isDeepStrictEqual } from "node:util";
 import * as k8s from "@pulumi/kubernetes";
+import * as pulumi from "@pulumi/pulumi";
 import {
   type DeploymentRecord,
   encodeEntry,
@@ -44,7 +45,12 @@ export async function updateRecord(
   );
   if (changed.length === 0) return;
   const binaryData = Object.fromEntries(changed.map(([key, value]) => [key, encodeEntry(value)]));
-  await api("PATCH", pathOf(recordObjectOf(plan)), { binaryData });
+  // No graph needs the record in order to serve.
+  await api("PATCH", pathOf(recordObjectOf(plan)), { binaryData }).catch(({ message }: Error) =>
+    pulumi.log.warn(
+      `This up could not be recorded, so commands with no stack file see an earlier one: ${message.slice(0, 300)}`,
+    ),
+  );
 }
 
 /** The history with the generations that have just been verified at its head. */

@@ -4,8 +4,8 @@ import { parseAllDocuments } from "yaml";
 import type { KubernetesObject } from "../../components/program/render.ts";
 import { measure } from "../../operations/measure.ts";
 import { run, SandboxError } from "../sandbox/tools/process.ts";
-import { ratioAtMost, inPairs, milliseconds, noTarget, type Row } from "./compare.ts";
-import { createStack, endpointOf, mockerGraph, type Stack, unasked } from "./stack.ts";
+import { ratioAtMost, inPairs, milliseconds, noTarget, type Pair, type Row } from "./compare.ts";
+import { createStack, endpointOf, mockerGraph, type Stack, stackWithProgram, unasked } from "./stack.ts";
 
 async function firstAnswerOf(stack: Stack): Promise<void> {
   for (const object of ["service/chat", "secret/chat-keys"])
@@ -29,6 +29,16 @@ async function manifestOf(stack: Stack): Promise<string> {
   return JSON.stringify({ apiVersion: "v1", kind: "List", items });
 }
 
+const plainProgram = (manifest: string) => `import * as k8s from "@pulumi/kubernetes";
+const provider = new k8s.Provider("plain");
+const dependsOn = [];
+for (const object of ${manifest}.items) {
+  object.metadata.annotations = { ...object.metadata.annotations, "pulumi.com/skipAwait": "true" };
+  const resource = new k8s.apiextensions.CustomResource(object.metadata.name, object, { provider, dependsOn: [...dependsOn] });
+  if (object.kind === "Namespace") dependsOn.push(resource);
+}
+`;
+
 export async function* up(): AsyncGenerator<Row> {
   const stack = await createStack("dev");
   const input = await manifestOf(stack);
@@ -37,17 +47,19 @@ export async function* up(): AsyncGenerator<Row> {
     await remove();
     return { done, answered };
   };
-  const runs = await inPairs(
-    5,
-    timed(
-      () => stack.pulumi("up", ...unasked),
-      () => stack.pulumi("destroy", ...unasked),
-    ),
-    timed(
-      () => run(["kubectl", "apply", "--filename=-"], { input }),
-      () => stack.kubectl("delete", "namespace", stack.namespace),
-    ),
+  const withKubectl = timed(
+    () => run(["kubectl", "apply", "--filename=-"], { input }),
+    () => stack.kubectl("delete", "namespace", stack.namespace),
   );
+  const withPulumi = (each: Stack) =>
+    timed(
+      () => each.pulumi("up", ...unasked),
+      async () => {
+        await each.pulumi("destroy", ...unasked);
+        await stack.kubectl("delete", "namespace", stack.namespace, "--ignore-not-found");
+      },
+    );
+  const runs = await inPairs(5, withPulumi(stack), withKubectl);
   const row = { against: "`kubectl apply` to the first answer", unit: "ms" };
   yield {
     ...row,
@@ -61,4 +73,8 @@ export async function* up(): AsyncGenerator<Row> {
     pairs: runs.map(([a, b]) => [a.done, b.answered]),
     target: noTarget,
   };
+
+  const plain = await inPairs(5, withPulumi(await stackWithProgram("plain", plainProgram(input))), withKubectl, 0);
+  const pairs = plain.map(([a, b]): Pair => [a.answered, b.answered]);
+  yield { ...row, what: "its floor: the same objects as plain resources, with no wait", pairs, target: noTarget };
 }

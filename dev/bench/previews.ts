@@ -1,10 +1,10 @@
 // How long a preview takes, through each way that a program can use Tandem, and how long Pulumi alone would take.
-import { cpSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { addYaml } from "../sandbox/languages.ts";
 import { run } from "../sandbox/tools/process.ts";
 import { type Goal, noTarget, ratioAtMost, type Row, timePairs } from "./compare.ts";
-import { createStack, mockerGraph, type Stack, unasked } from "./stack.ts";
+import { createStack, mockerGraph, type Stack, stackWithProgram, unasked } from "./stack.ts";
 
 /** The provider starts only once a resource uses it, so the least that a program can hold is one. */
 const plainProgram = (name: string, count: number) => `import * as k8s from "@pulumi/kubernetes";
@@ -18,13 +18,6 @@ const componentProgram = `import * as k8s from "@pulumi/kubernetes";
 import { providerDefaults, ServingGraph } from "pulumi-tandem";
 export const { outputs } = new ServingGraph("chat", ${JSON.stringify(mockerGraph)}, { provider: new k8s.Provider("own", providerDefaults) });
 `;
-
-async function stackWithProgram(name: string, program: string, settings = {}): Promise<Stack> {
-  const stack = await createStack(name, settings);
-  rmSync(join(stack.folder, "index.ts"));
-  writeFileSync(join(stack.folder, "index.ts"), program);
-  return stack;
-}
 
 /** Gives a project the compiled package, with no source beside it. */
 function installPackage({ folder }: Stack): string {

@@ -1,3 +1,5 @@
+import { rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { stringify } from "yaml";
 import { model } from "../sandbox/model.ts";
 import { createProject } from "../sandbox/project.ts";
@@ -32,6 +34,14 @@ export async function createStack(name: string, settings?: Record<string, unknow
     tandem: (command) => run(["node", "cli/tandem.js", command, `Pulumi.${name}.yaml`], { cwd: folder }),
     kubectl: (...args) => run(["kubectl", `--namespace=${namespace}`, ...args]),
   };
+}
+
+/** The same, with another program in the place of Tandem's. */
+export async function stackWithProgram(name: string, program: string, settings = {}): Promise<Stack> {
+  const stack = await createStack(name, settings);
+  rmSync(join(stack.folder, "index.ts"));
+  writeFileSync(join(stack.folder, "index.ts"), program);
+  return stack;
 }
 
 /** A graph's stable Service, as a client in the cluster has it. */

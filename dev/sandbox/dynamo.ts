@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { images } from "../../catalog/images.ts";
 import { pythonEnvironment, type PythonInstall, pythonPrefix } from "./tools/python.ts";
 
-export const dynamoVersion = images.mocker.replace(/.*:/, "");
+const dynamoVersion = images.mocker.replace(/.*:/, "");
 
 // Installed as listed, because one of Dynamo's own dependencies (aisimulate) downloads from outside PyPI.
 function requirements(files: string[], version = dynamoVersion): string {

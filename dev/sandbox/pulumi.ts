@@ -27,7 +27,7 @@ export function installedPulumi(): string | undefined {
 }
 
 /** The provider that matches the npm SDK: the user's copy, or one that their Pulumi downloads for us. */
-export async function officialPlugin(pulumi: string, name: string): Promise<PulumiPlugin> {
+async function officialPlugin(pulumi: string, name: string): Promise<PulumiPlugin> {
   const version = sdkVersion(name);
   const folder = `plugins/resource-${name}-v${version}`;
   let home = process.env.PULUMI_HOME ?? join(homedir(), ".pulumi");

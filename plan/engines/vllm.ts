@@ -37,7 +37,7 @@ for name, uri in json.loads(sys.argv[1]).items():
 `;
 
 /** How this role moves the KV cache, where it does. Prefill and decode both derive from it, so they agree. */
-export const transferOf = (graph: GraphShape, role: RolePlan): Transfer | undefined =>
+const transferOf = (graph: GraphShape, role: RolePlan): Transfer | undefined =>
   role.name === "prefill" || role.name === "decode"
     ? families[role.pool.accelerator.family].transfer[graph.settings.kvTransfer]
     : undefined;

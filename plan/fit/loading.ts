@@ -38,7 +38,7 @@ function dtypeOf({ config }: Model, { dtype }: RoleSettings): Dtype | undefined 
 }
 
 /** The name under which the platform has a method. */
-export function platformName(card: Card, name: string): string {
+function platformName(card: Card, name: string): string {
   const usual = methodNamed(name)?.becomes ?? name;
   return rowOf(platformOf(card).renames, usual) ?? usual;
 }

@@ -12,7 +12,7 @@ const shortestUseful = 2048;
 // Past the last of these, the driver's own memory can leave less free than vLLM asks for.
 const usualShares = [0.9, 0.92, 0.95];
 
-export const roundLength = (tokens: number): number => Math.floor(tokens / 1024) * 1024;
+const roundLength = (tokens: number): number => Math.floor(tokens / 1024) * 1024;
 
 export type Change = Pick<
   RoleSettings,

@@ -11,7 +11,7 @@ import { needsPtrace } from "./collectives.ts";
 import { stepResources } from "./steps.ts";
 
 // A node can advertise cards that no pod can open, and a download can take an hour.
-export const cardCheck = `
+const cardCheck = `
 import glob, os, sys
 pattern, wanted, pool = sys.argv[1], int(sys.argv[2]), sys.argv[3]
 devices = [path for path in sorted(glob.glob(pattern)) if "control" not in path]

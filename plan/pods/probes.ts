@@ -25,7 +25,7 @@ const hungGraceSeconds = 5;
 const restartFolder = "/etc/tandem-restart";
 
 /** Gaudi compiles for minutes when it meets a shape that it has not warmed up, and is silent meanwhile. */
-export function stallSecondsOf(graph: GraphShape, { pool, settings }: RolePlan): number | undefined {
+function stallSecondsOf(graph: GraphShape, { pool, settings }: RolePlan): number | undefined {
   const compiles = pool.accelerator.family === "gaudi" && !graph.engine.simulated;
   const usual = compiles ? (settings.warmup === false ? "30m" : "15m") : "2m";
   const { stallTimeout = usual } = graph.settings;

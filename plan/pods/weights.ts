@@ -30,7 +30,7 @@ function pinOf({ settings, model }: GraphShape, name: string): ModelSource | und
 }
 
 /** The image that holds a model, at the digest that `tandem pin` saw. */
-export function modelImageOf(graph: GraphShape, model: string): string {
+function modelImageOf(graph: GraphShape, model: string): string {
   const reference = withoutScheme(model);
   const pinned = pinOf(graph, model)?.imageDigest;
   return pinned && !reference.includes("@") ? `${reference}@${pinned}` : reference;

@@ -80,7 +80,8 @@ function specOf(
     scaleTargetRef: { name: target },
     minReplicaCount: role.replicas,
     maxReplicaCount: most,
-    pollingInterval: pollSeconds,
+    // A request that wakes a graph waits for the next look.
+    pollingInterval: idleAfter ? 2 : pollSeconds,
     ...(idleAfter && {
       idleReplicaCount: 0,
       cooldownPeriod: seconds(idleAfter),

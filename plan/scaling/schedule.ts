@@ -7,7 +7,7 @@ const minutesPerWeek = 7 * minutesPerDay;
 const dayNumber = (name: string) => dayNames.indexOf(name.trim().slice(0, 3).toLowerCase());
 
 /** A period's days as numbers, from Sunday's 0. `Fri-Mon` gives 0, 1, 5 and 6. */
-export function daysOf({ days }: Period): number[] {
+function daysOf({ days }: Period): number[] {
   const all = days.split(",").flatMap((range) => {
     const [first = 0, last = first] = range.split(/[-–]/).map(dayNumber);
     const length = ((last - first + 7) % 7) + 1;

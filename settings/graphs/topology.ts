@@ -5,7 +5,7 @@ export type RoleName = (typeof roleNames)[number];
 
 const letters: Record<RoleName, string> = { encode: "E", prefill: "P", decode: "D", worker: "A" };
 const replicas = "[1-9]\\d{0,2}";
-export const topologyPattern = new RegExp(`^((${replicas}E)?(${replicas}P${replicas}D|${replicas}A)|(0E)?(0P0D|0A))$`);
+const topologyPattern = new RegExp(`^((${replicas}E)?(${replicas}P${replicas}D|${replicas}A)|(0E)?(0P0D|0A))$`);
 
 /** `1E2P2D` as replicas per role, in the order that a request visits them. */
 export function parseTopology(topology: string): [RoleName, number][] {
