@@ -43,7 +43,8 @@ def read(path):
 def own_processes():
     cgroup = read("/proc/self/cgroup")
     for pid in filter(str.isdigit, os.listdir("/proc")):
-        name, _, rest = read(f"/proc/{pid}/stat").partition("(")[2].rpartition(")")
+        # The main thread runs the model. NIXL has a thread that spins whatever the engine does.
+        name, _, rest = read(f"/proc/{pid}/task/{pid}/stat").partition("(")[2].rpartition(")")
         fields = rest.split()
         if fields and read(f"/proc/{pid}/cgroup") == cgroup:
             yield {"name": name, "ticks": int(fields[11]) + int(fields[12]), "start": int(fields[19])}
