@@ -73,11 +73,23 @@ async function latestPodOf(api: Api, { metadata }: KubernetesObject): Promise<Po
   return items.sort((a, b) => createdAt(a).localeCompare(createdAt(b))).at(-1);
 }
 
-/** Why a Job has no pod that runs, where Kubernetes says. */
-function obstacleOf(pod: PodObject | undefined): string | undefined {
-  if (!pod) return "its pod was not created";
+/** Why a Job's pod does not run, where Kubernetes says. */
+function obstacleOf(pod: PodObject): string | undefined {
   const { blocked, unschedulable } = toPod(pod);
   return blocked ?? unschedulable;
+}
+
+/** When a quota or an admission policy refuses a Job's pod, only the Job's events say so. */
+async function explainMissingPod(api: Api, { metadata }: KubernetesObject): Promise<string> {
+  const query = new URLSearchParams({ fieldSelector: `involvedObject.uid=${metadata.uid},reason=FailedCreate` });
+  try {
+    const text = await api("GET", `/api/v1/namespaces/${metadata.namespace}/events?${query}`);
+    const { items } = JSON.parse(text) as { items: { message: string }[] };
+    return items.at(-1)?.message ?? "its pod was not created, and Kubernetes gives no reason.";
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    return `its pod was not created, and the events that say why cannot be read: ${error.message}`;
+  }
 }
 
 /** What the Job's program wrote as it ended. */
@@ -124,9 +136,10 @@ async function pollJob(watcher: JobWatcher, job: KubernetesObject): Promise<JobR
     }
     if (jobHas(found as JobObject, "Failed")) return { state: "failed", report: reportOf(job, pod) };
     await narrate(found);
-    const obstacle = obstacleOf(pod);
-    if (!obstacle) unobstructedAt = now();
+    const podObstacle = pod && obstacleOf(pod);
+    if (pod && !podObstacle) unobstructedAt = now();
     if (now() - unobstructedAt < patienceSeconds) return undefined;
+    const obstacle = podObstacle ?? (await explainMissingPod(api, found));
     // This fails the Job, so that it does not start later with nobody waiting for it.
     await api("PATCH", pathOf(job), { spec: { activeDeadlineSeconds: 1 } });
     const report = `${purposeOf(job)} cannot start: ${obstacle}\n  Mend that, and run up again.`;
