@@ -102,6 +102,9 @@ function formatInventory(inventory: Inventory, hasMirror: boolean): string[] {
   ];
 }
 
+/** The list is how a user mends what `offline` refuses, and a site's secrets are set only inside it. */
+const isMendedLater = (rule: string) => rule.startsWith("offline-") || rule === "missing-secret";
+
 export const command = new Command("images")
   .description("list the images, wheels and models that a stack pulls, with the commands that copy them")
   .argument("[file]", fileHelp)
@@ -112,8 +115,7 @@ export const command = new Command("images")
   .action((file: string | undefined, { json, script }: { json?: boolean; script?: "fetch" | "load" }) => {
     const spec = loadFile(requireStackFile(file));
     const plan = planStack(spec);
-    // The list is how a user mends what `offline` refuses.
-    const errors = plan.findings.filter(({ level, rule }) => level === "error" && !rule.startsWith("offline-"));
+    const errors = plan.findings.filter(({ level, rule }) => level === "error" && !isMendedLater(rule));
     for (const finding of errors) console.error(formatFinding(finding));
     if (errors.length > 0) return void (process.exitCode = 1);
     const inventory = inventoryOf(spec, plan);
