@@ -37,6 +37,13 @@ test("tandem images lists just the images that the components render, and each c
     assert.ok(resources.requests.cpu && resources.requests.memory && resources.limits.memory, name);
 });
 
+test("the list does not wait for secrets, which are set inside the site", () => {
+  const config = { "tandem:extends": "site.yaml" };
+  const site = settingsWith({ graph: own, stack: { ...closed, huggingFace: { token: "hub" } } });
+  const file = writeFiles({ "Pulumi.site.yaml": stringify({ config }), "site.yaml": stringify(site) });
+  assert.deepEqual(JSON.parse(tandem("images", file, "--json")).models, [{ model: own.model }]);
+});
+
 test("offline refuses each way out, at its setting", () => {
   const refused = (graph, stack = {}) =>
     briefly(planWith({ graph: { ...own, ...graph }, stack: { ...closed, ...stack } })).filter((each) =>

@@ -1,6 +1,6 @@
 // Follows docs/closed-site.md to an answer of real vLLM. The sandbox's mirrors play the internet for the laptop.
 import assert from "node:assert/strict";
-import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { parse, stringify } from "yaml";
@@ -61,9 +61,7 @@ test("the page leads from empty caches to an answer, and nothing inside asks for
   await succeed(["sh", "-ec", rest.join("\n")], { cwd: laptop, env: { PATH, ...internet } });
 
   const site = join(root, "site");
-  rmSync(join(laptop, "node_modules"), { recursive: true });
-  cpSync(laptop, site, { recursive: true });
-  rmSync(laptop, { recursive: true });
+  renameSync(laptop, site);
   const stack = new LiveStack("site", site);
   t.after(() => stack.destroy());
   const askedBefore = outsideNames().length;
