@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { before, test } from "node:test";
 import { images } from "../../catalog/images.ts";
-import { attempt, eventually, LiveStack, mockerGraph, succeed } from "../support/live-stack.ts";
+import { attempt, eventually, LiveStack, mockerGraph, succeed, untilDrained } from "../support/live-stack.ts";
 import { streamChat } from "../support/load.ts";
 import { assertUpgrades, firstRelease, upWithRelease } from "../support/releases.ts";
 
@@ -109,6 +109,7 @@ test("a namespace and a cache that are handed over outlive the up and the destro
   assert.deepEqual(await stack.lives("etcd,frontend,prefill,decode"), healthy);
   await stack.pulumi("preview", "--expect-no-changes", "--diff");
   await stack.destroy();
+  await untilDrained(stack.namespace);
   assert.equal(
     await stack.kubectl("get", "configmap/somebodys", "persistentvolumeclaim/models", "--output=name"),
     "configmap/somebodys\npersistentvolumeclaim/models\n",

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import type { AwsEmulator } from "../../dev/sandbox/aws/index.ts";
 import { deployPolicy } from "../../plan/eks/policies.ts";
-import { attempt, LiveStack, succeed } from "../support/live-stack.ts";
+import { attempt, LiveStack, succeed, untilDrained } from "../support/live-stack.ts";
 import { assertAllowed } from "./calls.ts";
 
 export interface Resource {
@@ -125,6 +125,7 @@ export class EksStack extends LiveStack {
   /** Also that the deploy policy would have allowed its whole life. */
   async assertGone(account: AwsEmulator, others: string[] = []): Promise<void> {
     assert.deepEqual(await account.inventory(), others);
+    await untilDrained(this.namespace);
     // The simulated cluster outlives its account, and so does the empty namespace.
     assert.equal(await this.kubectl("get", "deployments,statefulsets,services,secrets,jobs", "--output=name"), "");
     assert.doesNotMatch(await succeed(["kubectl", "get", "storageclasses", "--output=name"]), /gp3/);

@@ -52,6 +52,13 @@ export const isReady = (pod) =>
   pod.status.conditions?.some(({ type, status }) => type === "Ready" && status === "True");
 export const restartsOf = (pod) => pod.status.containerStatuses?.[0].restartCount ?? 0;
 
+/** A deleted workload is listed until its pods have drained. This waits for those alone, so one that was not deleted stays. */
+export const untilDrained = (namespace: string) =>
+  eventually("deleted workloads to drain", async () => {
+    const get = ["kubectl", "get", "deployments,statefulsets,daemonsets", `--namespace=${namespace}`];
+    return (await succeed([...get, "--output=jsonpath={.items[*].metadata.deletionTimestamp}"])).trim() === "";
+  });
+
 export class LiveStack {
   constructor(name, folder = createProject(name)) {
     this.name = name;

@@ -7,7 +7,7 @@ import { images } from "../../../catalog/images.ts";
 import { advertiseCards } from "../../../dev/sandbox/cards.ts";
 import { model } from "../../../dev/sandbox/model.ts";
 import { currentSandbox } from "../../../dev/sandbox/state.ts";
-import { attempt, LiveStack, succeed } from "../../support/live-stack.ts";
+import { attempt, LiveStack, succeed, untilDrained } from "../../support/live-stack.ts";
 import { streamChat, withoutLoss } from "../../support/load.ts";
 
 const rehearsal = (settings = {}) => ({
@@ -89,6 +89,8 @@ test("a second stack cannot take over the first one's namespace", async () => {
 test("destroy takes the pool's label from the node, and nothing else", async () => {
   await gaudi.destroy();
   assert.deepEqual((await node()).metadata.labels, labels);
+  await untilDrained(gaudi.namespace);
+  await untilDrained(`${gaudi.namespace}-plugins`);
   const left = await succeed(["kubectl", "get", "daemonsets,deployments,secrets", "--all-namespaces"]);
   assert.doesNotMatch(left, /^tandem-gaudi(-plugins)? /m);
 });
@@ -150,5 +152,6 @@ test("hello-world answers through components of its own, also behind a load bala
   assert.equal(await succeed([...curl, "https://hello.example.com/hello"], { cwd: hello.folder }), "Hello, world!");
 
   await hello.destroy();
+  await untilDrained(hello.namespace);
   assert.equal(await hello.kubectl("get", "deployments,services,secrets", "--output=name"), "secret/hello-tls\n");
 });
