@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { measure } from "../../operations/measure.ts";
 import { SandboxError } from "../sandbox/tools/process.ts";
-import { differenceAtMost, inPairs, milliseconds, ratioAtMost, type Row, timePairs } from "./compare.ts";
+import { differenceAtMost, inPairs, milliseconds, ratioAtMost, type Row } from "./compare.ts";
 import { createStack, endpointOf, mockerGraph, mockerGraphs, type Stack, unasked } from "./stack.ts";
 
 const aggregated = { ...mockerGraph, topology: "1A" };
@@ -12,9 +12,11 @@ export async function* change(): AsyncGenerator<Row> {
   const one = await createStack("single", { graphs: mockerGraphs(1, aggregated) });
   for (const stack of [many, one]) await stack.pulumi("up", ...unasked);
   let batch = 8;
-  const release = (stack: Stack) => () =>
-    stack.pulumi("up", ...unasked, "--config-path", `--config=tandem:graphs.graph-0.maxNumSeqs=${++batch}`);
-  const pairs = await timePairs(3, release(many), release(one), 0);
+  const release = (stack: Stack) => async () => {
+    await stack.pulumi("config", "set", "--path", "tandem:graphs.graph-0.maxNumSeqs", String(++batch));
+    return milliseconds(() => stack.pulumi("up", ...unasked));
+  };
+  const pairs = await inPairs(3, release(many), release(one), 0);
   yield {
     what: "a change to one graph of 20, until `up` returns",
     against: "a stack of one",

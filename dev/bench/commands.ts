@@ -1,26 +1,16 @@
 // How long a user waits for plan, render and status.
-import { cpSync, symlinkSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { parseAllDocuments } from "yaml";
 import type { KubernetesObject } from "../../components/program/render.ts";
-import { currentSandbox } from "../sandbox/state.ts";
 import { run } from "../sandbox/tools/process.ts";
 import { differenceAtMost, noTarget, ratioAtMost, type Row, timePairs } from "./compare.ts";
 import { peakMiB } from "./memory.ts";
+import { installedPackage } from "./package.ts";
 import { createStack, mockerGraphs, type Stack } from "./stack.ts";
-
-/** The `tandem` command as the package has it: compiled, with no source beside it. */
-async function packagedCommand(): Promise<string> {
-  const folder = join(currentSandbox(), "package");
-  await run(["npm", "run", "build"]);
-  for (const path of ["package.json", "cli/tandem.js", "dist"]) cpSync(path, join(folder, path), { recursive: true });
-  symlinkSync(resolve("node_modules"), join(folder, "node_modules"));
-  return join(folder, "cli/tandem.js");
-}
 
 export async function* plan(): AsyncGenerator<Row> {
   const commands = [
-    ["the package", await packagedCommand(), 150],
+    ["the package", join(await installedPackage(), "cli/tandem.js"), 150],
     ["a checkout", "cli/tandem.js", 250],
   ] as const;
   for (const [source, tandem, most] of commands) {

@@ -34,7 +34,9 @@ const provider = new k8s.Provider("plain");
 const dependsOn = [];
 for (const object of ${manifest}.items) {
   object.metadata.annotations = { ...object.metadata.annotations, "pulumi.com/skipAwait": "true" };
-  const resource = new k8s.apiextensions.CustomResource(object.metadata.name, object, { provider, dependsOn: [...dependsOn] });
+  const [version, group = "core"] = object.apiVersion.split("/").reverse();
+  const Resource = k8s[group.split(".")[0]][version][object.kind];
+  const resource = new Resource(object.metadata.name, object, { provider, dependsOn: [...dependsOn] });
   if (object.kind === "Namespace") dependsOn.push(resource);
 }
 `;

@@ -1,9 +1,10 @@
 // How long a preview takes, through each way that a program can use Tandem, and how long Pulumi alone would take.
-import { cpSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { addYaml } from "../sandbox/languages.ts";
 import { run } from "../sandbox/tools/process.ts";
 import { type Goal, noTarget, ratioAtMost, type Row, timePairs } from "./compare.ts";
+import { installedPackage } from "./package.ts";
 import { createStack, mockerGraph, type Stack, stackWithProgram, unasked } from "./stack.ts";
 
 /** The provider starts only once a resource uses it, so the least that a program can hold is one. */
@@ -19,28 +20,20 @@ import { providerDefaults, ServingGraph } from "pulumi-tandem";
 export const { outputs } = new ServingGraph("chat", ${JSON.stringify(mockerGraph)}, { provider: new k8s.Provider("own", providerDefaults) });
 `;
 
-/** Gives a project the compiled package, with no source beside it. */
-function installPackage({ folder }: Stack): string {
-  const installed = join(folder, "package");
-  mkdirSync(installed);
-  for (const path of ["package.json", "PulumiPlugin.yaml", "cli/main.cjs", "dist"])
-    cpSync(path, join(installed, path), { recursive: true });
-  symlinkSync(resolve("node_modules"), join(installed, "node_modules"));
-  return installed;
-}
-
 async function yamlStack(): Promise<Stack> {
   await addYaml();
   const stack = await createStack("yaml", {});
   const resources = { chat: { type: "tandem:ServingGraph", properties: mockerGraph } };
   const project = { name: "tandem", runtime: "yaml", config: { "kubernetes:upsertExistingObjects": true }, resources };
   writeFileSync(join(stack.folder, "Pulumi.yaml"), JSON.stringify(project));
-  await run(["pulumi", "package", "add", installPackage(stack)], { cwd: stack.folder });
+  // Pulumi adds no package to a folder that is itself a plugin.
+  rmSync(join(stack.folder, "PulumiPlugin.yaml"));
+  await run(["pulumi", "package", "add", await installedPackage()], { cwd: stack.folder });
   return stack;
 }
 
 export async function* preview(): AsyncGenerator<Row> {
-  await run(["npm", "run", "build"]);
+  const yaml = await yamlStack();
   const empty = await stackWithProgram("empty", plainProgram("empty", 1));
   const dev = await createStack("dev");
   const { steps } = JSON.parse(await dev.pulumi("preview", "--json")) as { steps: unknown[] };
@@ -67,7 +60,7 @@ export async function* preview(): AsyncGenerator<Row> {
     [`its floor: ${steps.length} plain resources`, floor, noTarget],
     ["`dev` from the package", packaged, ratioAtMost(1.25)],
     ["its graph in a program of one's own", await stackWithProgram("own", componentProgram), noTarget],
-    ["its graph in a YAML program", await yamlStack(), noTarget],
+    ["its graph in a YAML program", yaml, noTarget],
     ["`pulumi preview` of `gaudi-1p1d`", await createStack("gaudi-1p1d", gaudi), ratioAtMost(1.25)],
   ];
   for (const [what, stack, target] of previews) yield await compare(what, stack, ["preview"], target);
