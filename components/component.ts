@@ -49,9 +49,9 @@ export abstract class Component extends pulumi.ComponentResource {
   protected deploy<Result>(
     planned: Planned | Promise<Planned>,
     declareAll: DeclareAll<Result>,
-    lastOutputs?: Root["lastOutputs"],
+    options: Pick<Root, "lastOutputs" | "register"> = {},
   ): Promise<Deployment<Result>> {
-    const root = { ...this.#root, lastOutputs };
+    const root = { ...this.#root, ...options };
     const deployment = keepRunOpen(Promise.resolve(planned).then((known) => deploy(root, known, declareAll)));
     this.#succeeded = deployment.then(requireSuccess);
     // Nothing handles a rejection of this promise, so the program fails, and Pulumi then deletes nothing.

@@ -18,7 +18,7 @@ import { lacksOutputs, whenFinished } from "../sdk/resources.ts";
 import { isPreview } from "../sdk/run.ts";
 import { type JobWatcher, resultOf } from "./jobs.ts";
 import { type ClusterView, freshSnapshots, snapshotFor } from "./look.ts";
-import { register, type ResolvedDeclaration } from "./register.ts";
+import type { Register, ResolvedDeclaration } from "./register.ts";
 
 /** How long something that was down gets to come up, once all its objects are applied. */
 const recoverySeconds = 30;
@@ -63,7 +63,11 @@ async function unappliedObjects({ comparison, repairs }: Decided, resources: (pu
   return unapplied;
 }
 
-export async function applyRepairs(decided: Decided, { api, upserts }: ClusterView): Promise<Outcome> {
+export async function applyRepairs(
+  decided: Decided,
+  { api, upserts }: ClusterView,
+  register: Register,
+): Promise<Outcome> {
   const { comparison, declarations, repairs, outages, tenants } = decided;
   const { plan } = comparison;
   const stackGraphs = runningGraphs(plan);

@@ -24,7 +24,7 @@ import { closeLeavingNodes } from "./leaving-nodes.ts";
 import { lookAtCluster, noView, withDeclared } from "./look.ts";
 import { collectProofs, requireProofs } from "./promotion.ts";
 import { storedRecord, updateRecord, withReleases } from "./record.ts";
-import { resolveDeclaration } from "./register.ts";
+import { type Register, registerWithPulumi, resolveDeclaration } from "./register.ts";
 import { withSecretVersions } from "./secret-versions.ts";
 
 /** The component that is being deployed. */
@@ -35,6 +35,8 @@ export interface Root {
   dependsOn: pulumi.ResourceOptions["dependsOn"];
   /** Where the stack's outputs tell of the last `up`, they do so also without a cluster. */
   lastOutputs?: LastOutputs;
+  /** What takes the objects, if not Pulumi. */
+  register?: Register;
 }
 
 export type DeclareAll<Result> = (scope: Scope, planned: Planned) => Result | Promise<Result>;
@@ -65,7 +67,7 @@ export async function deploy<Result>(
   given: Planned,
   declareAll: DeclareAll<Result>,
 ): Promise<Deployment<Result>> {
-  const { component, name, dependsOn } = root;
+  const { component, name, dependsOn, register = registerWithPulumi } = root;
   // A component is registered after what it depends on, which may be part of what the cluster must show.
   await whenFinished(component);
   const provider = component.getProvider("kubernetes:core/v1:Namespace");
@@ -102,7 +104,7 @@ export async function deploy<Result>(
   const reopenNodes = await closeLeavingNodes(view, plan);
   const { record } = declarations;
   const [outcome] = await Promise.all([
-    applyRepairs({ ...reconciliation, comparison, declarations: resolved }, view),
+    applyRepairs({ ...reconciliation, comparison, declarations: resolved }, view, register),
     record && whenFinished(record).then(() => updateRecord(view, plan, { declared: declaredPlanOf(shown) })),
   ]);
   await reopenNodes();

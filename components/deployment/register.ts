@@ -61,9 +61,12 @@ function optionsFor(declaration: ResolvedDeclaration, repair: Repair, upserts: b
   return { ...options, ignoreChanges, ...(mustImport && { import: id }) };
 }
 
-export function register(declaration: ResolvedDeclaration, repair: Repair, upserts: boolean): pulumi.CustomResource {
+/** Hands one object on, and returns the resource that others may depend on. */
+export type Register = (declaration: ResolvedDeclaration, repair: Repair, upserts: boolean) => pulumi.CustomResource;
+
+export const registerWithPulumi: Register = (declaration, repair, upserts) => {
   const { resourceClass, id } = declaration;
   expectUnchanged(id, repair.object);
   const inputs = inputsFor(declaration, repair.object) as never;
   return new resourceClass(id, inputs, optionsFor(declaration, repair, upserts));
-}
+};

@@ -3,6 +3,7 @@ import type { Plan } from "../../plan/types/stack.ts";
 import { type Destination, existingCluster } from "../cluster.ts";
 import { Component } from "../component.ts";
 import { reportUnreadable } from "../deployment/changes.ts";
+import type { Register } from "../deployment/register.ts";
 import type { GraphOutputs } from "../inputs/types.ts";
 import { storedOutputs } from "../sdk/run.ts";
 import { guardRehearsal } from "../stack/rehearsal.ts";
@@ -11,6 +12,9 @@ import { createStack } from "../stack/stack.ts";
 const name = "tandem";
 
 type Secrets = pulumi.Input<Record<string, string>>;
+
+/** A cluster, or for `tandem render` a function that takes the objects. */
+type Target = Partial<Destination> & { register?: Register };
 
 interface StoredOutputs {
   graphs?: Record<string, GraphOutputs>;
@@ -32,8 +36,9 @@ class FileStack extends Component {
     super("tandem:index:ServingStack", name, { inspectCluster: provider !== undefined }, options);
   }
 
-  run(plan: Plan, secrets: Secrets, { context }: Partial<Destination>, stored: StoredOutputs) {
-    return this.deploy({ plan, secrets }, (scope, planned) => createStack(scope, planned, { context }), stored);
+  run(plan: Plan, secrets: Secrets, { context, register }: Target, lastOutputs: StoredOutputs) {
+    const options = { lastOutputs, register };
+    return this.deploy({ plan, secrets }, (scope, planned) => createStack(scope, planned, { context }), options);
   }
 }
 
@@ -41,11 +46,7 @@ class FileStack extends Component {
  * Puts a plan on a cluster, and returns the stack's outputs. They say what runs, also where a release has failed or
  * `--target` has left it out, so that a key which took effect can be read.
  */
-export async function deployStack(
-  plan: Plan,
-  secrets: Secrets,
-  cluster: Partial<Destination>,
-): Promise<Record<string, unknown>> {
+export async function deployStack(plan: Plan, secrets: Secrets, cluster: Target): Promise<Record<string, unknown>> {
   const stored: StoredOutputs = (await storedOutputs().catch(reportUnreadable)) ?? {};
   const { declared, outcome, applied: record } = await new FileStack(cluster).run(plan, secrets, cluster, stored);
   const graphs: Record<string, pulumi.Input<GraphOutputs>> = {};

@@ -1,9 +1,10 @@
-import type * as pulumi from "@pulumi/pulumi";
+import * as pulumi from "@pulumi/pulumi";
 import { sortedKeys } from "../../plan/names.ts";
 import type { KubernetesObject } from "../../plan/reconcile/objects.ts";
 import { podSecrets } from "../../plan/stack/secrets.ts";
 import type { Plan } from "../../plan/types/stack.ts";
 import type { Tree } from "../../settings/merge.ts";
+import type { Register } from "../deployment/register.ts";
 import { createStorageClass, createVolumeWait } from "../eks/storage.ts";
 import { runUnderMocks } from "../sdk/mocks.ts";
 import { valuesOf } from "../sdk/values.ts";
@@ -43,29 +44,37 @@ function toObject(inputs: Tree): KubernetesObject {
   return { apiVersion, kind, metadata, ...rest };
 }
 
-async function declareAll(plan: Plan): Promise<void> {
+/** One resource stands for all that are declared, as registering each with the mocks would take half of the time. */
+class StandIn extends pulumi.CustomResource {
+  constructor() {
+    super("tandem:render:StandIn", "objects", { metadata: {}, spec: {}, status: {} });
+  }
+}
+
+async function declareAll(plan: Plan, take: (object: Tree) => void): Promise<void> {
   if (plan.settings.cluster.eks) {
     createStorageClass("tandem");
     createVolumeWait("tandem", plan);
   }
+  const standIn = new StandIn();
+  const register: Register = (_, { object }) => {
+    take(object);
+    return standIn;
+  };
   const named = [...podSecrets(plan.settings).map(([, secret]) => secret), plan.settings.registry.credentials];
-  await deployStack(
-    plan,
-    Object.fromEntries(named.flatMap((name) => (typeof name === "string" ? [[name, ""]] : []))),
-    {},
-  );
+  const secrets = Object.fromEntries(named.flatMap((name) => (typeof name === "string" ? [[name, ""]] : [])));
+  await deployStack(plan, secrets, { register });
 }
 
-/** Runs the real components under Pulumi's mocks, and returns the Kubernetes objects that they register. */
+/** Runs the real components under Pulumi's mocks, and returns the Kubernetes objects that they declare. */
 export async function renderObjects(plan: Plan): Promise<KubernetesObject[]> {
-  const objects: Promise<KubernetesObject>[] = [];
-  // The mocks get only what other resources read. A whole object's way there and back would take half of the time.
-  const collect: pulumi.ResourceTransformation = ({ type, props, opts }) => {
-    if (!type.startsWith("kubernetes:")) return undefined;
-    objects.push(valuesOf<Tree>(props).then(toObject));
-    const blank = Object.fromEntries(Object.keys(props).map((key) => [key, undefined]));
-    return { props: { ...blank, metadata: { name: props.metadata.name } }, opts };
+  const found: (Tree | Promise<Tree>)[] = [];
+  // An EKS cluster's own objects are plain resources.
+  const collect: pulumi.ResourceTransformation = ({ type, props }) => {
+    if (type.startsWith("kubernetes:")) found.push(valuesOf<Tree>(props));
+    return undefined;
   };
-  await runUnderMocks(plan.stack, collect, () => declareAll(plan));
-  return (await Promise.all(objects)).sort((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1));
+  await runUnderMocks(plan.stack, collect, () => declareAll(plan, (object) => found.push(object)));
+  const objects = (await Promise.all(found)).map(toObject);
+  return objects.sort((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1));
 }
