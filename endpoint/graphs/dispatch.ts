@@ -82,6 +82,7 @@ export async function dispatch(job: Dispatch): Promise<Dispatched> {
       release();
       throw error;
     }
+    if (answer?.statusCode === 200) graph.service.listenTo(answer);
     if (answer && !mayHaveNoWorkers(graph, answer)) return { graph, answer, release };
     job.onHandOver(undefined);
     tried.add(graph);

@@ -15,6 +15,10 @@ const probesPerCheck = 4;
 const checkAgainMs = { up: 1000, down: 200 };
 const lookUpAgainMs = 5000;
 
+class ConnectTimeout extends Error {}
+
+const isTimeout = (error: unknown) => error instanceof ConnectTimeout || (error as Error).name === "AbortError";
+
 export class LiveService {
   readonly #graph: GraphPolicy;
   #address?: string;
@@ -24,6 +28,7 @@ export class LiveService {
   #isUp = true;
   #checkedAt = -Infinity;
   #checking?: Promise<boolean>;
+  #heardAt = -Infinity;
 
   constructor(graph: GraphPolicy) {
     this.#graph = graph;
@@ -51,6 +56,11 @@ export class LiveService {
     return this.#checking;
   }
 
+  /** Takes each piece of a good answer as a sign of life, for as long as the answer lasts. */
+  listenTo({ socket }: IncomingMessage): void {
+    socket.on("data", () => (this.#heardAt = performance.now()));
+  }
+
   /** A new connection. None is ever kept, as it would stay with the old generation after a release. */
   async connect(): Promise<Socket> {
     const host = await this.#currentAddress();
@@ -61,7 +71,7 @@ export class LiveService {
       keepAlive: true,
       keepAliveInitialDelay: 30_000,
     });
-    const limit = setTimeout(() => socket.destroy(new Error("The connection timed out.")), connectMs);
+    const limit = setTimeout(() => socket.destroy(new ConnectTimeout("The connection timed out.")), connectMs);
     await once(socket, "connect").finally(() => clearTimeout(limit));
     return socket;
   }
@@ -87,8 +97,11 @@ export class LiveService {
   }
 
   async #probeSeveralTimes(): Promise<boolean> {
+    const began = performance.now();
+    // In a burst, a server drops the connections that it has no time to accept. It is busy, not down, if it still answers.
+    const isBusy = (error: unknown) => isTimeout(error) && this.#heardAt > began;
     for (let probe = 0; probe < probesPerCheck; probe++) {
-      if (await this.#probe().catch(() => false)) return true;
+      if (await this.#probe().catch(isBusy)) return true;
       if (!this.#address) break;
     }
     return false;

@@ -60,6 +60,20 @@ test("when a graph loses its workers, the other answers from the first request o
   }
 });
 
+test("a graph that is too busy for a probe is not down while its answers flow", async (t) => {
+  const stack = await startStack(t, alone);
+  const { chat } = stack.graphs;
+  chat.isBusy = true;
+  const flowing = Array.fromAsync(await stack.endpoint.ask("all", "chat", { stream: true, mock: "trickle" }));
+  // Four probes in a row make a check.
+  await soon("a whole check to go unanswered", async () => {
+    assert.equal((await stack.endpoint.ask("all", "chat")).id, "chat");
+    return chat.ignoredProbes > 4;
+  });
+  chat.isBusy = false;
+  await flowing;
+});
+
 test("an engine's own refusal reaches the client, and costs no tokens", async () => {
   for (const status of [400, 404, 503]) {
     const answer = await post(JSON.stringify({ model: "chat", prompt: "Hello there", mock: status }));

@@ -61,12 +61,15 @@ const hasWord = (event) => event.choices?.length || /delta$/.test(event.type);
 
 /**
  * A request's `mock` asks for odd behaviour. With `hold`, an answer stops at its first word until `release`; `silent`
- * holds it before any byte; `split` sends it in small pieces; `big` has one large event; `break` cuts it off.
+ * holds it before any byte; `split` sends it in small pieces; `big` has one large event; `break` cuts it off; `trickle`
+ * goes on while the graph `isBusy`, which also leaves the endpoint's probes unanswered.
  */
 export async function mockGraph(name) {
   const graph = { name, up: true, requests: [], open: 0, turnedAway: 0, release: () => {}, held: Promise.resolve() };
+  Object.assign(graph, { isBusy: false, ignoredProbes: 0 });
   graph.hold = () => (graph.held = new Promise((resolve) => (graph.release = resolve)));
   const server = createServer(async (request, response) => {
+    if (request.method === "GET" && graph.isBusy) return void graph.ignoredProbes++;
     if (request.method === "GET") return response.writeHead(graph.up ? 200 : 404).end('{"data":[{"id":"a"}]}');
     const raw = await text(request).catch(() => "{}");
     if (!graph.up) {
@@ -99,6 +102,8 @@ export async function mockGraph(name) {
     if (body.mock === "break") return response.write(first, () => response.destroy());
     response.write(first);
     if (body.mock === "hold") await graph.held;
+    for (; body.mock === "trickle" && graph.isBusy && !response.destroyed; await sleep(50))
+      response.write(": more\n\n");
     for (const piece of body.mock === "split" ? rest.join("").match(/[^]{1,23}/g) : rest) {
       response.write(piece);
       if (body.mock === "split") await sleep(2);
