@@ -34,10 +34,10 @@ async function stackOf(count: number): Promise<Stack> {
   return stack;
 }
 
-/** The address of the graph `chat` behind its proxy. */
+/** The graph `chat` behind its proxy, at its quickest: on a kept connection, its first token waits for a delayed ACK. */
 export async function frontendOf({ kubectl }: Stack): Promise<Endpoint> {
   const address = await kubectl("get", "service", "chat-live", "--output=jsonpath={.spec.clusterIP}");
-  return { url: `http://${address}:8000` };
+  return { url: `http://${address}:8000`, headers: { connection: "close" } };
 }
 
 /** The process of a stack's one endpoint pod. */
@@ -55,7 +55,7 @@ function cpuMicroseconds(pid: number): number {
 }
 
 /** The endpoint's resident memory once this many streams have run for a while. */
-async function memoryMiB(front: Endpoint, pid: number, streams: number): Promise<number> {
+async function memoryMiB(front: Endpoint, pid: number, count: number): Promise<number> {
   const request = JSON.stringify({
     model: mockerGraph.model,
     prompt: "Hello",
@@ -63,7 +63,7 @@ async function memoryMiB(front: Endpoint, pid: number, streams: number): Promise
     ignore_eos: true,
     stream: true,
   });
-  const answers = await Promise.all(Array.from({ length: streams }, () => open(front, "/v1/completions", request)));
+  const answers = await Promise.all(Array.from({ length: count }, () => open(front, "/v1/completions", request)));
   const refused = answers.find(({ statusCode }) => statusCode !== 200);
   if (refused) throw new Error(await text(refused));
   for (const answer of answers) answer.resume();
@@ -99,16 +99,22 @@ export async function* endpoint(): AsyncGenerator<Row> {
       target: ratioAtLeast(0.95),
     };
   }
-  const pid = await processOf(stacks[0]);
-  const idle = await memoryMiB(small, pid, 0);
+  await Promise.all(stacks.map((stack) => stack.pulumi("destroy", ...unasked)));
+}
+
+export async function* streams(): AsyncGenerator<Row> {
+  const stack = await stackOf(1);
+  const front = await teamEndpointOf(stack, "bench");
+  const pid = await processOf(stack);
+  const idle = await memoryMiB(front, pid, 0);
   yield {
     what: "the endpoint's memory with 1,000 open streams",
     against: "none",
     unit: "MiB",
-    pairs: [[await memoryMiB(small, pid, 1000), idle]],
+    pairs: [[await memoryMiB(front, pid, 1000), idle]],
     target: { text: "at most 160 MiB", figure: ([measured]) => measured, met: (found) => found <= 160 },
   };
-  await Promise.all(stacks.map((stack) => stack.pulumi("destroy", ...unasked)));
+  await stack.pulumi("destroy", ...unasked);
 }
 
 /** The endpoint and LiteLLM's proxy, before one frontend. */
@@ -120,11 +126,11 @@ export async function* gateway(): AsyncGenerator<Row> {
   const prompt = () => randomText(16);
 
   // The mocker sends an event for each token.
-  const streams = { concurrency: 25, requests: 50, maxTokens: 150, prompt };
+  const load = { concurrency: 25, requests: 50, maxTokens: 150, prompt };
   const cpuForEachEvent = (front: Endpoint & { pid: number }) => async () => {
     const before = cpuMicroseconds(front.pid);
-    await flawless({ ...front, ...streams });
-    return (cpuMicroseconds(front.pid) - before) / (streams.requests * streams.maxTokens);
+    await flawless({ ...front, ...load });
+    return (cpuMicroseconds(front.pid) - before) / (load.requests * load.maxTokens);
   };
   const firstTokenMs = async (front: Endpoint) =>
     (await flawless({ ...front, concurrency: 1, requests: 1, maxTokens: 2, prompt })).firstTokenMs.p50;

@@ -4,7 +4,7 @@ import { change, wake } from "./changes.ts";
 import { plan, scale } from "./commands.ts";
 import { formatRow, tableHead } from "./compare.ts";
 import { day } from "./day.ts";
-import { endpoint, gateway } from "./endpoint.ts";
+import { endpoint, gateway, streams } from "./endpoint.ts";
 import { up } from "./first-answer.ts";
 import { overload } from "./overload.ts";
 import { preview } from "./previews.ts";
@@ -23,6 +23,7 @@ const benchmarks = new Map(
     proxy,
     router,
     endpoint,
+    streams,
     gateway,
     overload,
     day,

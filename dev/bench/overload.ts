@@ -1,36 +1,51 @@
 // What the endpoint's queue does for teams when a graph has more requests than places.
+import { randomInt } from "node:crypto";
 import { percentile } from "../../operations/measure.ts";
+import { sum } from "../../plan/model/block.ts";
 import { randomText } from "../../release/speed.ts";
 import type { Endpoint } from "../../release/http.ts";
-import { ratioAtLeast, ratioAtMost, type Row } from "./compare.ts";
+import { noTarget, ratioAtLeast, ratioAtMost, type Row } from "./compare.ts";
 import { frontendOf, teamEndpointOf } from "./endpoint.ts";
 import { flawless } from "./serving.ts";
 import { createStack, mockerGraph, unasked } from "./stack.ts";
 
 const capacity = 20;
-const maxTokens = 128;
+// Answers of one length would all end in one step, and the next prompts would all be read in one.
+const answerLength = () => randomInt(64, 193);
 // The first seconds of a run, in which its clients all start at once, are not counted.
 const settleSeconds = 5;
 const countedSeconds = 20;
 const rounds = 3;
 
-/** Keeps this many requests open for one run. Returns the first-token times of those that ended in its counted part. */
-async function keepOpen(front: Endpoint, clients: number): Promise<number[]> {
+interface Answer {
+  firstTokenMs: number;
+  tokens: number;
+}
+
+/** Keeps this many requests open for one run. Returns those that ended in its counted part. */
+async function keepOpen(front: Endpoint, clients: number): Promise<Answer[]> {
   const countsFrom = performance.now() + settleSeconds * 1000;
   const endsAt = countsFrom + countedSeconds * 1000;
-  const times: number[] = [];
+  const answers: Answer[] = [];
   const client = async () => {
     while (performance.now() < endsAt) {
+      const maxTokens = answerLength();
       const request = { concurrency: 1, requests: 1, maxTokens, prompt: () => randomText(512) };
       const { firstTokenMs } = await flawless({ ...front, ...request });
-      if (performance.now() > countsFrom && performance.now() < endsAt) times.push(firstTokenMs.p50);
+      if (performance.now() > countsFrom && performance.now() < endsAt)
+        answers.push({ firstTokenMs: firstTokenMs.p50, tokens: maxTokens });
     }
   };
   await Promise.all(Array.from({ length: clients }, client));
-  return times;
+  return answers;
 }
 
-const tokensPerSecond = (...teams: number[][]) => (teams.flat().length * maxTokens) / countedSeconds;
+const tokensPerSecond = (...teams: Answer[][]) => sum(teams.flat().map(({ tokens }) => tokens)) / countedSeconds;
+const slowFirstToken = (answers: Answer[]) =>
+  percentile(
+    answers.map(({ firstTokenMs }) => firstTokenMs),
+    0.95,
+  );
 
 export async function* overload(): AsyncGenerator<Row> {
   const stack = await createStack("overload", {
@@ -48,17 +63,27 @@ export async function* overload(): AsyncGenerator<Row> {
   const runs = [];
   for (let round = 0; round < rounds; round++) {
     const quiet = await keepOpen(top, 1);
-    runs.push({ quiet, queued: await threeTimes(), unqueued: await keepOpen(frontend, 3 * capacity) });
+    const queued = await threeTimes();
+    const unqueued = await keepOpen(frontend, 3 * capacity);
+    const justFull = await keepOpen(frontend, capacity);
+    runs.push({ quiet, queued, unqueued, justFull });
   }
   yield {
     what: "the top team's 95th-percentile first-token time, at three times the capacity",
     against: "the same when quiet",
     unit: "ms",
-    pairs: runs.map(({ queued, quiet }) => [percentile(queued[0], 0.95), percentile(quiet, 0.95)]),
+    pairs: runs.map(({ queued, quiet }) => [slowFirstToken(queued[0]), slowFirstToken(quiet)]),
     target: ratioAtMost(1.5),
   };
   yield {
-    what: "throughput at that load",
+    what: "its floor: the frontend directly, with every place taken and none waiting",
+    against: "the same when quiet",
+    unit: "ms",
+    pairs: runs.map(({ justFull, quiet }) => [slowFirstToken(justFull), slowFirstToken(quiet)]),
+    target: noTarget,
+  };
+  yield {
+    what: "throughput at three times the capacity",
     against: "no queue",
     unit: "tokens/s",
     pairs: runs.map(({ queued, unqueued }) => [tokensPerSecond(...queued), tokensPerSecond(unqueued)]),
