@@ -231,7 +231,8 @@ export function toPins({ data = {} }: ConfigMapObject): Record<string, Pins> {
   return pins;
 }
 
-const usualWaits = ["ContainerCreating", "PodInitializing", "CrashLoopBackOff"];
+// A hook fails when its container crashes at once, and the crash is the cause to report.
+const usualWaits = ["ContainerCreating", "PodInitializing", "CrashLoopBackOff", "PostStartHookError"];
 
 function restartsOf(containers: ContainerStatus[]): Pick<Pod, "restarts" | "lastExit"> {
   let restarts = 0;

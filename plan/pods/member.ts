@@ -20,6 +20,7 @@ import { shareHubAccess } from "./download.ts";
 import { addedDynamo } from "./dynamo-wheels.ts";
 import { splitIntoRanks } from "./group.ts";
 import { offLeavingNodes } from "./leaving-nodes.ts";
+import { openFilesHook } from "./open-files.ts";
 import { commitEnv, modelAccess } from "./models.ts";
 import { withUserUnlessAssigned } from "./openshift.ts";
 import { changePod, changesOfRole, type PodChanges } from "./patch.ts";
@@ -115,6 +116,7 @@ function workloadOf(stack: StackShape, graph: GraphShape, member: Member, genera
   const port = takesRequests
     ? { name: "http", containerPort: httpPort }
     : launch.metricsPort && { name: "metrics", containerPort: launch.metricsPort };
+  const startHook = openFilesHook(graph, launch);
   const template = restrictedPod(stack, {
     labels: {
       [label.graph]: graph.name,
@@ -152,7 +154,7 @@ function workloadOf(stack: StackShape, graph: GraphShape, member: Member, genera
         reserve(settings.cpu ?? "100m", settings.memory ?? "512Mi", settings.memoryLimit ?? usualLimitOf(settings)),
       // Engines write compiled kernels to folders of their own choosing, so the root stays writable.
       securityContext: cards?.securityContext ?? lockedDown,
-      lifecycle: takesRequests ? { preStop: role ? awaitRouting : serveWhileAsked(graph) } : undefined,
+      lifecycle: takesRequests ? { ...startHook, preStop: role ? awaitRouting : serveWhileAsked(graph) } : startHook,
       ...probesOf(graph, member),
     },
     spec: {

@@ -151,6 +151,19 @@ test("the proxy passes a long prompt, and streams an answer as it is made", asyn
   assert.ok((await Array.fromAsync(response.body)).length > 30);
 });
 
+test("Dynamo's processes may open a socket for each of thousands of requests", async () => {
+  const limitOfDynamo = `
+import glob, resource
+for path in sorted(glob.glob("/proc/[0-9]*/cmdline"), key=len):
+    if open(path).read().startswith("python3\\0-m\\0dynamo."):
+        print(resource.prlimit(int(path.split("/")[2]), resource.RLIMIT_NOFILE)[0])
+        break`;
+  for (const { metadata } of await stack.pods("frontend,prefill,decode")) {
+    const limit = await stack.kubectl("exec", metadata.name, "--container=main", "--", "python3", "-c", limitOfDynamo);
+    assert.ok(Number(limit) >= 4096, `${metadata.name} may open ${limit}`);
+  }
+});
+
 test("etcd and NATS refuse a client without credentials", async () => {
   const [[etcd], [nats]] = [await stack.pods("etcd"), await stack.pods("nats")];
   const [{ data }] = (await stack.list("secrets")).filter(({ metadata }) => metadata.name.endsWith("-client"));
