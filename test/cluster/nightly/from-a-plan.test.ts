@@ -15,7 +15,7 @@ const settings = {
 const programWith = (library, names, body) => `import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { providerDefaults, ${names} } from "./${library}/index.ts";
-const provider = new k8s.Provider("lab", { ...providerDefaults, renderYamlToDirectory: "rendered" });
+const provider = new k8s.Provider("lab", { ...providerDefaults, kubeconfig: "", renderYamlToDirectory: "rendered" });
 const settings = ${JSON.stringify(settings)};
 ${body}`;
 

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { before, test } from "node:test";
-import { attempt, LiveStack, succeed } from "../../support/live-stack.ts";
+import { attempt, LiveStack, succeed, untilDrained } from "../../support/live-stack.ts";
 
 const pools = { gaudi: { accelerator: "gaudi3", nodes: [] }, spare: { accelerator: "gaudi3", nodes: [] } };
 const refusal = /\[pool-borrowed\] Stack tandem\/guest, in namespace tandem-guest, borrows pool gaudi,.* Destroy that/;
@@ -73,7 +73,8 @@ test("the borrowed pool cannot be removed from the settings, and another pool ca
 });
 
 test("a waiver takes the pool away", async () => {
-  await owner.up({ pools: undefined, allow: ["pool-borrowed"] });
+  await owner.up({ pools: undefined, allow: ["pool-borrowed", "empty-stack"] });
+  await untilDrained("tandem-lender-plugins");
   assert.equal(await plugins(), "");
 });
 

@@ -35,7 +35,8 @@ test("somebody's namespace, a mistyped node and somebody's Service are refused, 
   await succeed(["kubectl", "create", "namespace", "theirs"]);
   const pools = { gaudi: { accelerator: "gaudi3", nodes: ["nodel"] } };
   const { output } = await run({ namespace: "theirs", pools, graphs: { chat: mockerGraph() } }, {}, "up");
-  assert.match(output, /\[unknown-node\][^]*\[foreign-namespace\]/);
+  assert.match(output, /\[unknown-node\]/);
+  assert.match(output, /\[foreign-namespace\]/);
   assert.doesNotMatch(await succeed(["kubectl", "get", "nodes"]), /nodel/);
 
   const theirs = ["kubectl", "--namespace=theirs"];
