@@ -14,7 +14,7 @@ import { emptySnapshot, type Snapshot } from "../../plan/reconcile/snapshot.ts";
 import type { Comparison, Repair } from "../../plan/reconcile/types.ts";
 import type { Plan } from "../../plan/types/stack.ts";
 import type { Api } from "../../release/api.ts";
-import { lacksOutputs, whenFinished } from "../sdk/resources.ts";
+import { fateOf, whenFinished } from "../sdk/resources.ts";
 import { isPreview } from "../sdk/run.ts";
 import { type JobWatcher, resultOf } from "./jobs.ts";
 import { type ClusterView, freshSnapshots, snapshotFor } from "./look.ts";
@@ -49,16 +49,18 @@ async function finalSnapshot(api: Api, plan: Plan): Promise<Snapshot> {
 }
 
 /**
- * The objects that exist and that Pulumi failed to apply, or skipped for another's failure. The program gets this far
- * with any only under `--continue-on-error`, and must then fail too, or Pulumi would delete what still serves.
+ * The objects that Pulumi failed to apply, and those in use that it skipped for another's failure. The program gets this
+ * far with any only under `--continue-on-error`, and must then fail too, or Pulumi would delete what still serves.
  */
-async function unappliedObjects({ comparison, repairs }: Decided, resources: (pulumi.CustomResource | [])[]) {
-  const isLive = (job: KubernetesObject) => comparison.snapshot.observation?.routes.get(specOf(job).graph)?.generation;
+async function unappliedObjects(repairs: Repair[], resources: (pulumi.CustomResource | [])[]): Promise<string[]> {
   const unapplied: string[] = [];
   for (const [index, resource] of resources.entries()) {
+    if (Array.isArray(resource)) continue;
     const { object, state } = repairs[index] as Repair;
-    const isInUse = object.kind === "Job" ? isRelease(object) && isLive(object) : state !== "missing";
-    if (isInUse && !Array.isArray(resource) && (await lacksOutputs(resource))) unapplied.push(titleOf(object));
+    const fate = await fateOf(resource);
+    // `--target` skips creations too, which is no failure.
+    const isInUse = object.kind !== "Job" && state !== "missing";
+    if (fate === "failed" || (fate === "skipped" && isInUse)) unapplied.push(titleOf(object));
   }
   return unapplied;
 }
@@ -135,7 +137,7 @@ export async function applyRepairs(
     repairs,
     releases: new Map(await Promise.all([...releases].map(async ([graph, result]) => [graph, await result] as const))),
     endpointCheck: await endpointCheck,
-    unapplied: api && !isPreview() ? await unappliedObjects(decided, await Promise.all(registrations)) : [],
+    unapplied: api && !isPreview() ? await unappliedObjects(repairs, await Promise.all(registrations)) : [],
   };
   const outcome = conclude({ ...ending, snapshot: emptySnapshot() });
   if (!api || isPreview()) return outcome;

@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { contentOfOutput } from "./values.ts";
+import { contentOfOutput, isKnown } from "./values.ts";
 
 /** Pulumi has no public way to read an option that was inherited. */
 export const isProtected = (resource: pulumi.Resource): boolean =>
@@ -23,8 +23,14 @@ export async function whenFinished(dependency: unknown): Promise<void> {
   else if (pulumi.Resource.isInstance(value)) await contentOfOutput(value.urn);
 }
 
-/** Whether Pulumi gave a Kubernetes resource no outputs in an `up`: it failed, or was skipped before it ever existed. */
-export async function lacksOutputs(resource: pulumi.CustomResource): Promise<boolean> {
-  const metadata = await contentOfOutput((resource as unknown as { metadata: pulumi.Output<unknown> }).metadata);
-  return metadata === undefined || pulumi.isUnknown(metadata);
+/**
+ * What became of a Kubernetes resource in an `up`. A failed one has no outputs at all. One that Pulumi skipped, for
+ * another's failure or as a creation outside `--target`, keeps its inputs, and the rest of its outputs are unknown.
+ */
+export async function fateOf(resource: pulumi.CustomResource): Promise<"applied" | "skipped" | "failed"> {
+  const { metadata } = resource as unknown as { metadata: pulumi.Output<unknown> };
+  if ((await contentOfOutput(metadata)) === undefined) return "failed";
+  const outputs = Object.values(resource).filter((value) => pulumi.Output.isInstance(value));
+  const known = await Promise.all(outputs.map(isKnown));
+  return known.every(Boolean) ? "applied" : "skipped";
 }

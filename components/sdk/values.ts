@@ -35,3 +35,6 @@ export const valuesOf = async <Values>(inputs: pulumi.Inputs): Promise<Values> =
 /** An Output's value. Unlike `valuesOf`, it keeps resources, and tells a value that was never set from an unknown one. */
 export const contentOfOutput = <Value>(output: pulumi.Output<Value>): Promise<Value> =>
   (output as unknown as { promise(withUnknowns: true): Promise<Value> }).promise(true);
+
+export const isKnown = (output: pulumi.Output<unknown>): Promise<boolean> =>
+  (output as unknown as { isKnown: Promise<boolean> }).isKnown;

@@ -5,13 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { runUnderMocks } from "../../components/sdk/mocks.ts";
-import {
-  isProtected,
-  lacksOutputs,
-  providerArgument,
-  typeTokenOf,
-  whenFinished,
-} from "../../components/sdk/resources.ts";
+import { fateOf, isProtected, providerArgument, typeTokenOf, whenFinished } from "../../components/sdk/resources.ts";
 import * as run from "../../components/sdk/run.ts";
 import { contentOfOutput, inspect, isUnknown } from "../../components/sdk/values.ts";
 
@@ -68,8 +62,20 @@ test("a resource tells its type, its inherited protection, and when it is finish
     assert.deepEqual([isProtected(child), isProtected(other)], [true, false]);
     await whenFinished([Promise.resolve([pulumi.output(child)])]);
     assert.ok(finished.includes("child"));
-    const named = new k8s.core.v1.Secret("named", { metadata: { name: "named" } });
-    assert.deepEqual([await lacksOutputs(child), await lacksOutputs(named)], [true, false]);
+  }));
+
+test("the engine's three answers to a registration tell a resource that was applied, skipped or failed", () =>
+  underMocks(async () => {
+    const monitor = pulumi.runtime.getMonitor();
+    const register = monitor.registerResource.bind(monitor);
+    monitor.registerResource = (request, respond) =>
+      register(request, (error, response) => {
+        response.setUnknown(request.getName() === "skipped");
+        response.setResult(request.getName() === "failed" ? 1 : 0);
+        respond(error, response);
+      });
+    for (const name of ["applied", "skipped", "failed"])
+      assert.equal(await fateOf(new k8s.core.v1.Secret(name, { metadata: { name } })), name);
   }));
 
 test("a provider gives back its arguments", () =>
