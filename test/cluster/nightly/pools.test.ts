@@ -27,7 +27,7 @@ test("a mistyped node and somebody's namespace are named at preview, and refused
     pools: { gaudi: { accelerator: "gaudi3", nodes: ["nodel"] } },
   });
   const finding =
-    /pools\.gaudi\.nodes \[unknown-node\]\s+The cluster has no node nodel\. Did you mean node1\?\s+namespace \[foreign-namespace\]/;
+    /namespace \[foreign-namespace\][^]*pools\.gaudi\.nodes \[unknown-node\]\s+The cluster has no node nodel\. Did you mean node1\?/;
   assert.match(await typo.pulumi("preview"), finding);
   assert.match(await typo.failedUp(), finding);
   assert.doesNotMatch(await succeed(["kubectl", "get", "nodes", "--output=name"]), /nodel/);
@@ -46,7 +46,7 @@ test("a pool that advertises no card fails up early and says so; once it has car
   await advertiseCards("habana.ai/gaudi", 8);
   await gaudi.up();
   assert.equal(await streamChat(await gaudi.endpoint("chat"), { tokens: 1000 }), undefined);
-  assert.deepEqual(await limitsOf(gaudi), Array(2).fill(["node1", { "habana.ai/gaudi": "1" }]));
+  assert.deepEqual(await limitsOf(gaudi), Array(2).fill(["node1", { "habana.ai/gaudi": "1", memory: "16Gi" }]));
   assert.deepEqual((await node()).metadata.labels, { ...labels, "tandem/pool": "tandem-gaudi.gaudi" });
   const plugins = await succeed([
     "kubectl",
@@ -81,7 +81,7 @@ test("a stack that borrows the pool keeps to its quota, and its whole life fails
 
 test("a second stack cannot take over the first one's namespace", async () => {
   const intruder = await LiveStack.create("intruder", { namespace: gaudi.namespace, graphs: rehearsal() });
-  assert.match(await intruder.failedUp(), /conflict[^]*tandem\/stack/);
+  assert.match(await intruder.failedUp(), /\[other-stack\]\s+Stack tandem\/gaudi runs in namespace tandem-gaudi/);
   await intruder.destroy();
   assert.equal(await streamChat(await gaudi.endpoint("chat")), undefined);
 });
@@ -108,7 +108,10 @@ test("the XPU stack is placed by card and adapter, and its four workers download
   await xpu.pulumi("config", "set", "--secret", "--path", "tandem:secrets.hub", "a-token-for-the-hub");
   assert.doesNotMatch((await xpu.up()) + (await xpu.pulumi("stack", "export")), /a-token-for-the-hub/);
   assert.equal(await streamChat(await xpu.endpoint("chat")), undefined);
-  assert.deepEqual(await limitsOf(xpu), Array(4).fill(["node1", { "gpu.intel.com/xe": "1", "rdma/hca": "1" }]));
+  assert.deepEqual(
+    await limitsOf(xpu),
+    Array(4).fill(["node1", { "gpu.intel.com/xe": "1", "rdma/hca": "1", memory: "16Gi" }]),
+  );
 
   const addresses = (await xpu.pods("frontend,prefill,decode")).map(({ status }) => status.podIP);
   const requests = readFileSync(join(currentSandbox(), "logs/hub.log"), "utf8")
