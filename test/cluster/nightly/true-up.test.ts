@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { before, test } from "node:test";
+import { advertiseCards } from "../../../dev/sandbox/cards.ts";
 import { attempt, eventually, LiveStack, mockerGraph, succeed } from "../../support/live-stack.ts";
 import { streamChat } from "../../support/load.ts";
 
@@ -96,6 +97,7 @@ test("an endpoint with no pod shows in the preview, and fails the up", async () 
   await stack.kubectl("delete", "quota", "none");
   // The ReplicaSet has backed off by now, and a new one tries at once.
   await stack.kubectl("delete", "replicasets", "--selector=tandem/endpoint");
+  await advertiseCards("gpu.intel.com/i915", 1);
   await stack.up({ pools });
 });
 
