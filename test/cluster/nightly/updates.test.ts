@@ -7,7 +7,6 @@ import { aliasImage, loadMocker } from "../../../dev/sandbox/images.ts";
 import { eventually, isReady, LiveStack, mockerGraph, start } from "../../support/live-stack.ts";
 import { streamChat, underLoad, withoutLoss } from "../../support/load.ts";
 
-// No other test uses this kind of card.
 const card = "gpu.intel.com/i915";
 const rebuilt = "registry.example.com/rebuilt:1.6.1";
 const pools = (cardsPerNode) => ({
@@ -71,7 +70,7 @@ test("one bad worker among good ones fails the release, and reverting it loses n
   const oneGoesAstray = `
 import os, sys
 try:
-    os.mkdir("/cache/first")
+    os.mkdir("/shared/first")
 except FileExistsError:
     sys.argv += ["--endpoint", "dyn://astray.backend.generate"]
 os.execvp("python3", ["python3", "-m", "dynamo.mocker", *sys.argv[1:]])`;
@@ -79,7 +78,7 @@ os.execvp("python3", ["python3", "-m", "dynamo.mocker", *sys.argv[1:]])`;
     containers: [{ name: "main", command: ["python3", "-c", oneGoesAstray] }],
     volumes: [{ name: "shared", persistentVolumeClaim: { claimName: "shared" } }],
   };
-  pod.containers[0].volumeMounts = [{ mountPath: "/cache", name: "shared" }];
+  pod.containers[0].volumeMounts = [{ mountPath: "/shared", name: "shared" }];
   const claim = {
     apiVersion: "v1",
     kind: "PersistentVolumeClaim",
