@@ -12,7 +12,7 @@ import { run } from "../sandbox/tools/process.ts";
 import { ratioAtLeast, ratioAtMost, inPairs, type Row } from "./compare.ts";
 import { liteLlmVersion, startLiteLlm } from "./litellm.ts";
 import { flawless } from "./serving.ts";
-import { createStack, mockerGraph, type Stack, unasked } from "./stack.ts";
+import { createStack, frontendOf, mockerGraph, type Stack, unasked } from "./stack.ts";
 
 export async function teamEndpointOf({ kubectl }: Stack, team: string): Promise<Endpoint> {
   const address = await kubectl("get", "service", endpointName, "--output=jsonpath={.spec.clusterIP}");
@@ -32,12 +32,6 @@ async function stackOf(count: number): Promise<Stack> {
   const stack = await createStack(`endpoint-${count}`, { etcd: { volume: true }, endpoint: { teams }, graphs });
   await stack.pulumi("up", ...unasked);
   return stack;
-}
-
-/** The graph `chat` behind its proxy, at its quickest: on a kept connection, its first token waits for a delayed ACK. */
-export async function frontendOf({ kubectl }: Stack): Promise<Endpoint> {
-  const address = await kubectl("get", "service", "chat-live", "--output=jsonpath={.spec.clusterIP}");
-  return { url: `http://${address}:8000`, headers: { connection: "close" } };
 }
 
 /** The process of a stack's one endpoint pod. */

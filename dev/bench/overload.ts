@@ -5,9 +5,9 @@ import { sum } from "../../plan/model/block.ts";
 import { randomText } from "../../release/speed.ts";
 import type { Endpoint } from "../../release/http.ts";
 import { noTarget, ratioAtLeast, ratioAtMost, type Row } from "./compare.ts";
-import { frontendOf, teamEndpointOf } from "./endpoint.ts";
+import { teamEndpointOf } from "./endpoint.ts";
 import { flawless } from "./serving.ts";
-import { createStack, mockerGraph, unasked } from "./stack.ts";
+import { createStack, frontendOf, mockerGraph, unasked } from "./stack.ts";
 
 const capacity = 20;
 // Answers of one length would all end in one step, and the next prompts would all be read in one.

@@ -3,7 +3,7 @@ import { type Benchmark, measure, type Measurement } from "../../operations/meas
 import { randomText } from "../../release/speed.ts";
 import { SandboxError } from "../sandbox/tools/process.ts";
 import { ratioAtLeast, ratioAtMost, inPairs, type Row } from "./compare.ts";
-import { createStack, endpointOf, mockerGraph, unasked } from "./stack.ts";
+import { createStack, endpointOf, frontendOf, mockerGraph, unasked } from "./stack.ts";
 
 export async function flawless(load: Omit<Benchmark, "model">): Promise<Measurement> {
   const result = await measure({ ...load, model: mockerGraph.model });
@@ -15,12 +15,12 @@ export async function* proxy(): AsyncGenerator<Row> {
   const stack = await createStack("proxy", { graphs: { chat: mockerGraph } });
   await stack.pulumi("up", ...unasked);
   const front = await endpointOf(stack, "chat");
-  const behind = await stack.kubectl("get", "service", "chat-live", "--output=jsonpath={.spec.clusterIP}");
+  const behind = await frontendOf(stack);
   const load = { concurrency: 4, requests: 32, maxTokens: 64, prompt: () => randomText(512) };
   const runs = await inPairs(
     15,
     () => flawless({ ...load, ...front }),
-    () => flawless({ ...load, url: `http://${behind}:8000` }),
+    () => flawless({ ...load, ...behind }),
   );
   const row = (what: string, unit: string, figure: (run: Measurement) => number) => ({
     what: `${what} through the proxy`,

@@ -1,6 +1,7 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "yaml";
+import type { Endpoint } from "../../release/http.ts";
 import { model } from "../sandbox/model.ts";
 import { createProject } from "../sandbox/project.ts";
 import { run } from "../sandbox/tools/process.ts";
@@ -51,4 +52,10 @@ export async function endpointOf({ kubectl }: Stack, graph: string): Promise<{ u
   const found = await kubectl("get", `service/${graph}`, `secret/${graph}-keys`, `--output=go-template=${template}`);
   const [address, apiKey = ""] = found.split(" ");
   return { url: `http://${address}:8000`, apiKey };
+}
+
+/** The graph `chat` behind its proxy, at its quickest: on a kept connection, its first token waits for a delayed ACK. */
+export async function frontendOf({ kubectl }: Stack): Promise<Endpoint> {
+  const address = await kubectl("get", "service", "chat-live", "--output=jsonpath={.spec.clusterIP}");
+  return { url: `http://${address}:8000`, headers: { connection: "close" } };
 }
