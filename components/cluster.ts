@@ -33,6 +33,8 @@ export const providerDefaults = {
   upsertExistingObjects: true,
   // A replacement would leave a moment in which no pod that mounts one could start.
   enableConfigMapMutable: true,
+  // At the default of 50 requests a second, a large stack mostly waits. The API server shares out its own capacity.
+  kubeClientSettings: { qps: 300, burst: 600 },
 } satisfies k8s.ProviderArgs;
 
 /** Nothing where the user may not read it, or the cluster does not answer. */
