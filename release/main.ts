@@ -1,5 +1,6 @@
 // The release Job's program. It imports nothing but its own folder, so that a stock Node image runs it.
 import { readFileSync, writeFileSync } from "node:fs";
+import { waitForAdmission } from "./admission.ts";
 import { inClusterApi } from "./api.ts";
 import { realClock as clock, Verdict } from "./cluster.ts";
 import { httpPort, patienceOf, type ReleaseSpec } from "./contract.ts";
@@ -37,11 +38,14 @@ const checks: Checks = {
       throw new Verdict(`Generation ${spec.generation} answers, but not through its proxy at ${spec.url}: ${failure}`);
   },
   async round(pods) {
-    return gate?.kind === "model" ? askRound({ gate, cluster, reach: addressOf, log }, pods) : { guilty: [] };
+    if (gate?.kind !== "model") return { guilty: [] };
+    await waitForAdmission(clock, addressOf, pods);
+    return askRound({ gate, cluster, reach: addressOf, log }, pods);
   },
   async speed(pods, last) {
     const entry = pods.find((pod) => pod.entry);
     if (gate?.kind !== "model" || !gate.speed || !entry) throw new Error("it writes no text.");
+    await waitForAdmission(clock, addressOf, pods);
     const endpoint = { url: await addressOf(entry, httpPort), answerSeconds: spec.startupSeconds };
     return measureSpeed(endpoint, gate.model, gate.speed, last);
   },

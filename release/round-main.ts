@@ -1,4 +1,5 @@
 // The program of a graph's CronJob: one round. It asks the pods themselves, and so counts against no team.
+import { waitForAdmission } from "./admission.ts";
 import { inClusterApi } from "./api.ts";
 import { realClock as clock, type Pod } from "./cluster.ts";
 import { httpPort, type RoundSpec } from "./contract.ts";
@@ -40,6 +41,7 @@ async function waitForClient(entries: Pod[], seconds: number): Promise<boolean> 
 /** Returns what came of it. */
 async function runRound(): Promise<string> {
   let live = subjectOfRound(await cluster.observe(), spec.graph);
+  if (typeof live !== "string") await waitForAdmission(clock, addressOf, live.pods);
   if (typeof live !== "string" && spec.waitSeconds) {
     const entries = live.pods.filter(({ entry, ready }) => entry && ready);
     const isInUse = await waitForClient(entries, spec.waitSeconds).catch(() => false);

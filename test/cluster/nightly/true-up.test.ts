@@ -42,13 +42,15 @@ test("a team is revoked, another is added and a graph is released in an up in wh
 });
 
 test("up --continue-on-error then fails in the same way, and deletes nothing", async () => {
-  const objects = () => stack.kubectl("get", "configmaps,services,secrets", "--output=name");
+  const objects = async () =>
+    new Set((await stack.kubectl("get", "configmaps,services,secrets", "--output=name")).split("\n"));
   const earlier = await objects();
   const { code, output } = await run(stack, "up", "--yes", "--skip-preview", "--continue-on-error");
   assert.notEqual(code, 0);
   assert.match(output, /The release of graph other failed/);
   assert.doesNotMatch(output, /integrity/);
-  assert.equal(await objects(), earlier);
+  // The endpoint may add a ConfigMap of usage at any moment.
+  assert.deepEqual((await objects()).intersection(earlier), earlier);
   await stack.up({ graphs: { chat: graph("chat", { maxNumSeqs: 8 }) } });
   await stack.assertSettled();
 });
