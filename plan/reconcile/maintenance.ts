@@ -59,8 +59,8 @@ function costOfStopping(graph: GraphPlan, pod: Pod, peers: Pod[], until: string)
 
 function tenantsOfGraph(plan: Plan, snapshot: Snapshot, graph: GraphPlan, reserve: Reserve): Tenant[] {
   const seen = snapshot.observation;
-  // A release replaces every pod of another generation anyway.
-  if (seen?.routes.get(graph.name)?.generation !== graph.generation) return [];
+  // An `up` removes every pod of a parked graph, or of another generation, anyway.
+  if (graph.parked || seen?.routes.get(graph.name)?.generation !== graph.generation) return [];
   const { pods } = membersOf(seen, graph.name, graph.generation);
   return pods.flatMap((pod): Tenant[] => {
     const node = nodesIn(snapshot).find(({ metadata }) => metadata.name === pod.node);

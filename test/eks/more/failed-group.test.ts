@@ -5,12 +5,12 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { startAws } from "../../../dev/sandbox/aws/index.ts";
 import { aws, nameOf } from "../eks-stack.ts";
-import { savedStack, savedState } from "../saved-stack.ts";
+import { savedStack } from "../saved-stack.ts";
 
 const account = await startAws();
 after(() => account.stop());
 const stack = await savedStack();
-const state = JSON.parse(readFileSync(savedState, "utf8"));
+const state = JSON.parse(readFileSync("test/fixtures/aws-dl1.state.json", "utf8"));
 const group = state.deployment.resources.find((each) => /:NodeGroup$/.test(each.type) && nameOf(each).endsWith("dl1"));
 group.initErrors = ["waiting for EKS Node Group"];
 writeFileSync(join(stack.folder, "state.json"), JSON.stringify(state));
