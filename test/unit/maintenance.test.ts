@@ -79,7 +79,8 @@ const node = (name, { cordoned = false, cards = 2 } = {}) => ({
 
 /** A graph with one worker on each of these nodes, and its frontend and a lone etcd on the first. */
 function look(pool, workersOn, nodes, pod = () => ({})) {
-  const plan = planWith({ pool: { cardsPerNode: 2, nodes: pool }, graph: { topology: `${workersOn.length}A` } });
+  const members = Array.isArray(pool) ? { nodes: pool } : pool;
+  const plan = planWith({ pool: { cardsPerNode: 2, ...members }, graph: { topology: `${workersOn.length}A` } });
   const { generation } = plan.graphs[0];
   const member = (role, cards) => ({ graph: "chat", generation, role, cards, replicas: 1, restarts: 0 });
   const observation = {
@@ -108,6 +109,12 @@ test("the pods on a node that is cordoned or has left its pool move as far as th
   const alone = look(["a"], ["a"], [node("a", { cordoned: true })]);
   assert.deepEqual(alone.moves, []);
   assert.match(alone.nodes.a.maintenance, /graph chat would be down/);
+});
+
+test("the pods of a graph that is being parked are not stranded", () => {
+  const named = (nodes) => Object.keys(look({ nodes, selector: { cards: "yes" } }, ["a"], [node("a")]).nodes);
+  assert.deepEqual(named(1), ["a"]);
+  assert.deepEqual(named(0), []);
 });
 
 test("a node is named where its workers keep restarting or a card is missing, and not for what fails everywhere", () => {
