@@ -36,13 +36,22 @@ const nodeChanges = async () =>
     .filter((each) => /:(LaunchTemplate|NodeGroup) /.test(each))
     .map((each) => each.replace(/ \S+:/, " "));
 
+/** The saved template gains mdadm in any case, which changes its user data. */
+async function templateChanges() {
+  const { steps } = await stack.preview();
+  const template = steps.find((step) => step.urn.includes(":LaunchTemplate::") && nameOf(step).endsWith("dl1"));
+  return template.diffReasons.filter((key) => key !== "userData");
+}
+
 test("a group whose update failed keeps its nodes", async () => {
   await account.offer({ groupStatus: "DEGRADED" });
-  assert.deepEqual(await nodeChanges(), ["update NodeGroup tandem-pool-dl1"]);
+  assert.deepEqual(await nodeChanges(), ["update LaunchTemplate tandem-pool-dl1", "update NodeGroup tandem-pool-dl1"]);
+  assert.deepEqual(await templateChanges(), []);
 });
 
 test("a group that EKS could not create is replaced, and launched as a new one would be", async () => {
   await account.offer({ groupStatus: "CREATE_FAILED" });
   assert.deepEqual(await nodeChanges(), ["update LaunchTemplate tandem-pool-dl1", "replace NodeGroup tandem-pool-dl1"]);
   assert.match(stack.log, /pulumi up --replace \S*urn:pulumi:\S+tandem-pool-dl1/);
+  assert.notDeepEqual(await templateChanges(), []);
 });
