@@ -2,6 +2,7 @@
 import type { Clock, Pod } from "./cluster.ts";
 import { httpPort } from "./contract.ts";
 import { Refusal, send } from "./http.ts";
+import { readyEntries } from "./situation.ts";
 
 const patienceSeconds = 30;
 
@@ -12,7 +13,7 @@ export async function waitForAdmission(
   pods: Pod[],
 ): Promise<void> {
   const deadline = clock.now() + patienceSeconds;
-  for (const pod of pods.filter(({ entry, ready }) => entry && ready)) {
+  for (const pod of readyEntries(pods)) {
     const endpoint = { url: await reach(pod, httpPort), answerSeconds: 5 };
     const isAdmitted = () =>
       send(endpoint, "/health", undefined).then(

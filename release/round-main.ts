@@ -7,7 +7,7 @@ import { total } from "./counters.ts";
 import { addressOf, send } from "./http.ts";
 import { kubernetesCluster } from "./kubernetes.ts";
 import { askRound } from "./round.ts";
-import { fingerprint } from "./situation.ts";
+import { fingerprint, readyEntries } from "./situation.ts";
 import { consequenceOf, subjectOfRound } from "./verdict.ts";
 
 const spec = JSON.parse(process.env.ROUND ?? "") as RoundSpec;
@@ -43,8 +43,7 @@ async function runRound(): Promise<string> {
   let live = subjectOfRound(await cluster.observe(), spec.graph);
   if (typeof live !== "string") await waitForAdmission(clock, addressOf, live.pods);
   if (typeof live !== "string" && spec.waitSeconds) {
-    const entries = live.pods.filter(({ entry, ready }) => entry && ready);
-    const isInUse = await waitForClient(entries, spec.waitSeconds).catch(() => false);
+    const isInUse = await waitForClient(readyEntries(live.pods), spec.waitSeconds).catch(() => false);
     live = isInUse ? subjectOfRound(await cluster.observe(), spec.graph) : "no client is using the graph";
   }
   if (typeof live === "string") return `No round: ${live}.`;

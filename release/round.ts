@@ -5,7 +5,7 @@ import type { Cluster, Pod } from "./cluster.ts";
 import { httpPort } from "./contract.ts";
 import type { ModelGate } from "./gate-spec.ts";
 import { plainProbe, type Probe, questionProbes } from "./signs.ts";
-import { ofRole } from "./situation.ts";
+import { ofRole, readyEntries } from "./situation.ts";
 
 export interface RoundContext {
   gate: ModelGate;
@@ -44,7 +44,7 @@ class Panel {
 
   constructor(context: RoundContext, pods: Pod[]) {
     this.#context = context;
-    this.#entries = pods.filter(({ entry, ready }) => entry && ready);
+    this.#entries = readyEntries(pods);
     this.workers = pods.filter(({ role, metricsPort }) => role !== "frontend" && metricsPort);
     this.width = Math.max(1, ...this.workers.map(({ role }) => ofRole(this.workers, role).length));
   }

@@ -102,6 +102,9 @@ export function membersOf({ workloads, pods }: Observation, graph: string, id: s
 export const ofRole = <Item extends { role: string }>(items: Item[], role: string): Item[] =>
   items.filter((each) => each.role === role);
 
+/** The pods that take requests now. */
+export const readyEntries = (pods: Pod[]): Pod[] => pods.filter(({ entry, ready }) => entry && ready);
+
 export const podsOf = (seen: Observation, { graph, generation, role }: Workload): Pod[] =>
   ofRole(membersOf(seen, graph, generation).pods, role);
 
